@@ -1,0 +1,18 @@
+// Package v1alpha1 defines Pool, which is both Poolwright's file format and its custom resource.
+//
+// The markers on these types are the format's rules: controller-gen turns them into the CRD in
+// deploy/chart, and the file reader enforces that same CRD.
+//
+// +kubebuilder:object:generate=true
+// +groupName=poolwright.dev
+package v1alpha1
+
+//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0 object crd paths=. output:crd:dir=../../deploy/chart
+//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0 crd:maxDescLen=0 paths=. output:crd:dir=../../internal/manifest
+
+const (
+	// APIVersion is the apiVersion of a Pool.
+	APIVersion = "poolwright.dev/v1alpha1"
+	// PoolKind is the kind of a Pool.
+	PoolKind = "Pool"
+)

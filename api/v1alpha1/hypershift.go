@@ -1,0 +1,187 @@
+package v1alpha1
+
+import (
+	"cmp"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// HyperShiftPool is a NodePool of a hosted cluster on AWS. A setting that is left out gets the
+// default of `hcp create nodepool aws` in a new pool, and is left as it is in one that exists.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.capacityBlock) || !has(self.capacityReservation)",fieldPath=".capacityReservation",message="capacityBlock is set too; keep capacityBlock to buy one, or this to use one that you hold"
+// +kubebuilder:validation:XValidation:rule="!has(self.capacityBlock) || has(self.instanceType)",fieldPath=".instanceType",message="missing; a Capacity Block is bought for one instance type, such as p4d.24xlarge"
+type HyperShiftPool struct {
+	// Cluster is the HostedCluster's name.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')",message="not the name of a HostedCluster; use lower-case letters, digits and hyphens"
+	Cluster string `json:"cluster"`
+
+	// Namespace is the HostedCluster's namespace in the management cluster. The default is clusters.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')",message="not the name of a namespace; use lower-case letters, digits and hyphens"
+	Namespace string `json:"namespace,omitempty"`
+
+	// InstanceType is the EC2 instance type. The default is m5.large, or m6g.large for arm64.
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9-]+[.][a-z0-9-]+$')",message="not an instance type; write it like m5.large or p4d.24xlarge"
+	InstanceType string `json:"instanceType,omitempty"`
+
+	// Arch is the processor architecture. The default is amd64. It cannot change in place.
+	// +kubebuilder:validation:Enum=amd64;arm64
+	Arch string `json:"arch,omitempty"`
+
+	// ReleaseImage is the OpenShift release of the nodes. The default is the HostedCluster's.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[A-Za-z0-9_][!-~]+$')",message="not an image reference; write it without spaces, like registry.example/ocp-release:4.20.1-multi"
+	ReleaseImage string `json:"releaseImage,omitempty"`
+
+	// RootVolume is the nodes' disk. The default is 120 GiB of gp3.
+	RootVolume *RootVolume `json:"rootVolume,omitempty"`
+
+	// Subnet is a subnet's id, which also decides the zone. The default is the HostedCluster's.
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:XValidation:rule="self.matches('^subnet-[0-9a-z]+$')",message="not a subnet's id; write it like subnet-0123456789abcdef0"
+	Subnet string `json:"subnet,omitempty"`
+
+	// InstanceProfile is the IAM instance profile. The default is the HostedCluster's infraID with "-worker".
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=255
+	InstanceProfile string `json:"instanceProfile,omitempty"`
+
+	// Tags are all the AWS tags that the NodePool adds to its instances.
+	// +kubebuilder:validation:MaxProperties=25
+	Tags map[string]InstanceTag `json:"tags,omitempty"`
+
+	// AutoRepair lets HyperShift replace unhealthy nodes. The default is false.
+	AutoRepair *bool `json:"autoRepair,omitempty"`
+
+	// UpgradeType is how nodes get a new release. The default is Replace. It cannot change in place.
+	// +kubebuilder:validation:Enum=Replace;InPlace
+	UpgradeType string `json:"upgradeType,omitempty"`
+
+	// CapacityBlock buys an EC2 Capacity Block of spec.size instances, and runs the pool on it.
+	CapacityBlock *CapacityBlock `json:"capacityBlock,omitempty"`
+
+	// CapacityReservation runs the pool on a Capacity Block or On-Demand reservation that you hold.
+	CapacityReservation *CapacityReservation `json:"capacityReservation,omitempty"`
+}
+
+// InstanceTag is the value of an AWS tag on a NodePool's instances.
+//
+// +kubebuilder:validation:MaxLength=256
+// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9A-Za-z_.:/=+@-]+$')",message="not a value that HyperShift takes; use letters, digits and _ . : / = + - @"
+type InstanceTag string
+
+// RootVolume is an EBS volume.
+type RootVolume struct {
+	// Size is in GiB.
+	// +kubebuilder:validation:Minimum=8
+	Size int32 `json:"size,omitempty"`
+
+	// Type is the volume type, such as gp3 or io2.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=255
+	Type string `json:"type,omitempty"`
+
+	// IOPS is the provisioned rate of operations.
+	// +kubebuilder:validation:Minimum=1
+	IOPS int32 `json:"iops,omitempty"`
+
+	// Encrypted encrypts the volume.
+	Encrypted *bool `json:"encrypted,omitempty"`
+
+	// EncryptionKey is the id or ARN of the KMS key.
+	// +kubebuilder:validation:MaxLength=2048
+	EncryptionKey string `json:"encryptionKey,omitempty"`
+}
+
+// CapacityBlock asks for one purchase, which cannot be cancelled.
+type CapacityBlock struct {
+	// Request names the purchase. Each value buys once, ever; change it to buy again.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$')",message="not a name for a purchase; use letters, digits, and - _ . between them"
+	Request string `json:"request"`
+
+	// Duration is how long the block lasts, in hours: whole days up to 336h, then whole weeks up to 4368h.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[1-9][0-9]{1,3}h(0m0s)?$') && duration(self).getHours() <= 4368 && duration(self).getHours() % (duration(self).getHours() <= 336 ? 24 : 168) == 0",message="not a length that AWS sells; write hours that make whole days up to 336h, or whole weeks up to 4368h, like 24h or 504h"
+	Duration metav1.Duration `json:"duration"`
+
+	// MaxFee is the most that the whole block may cost, as a decimal number in quotes.
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9]+([.][0-9]+)?$')",message="not an amount; write it like \"400.00\", with no sign or separator"
+	MaxFee string `json:"maxFee"`
+
+	// Currency is the ISO 4217 code of maxFee. An offering in another currency is never bought.
+	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[A-Z]{3}$')",message="not a currency code; write it like USD"
+	Currency string `json:"currency"`
+
+	// Platform is the operating system that the block is for. The default is Linux/UNIX.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	Platform string `json:"platform,omitempty"`
+
+	// StartAfter is the earliest start, in RFC 3339.
+	StartAfter *metav1.Time `json:"startAfter,omitempty"`
+
+	// EndBefore is the latest end, in RFC 3339.
+	EndBefore *metav1.Time `json:"endBefore,omitempty"`
+
+	// Tags are put on the reservation.
+	// +kubebuilder:validation:MaxProperties=40
+	Tags map[string]string `json:"tags,omitempty"`
+
+	// DrainLead is how long the drain has before AWS starts terminating instances, which it does
+	// 30 minutes before the block's end. The default is 30m.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && self.matches('[1-9]')",message="not a duration above zero; write it like 30s, 10m or 1h30m"
+	DrainLead *metav1.Duration `json:"drainLead,omitempty"`
+}
+
+// CapacityReservation is a reservation that you hold already.
+type CapacityReservation struct {
+	// ID is the reservation's id.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="self.matches('^cr-[a-f0-9]{17}$')",message="not a reservation's id, which is cr- and 17 lower-case hex digits"
+	ID string `json:"id"`
+
+	// DrainLead is how long the drain has before AWS starts terminating a Capacity Block's
+	// instances, which it does 30 minutes before its end. The default is 30m.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && self.matches('[1-9]')",message="not a duration above zero; write it like 30s, 10m or 1h30m"
+	DrainLead *metav1.Duration `json:"drainLead,omitempty"`
+}
+
+const (
+	// DefaultHyperShiftNamespace is where `hcp` puts a HostedCluster.
+	DefaultHyperShiftNamespace = "clusters"
+	// OmittedAnnotation lists the fields of a converted NodePool that its Pool cannot state. Such a
+	// Pool manages a NodePool that exists, but creates none.
+	OmittedAnnotation = "poolwright.dev/omitted"
+	// ProtectionAnnotation keeps spec.deletionProtection on a NodePool, so that it holds with no file at hand.
+	ProtectionAnnotation = "poolwright.dev/deletion-protection"
+	// DefaultDrainLead is the lead of a pool that states none.
+	DefaultDrainLead = 30 * time.Minute
+)
+
+// ClusterNamespace returns the HostedCluster's namespace.
+func (h *HyperShiftPool) ClusterNamespace() string {
+	return cmp.Or(h.Namespace, DefaultHyperShiftNamespace)
+}
+
+// DrainLead returns the time that the pool's drain has before AWS terminates a block's instances.
+func (h *HyperShiftPool) DrainLead() time.Duration {
+	switch {
+	case h.CapacityBlock != nil && h.CapacityBlock.DrainLead != nil:
+		return h.CapacityBlock.DrainLead.Duration
+	case h.CapacityReservation != nil && h.CapacityReservation.DrainLead != nil:
+		return h.CapacityReservation.DrainLead.Duration
+	}
+	return DefaultDrainLead
+}
