@@ -1,0 +1,154 @@
+package hypershift
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/dynamic"
+)
+
+const (
+	poolKey     = hyperShiftGroup + "/nodePool"
+	deleteFirst = machineGroup + "/delete-machine"
+	skipDrain   = "machine." + machineGroup + "/exclude-node-draining"
+	finalizer   = "sandbox.poolwright.dev/machines"
+)
+
+// object is a part of what is written to the management cluster.
+type object = map[string]any
+
+// nodePool is what the controllers read of a NodePool.
+type nodePool struct {
+	Metadata metav1.ObjectMeta
+	Spec     struct {
+		ClusterName, Arch, PausedUntil string
+		Release                        struct{ Image string }
+		Replicas                       int
+		AutoScaling                    *struct{ Min, Max int }
+		NodeLabels                     map[string]string
+		Taints                         []corev1.Taint
+		Management                     struct {
+			UpgradeType string
+			AutoRepair  bool
+			Replace     struct {
+				Strategy      string
+				RollingUpdate struct{ MaxSurge, MaxUnavailable intstr.IntOrString }
+			}
+			InPlace struct{ MaxUnavailable intstr.IntOrString }
+		}
+		Platform struct{ AWS launchSettings }
+	}
+}
+
+// launchSettings are the fields of platform.aws that make a new machine template. Tags do not.
+type launchSettings struct {
+	InstanceType, InstanceProfile, AMI string
+	Subnet                             struct{ ID string }
+	RootVolume                         struct {
+		Size, IOPS          int
+		Type, EncryptionKey string
+		Encrypted           bool
+	}
+	Placement struct {
+		Tenancy, MarketType string
+		CapacityReservation struct{ ID, MarketType string }
+	}
+}
+
+func (n *nodePool) inPlace() bool { return n.Spec.Management.UpgradeType == "InPlace" }
+
+// version returns the one that Image put into the release image.
+func (n *nodePool) version() string {
+	image := n.Spec.Release.Image
+	return strings.TrimSuffix(image[strings.LastIndex(image, ":")+1:], "-multi")
+}
+
+// listing is one reading of the management cluster.
+type listing struct {
+	nodePools struct{ Items []nodePool }
+	machines  metav1.PartialObjectMetadataList
+}
+
+func (c *Cluster) resourceOf(kind string) (resource schema.GroupVersionResource, namespace string) {
+	plural := strings.ToLower(kind) + "s"
+	if strings.HasPrefix(kind, "Machine") {
+		return schema.GroupVersionResource{Group: machineGroup, Version: c.machineAPI, Resource: plural}, c.controlPlaneNamespace()
+	}
+	return schema.GroupVersionResource{Group: hyperShiftGroup, Version: "v1beta1", Resource: plural}, c.config.Namespace
+}
+
+func (c *Cluster) resource(kind string) dynamic.ResourceInterface {
+	resource, namespace := c.resourceOf(kind)
+	return c.management.Resource(resource).Namespace(namespace)
+}
+
+func (c *Cluster) list(ctx context.Context, kind string, into any) error {
+	list, err := c.resource(kind).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	text, err := list.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
+}
+
+func (c *Cluster) create(ctx context.Context, kind string, metadata, spec object) (*unstructured.Unstructured, error) {
+	defer c.stale.Store(true)
+	resource, _ := c.resourceOf(kind)
+	wanted := &unstructured.Unstructured{Object: object{"apiVersion": resource.GroupVersion().String(), "kind": kind, "metadata": metadata, "spec": spec}}
+	created, err := c.resource(kind).Create(ctx, wanted, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+	if err != nil {
+		return nil, fmt.Errorf("create %s %v: %w", kind, metadata["name"], err)
+	}
+	return created, nil
+}
+
+func (c *Cluster) patch(ctx context.Context, kind, name string, patch object, subresource ...string) error {
+	defer c.stale.Store(true)
+	text, err := json.Marshal(patch)
+	if err == nil {
+		_, err = c.resource(kind).Patch(ctx, name, types.MergePatchType, text, metav1.PatchOptions{FieldValidation: metav1.FieldValidationStrict}, subresource...)
+	}
+	if err != nil {
+		return fmt.Errorf("patch %s %s: %w", kind, name, err)
+	}
+	return nil
+}
+
+func (c *Cluster) patchStatus(ctx context.Context, kind, name string, status object) error {
+	return c.patch(ctx, kind, name, object{"status": status}, "status")
+}
+
+func (c *Cluster) setFinalizers(ctx context.Context, kind, name string, finalizers ...string) error {
+	return c.patch(ctx, kind, name, object{"metadata": object{"finalizers": finalizers}})
+}
+
+func (c *Cluster) delete(ctx context.Context, kind, name string) error {
+	defer c.stale.Store(true)
+	return c.resource(kind).Delete(ctx, name, metav1.DeleteOptions{})
+}
+
+// written remembers the last value that was stored, so that an idle controller writes nothing.
+type written string
+
+func (w *written) update(value object, store func() error) error {
+	text, err := json.Marshal(value)
+	if err != nil || string(text) == string(*w) {
+		return err
+	}
+	if err := store(); err != nil {
+		return err
+	}
+	*w = written(text)
+	return nil
+}

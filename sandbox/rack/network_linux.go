@@ -1,0 +1,58 @@
+package rack
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// The addresses exist only inside the rack's namespaces, which have no way out.
+const (
+	subnet          = "10.77.0."
+	gateway         = subnet + "1"
+	firstHostNumber = 10
+)
+
+func (h *Host) plugIn(ctx context.Context) error {
+	const outside = `ip link add "$1" type veth peer name eth0 netns "$2" && ip link set "$1" master bridge0 up`
+	if _, err := output(h.rack.Command(ctx, "sh", "-c", outside, "plug", fmt.Sprint("port", h.number), h.machine.pid())); err != nil {
+		return err
+	}
+	const inside = `ip link set lo up && ip address add "$1/24" dev eth0 && ip link set eth0 up && ip route add default via "$2"`
+	_, err := output(exec.CommandContext(ctx, "nsenter", "--net="+h.machine.namespace("net"), "sh", "-c", inside, "plug", h.Address, gateway))
+	return err
+}
+
+// Dial connects to an address of the rack.
+func (r *Rack) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	inside, err := os.Open(r.network.namespace("net"))
+	if err != nil {
+		return nil, err
+	}
+	defer inside.Close()
+	var conn net.Conn
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread()
+		var outside *os.File
+		if outside, err = os.Open("/proc/thread-self/ns/net"); err != nil {
+			return
+		}
+		defer outside.Close()
+		if err = unix.Setns(int(inside.Fd()), unix.CLONE_NEWNET); err == nil {
+			conn, err = new(net.Dialer).DialContext(ctx, network, address)
+		}
+		// A thread that cannot go back stays locked, and so ends with this goroutine.
+		if unix.Setns(int(outside.Fd()), unix.CLONE_NEWNET) == nil {
+			runtime.UnlockOSThread()
+		}
+	}()
+	<-done
+	return conn, err
+}

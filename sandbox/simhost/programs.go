@@ -1,0 +1,113 @@
+package simhost
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+)
+
+// exec runs one of the host's programs, each of which knows only the flags that are sent to it today.
+func (p process) exec(ctx context.Context, args []string) int {
+	state, line := p.State(), strings.Join(args, " ")
+	for words, complaint := range state.Fails {
+		if strings.HasPrefix(line, words) {
+			return p.complain("%s", complaint)
+		}
+	}
+	if answer := map[string]string{
+		"uname -n": state.Hostname, "hostname -f": state.Hostname, "hostname -I": state.Address,
+		"date +%s": fmt.Sprint(time.Now().Add(state.Skew).Unix()), "id -u": map[bool]string{true: "0", false: "1000"}[p.user == "root"],
+		"kubeadm version -o short": state.Kubeadm, "kubelet --version": "Kubernetes " + state.Kubelet, "env": strings.Join(p.env, "\n") + "\n",
+	}[line]; answer != "" {
+		fmt.Fprintln(p.stdout, answer)
+		return 0
+	}
+	switch args[0] {
+	case "sh":
+		return p.interpret(ctx, args[2], args[min(4, len(args)):])
+	case "sudo":
+		return p.sudo(ctx, args[1:])
+	case "cat", "tail", "grep", "ls":
+		return p.show(args)
+	}
+	if p.user != "root" {
+		return p.complain("%s: Permission denied", args[0])
+	}
+	return p.administer(ctx, args)
+}
+
+func (p process) administer(ctx context.Context, args []string) int {
+	var err error
+	switch line := strings.Join(args, " "); {
+	case args[0] == "mkdir", args[0] == "sync", line == "systemctl enable kubelet":
+	case args[0] == "rm":
+		p.Edit(func(s *State) { delete(s.Files, args[len(args)-1]) })
+	case args[0] == "flock":
+		p.flock.Lock()
+		defer p.flock.Unlock()
+		return p.exec(ctx, args[3:])
+	case args[0] == "kubeadm":
+		err = p.kubeadm(ctx, args[1:])
+	case args[0] == "curl":
+		err = p.curl(args[1:])
+	case args[0] == "apt-get":
+		p.Edit(func(s *State) { s.Updates++ })
+		err = p.noteUndrained(ctx)
+	case line == "systemctl reboot":
+		err = p.reboot(ctx)
+	case line == "systemctl start kubelet":
+		err = p.startKubelet(ctx)
+	case line == "systemctl disable --now kubelet":
+		err = p.reset(ctx, false)
+	default:
+		p.complain("sh: %s: not found", args[0])
+		return 127
+	}
+	if err != nil {
+		return p.complain("%s: %v", args[0], err)
+	}
+	return 0
+}
+
+func (p process) sudo(ctx context.Context, args []string) int {
+	state, given := p.State(), ""
+	for next := make([]byte, 1); args[0] == "-k"; given += string(next) {
+		if _, err := io.ReadFull(p.stdin, next); err != nil || next[0] == '\n' {
+			break
+		}
+	}
+	switch {
+	case state.NoSudo:
+		return p.complain("%s is not in the sudoers file.", p.user)
+	case given != state.SudoPassword:
+		return p.complain("sudo: a password is required")
+	}
+	p.user = "root"
+	return p.exec(ctx, append([]string{"sh"}, args[slices.Index(args, "-c"):]...))
+}
+
+func (p process) show(args []string) (status int) {
+	files := p.State().Files
+	paths := args[map[string]int{"cat": 1, "ls": 2, "tail": 3, "grep": 3}[args[0]]:]
+	if len(paths) == 0 {
+		input, _ := io.ReadAll(p.stdin) // What came before an error is the input.
+		files, paths = map[string]string{"-": string(input)}, []string{"-"}
+	}
+	for _, path := range paths {
+		text, exists := files[path]
+		if !exists {
+			status = p.complain("%s: %s: No such file or directory", args[0], path)
+		} else if args[0] == "ls" {
+			text = path + "\n"
+		}
+		for line := range strings.Lines(text) {
+			if args[0] != "grep" || strings.Contains(strings.ToLower(line), args[2]) {
+				fmt.Fprint(p.stdout, line)
+			}
+		}
+	}
+	return status
+}

@@ -1,0 +1,188 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+)
+
+// PoolSelector selects the nodes of a generated cluster.
+const PoolSelector = poolLabel + "=" + poolName
+
+const (
+	poolLabel, poolName = "pool", "workers"
+
+	podsPerNode    = 8
+	nodeMillicores = 16000
+	loadPercent    = 55
+	// The DaemonSet's share of the load.
+	agentMillicores = 100
+)
+
+// Shape chooses a generated cluster.
+type Shape struct {
+	Nodes int
+	Seed  uint64
+	// NoPDBs leaves out the disruption budgets and changes nothing else.
+	NoPDBs            bool
+	PodStart, PodStop time.Duration
+}
+
+// Cluster is a generated cluster, down to the node of each pod.
+type Cluster struct {
+	Nodes []*corev1.Node
+	Agent *appsv1.DaemonSet
+	Apps  []App
+	shape Shape
+}
+
+// App is a Deployment with its budget, if any, and the node of each replica.
+type App struct {
+	Deployment *appsv1.Deployment
+	PDB        *policyv1.PodDisruptionBudget
+	Nodes      []string
+}
+
+// draft is an app before its requests are scaled to the cluster's load.
+type draft struct {
+	kind, maxUnavailable string
+	replicas, weight     int
+	antiAffinity         bool
+}
+
+// Generate returns nodes of 16 CPUs in three zones at 55% load, with one
+// DaemonSet and about eight other pods a node. Each Deployment is, with equal odds:
+//
+//   - web: 8 to 24 replicas, of which 25% may be down;
+//   - api: 3 to 10 replicas, of which one may be down;
+//   - store: 3 or 5 replicas that never share a node, of which one may be down.
+//
+// The same Shape always gives the same cluster.
+func Generate(shape Shape) *Cluster {
+	random := rand.New(rand.NewPCG(shape.Seed, 0))
+	c := &Cluster{
+		shape: shape,
+		Agent: DaemonSet("agent", Pod{CPU: fmt.Sprintf("%dm", agentMillicores), Start: shape.PodStart, Stop: shape.PodStop}),
+	}
+	digits := len(fmt.Sprint(shape.Nodes))
+	for i := range shape.Nodes {
+		c.Nodes = append(c.Nodes, node(fmt.Sprintf("node-%0*d", digits, i+1), i, map[string]string{poolLabel: poolName}))
+	}
+
+	var drafts []draft
+	var pods, weight int
+	for pods < shape.Nodes*podsPerNode {
+		d := drawApp(random, shape.Nodes)
+		drafts = append(drafts, d)
+		pods += d.replicas
+		weight += d.replicas * d.weight
+	}
+	demand := shape.Nodes * (nodeMillicores*loadPercent/100 - agentMillicores)
+	load := make([]int, shape.Nodes)
+	for i, d := range drafts {
+		name, millicores := fmt.Sprintf("%s-%d", d.kind, i+1), demand*d.weight/weight
+		app := App{Deployment: Deployment(name, int32(d.replicas), Pod{
+			CPU: fmt.Sprintf("%dm", millicores), Memory: fmt.Sprintf("%dMi", 2*millicores),
+			AntiAffinity: d.antiAffinity, Start: shape.PodStart, Stop: shape.PodStop,
+		})}
+		if !shape.NoPDBs {
+			app.PDB = PDB(name, d.maxUnavailable)
+		}
+		for _, n := range spread(random, load, d.replicas, millicores) {
+			app.Nodes = append(app.Nodes, c.Nodes[n].Name)
+		}
+		c.Apps = append(c.Apps, app)
+	}
+	return c
+}
+
+func drawApp(random *rand.Rand, nodes int) draft {
+	d := draft{weight: 1 + random.IntN(4), maxUnavailable: "1"}
+	switch random.IntN(3) {
+	case 0:
+		d.kind, d.replicas, d.maxUnavailable = "web", 8+random.IntN(17), "25%"
+	case 1:
+		d.kind, d.replicas = "api", 3+random.IntN(8)
+	default:
+		d.kind, d.replicas, d.antiAffinity = "store", 3+2*random.IntN(2), true
+		// In a tiny cluster, leave the replicas a node to move to.
+		d.replicas = min(d.replicas, max(1, nodes-1))
+	}
+	return d
+}
+
+// spread places replicas much as the default scheduler does: apart from each
+// other by node and by zone, then on the emptiest node. It adds them to load.
+func spread(random *rand.Rand, load []int, replicas, millicores int) []int {
+	var placed []int
+	onNode, inZone := make([]int, len(load)), [zones]int{}
+	order := random.Perm(len(load))
+	for range replicas {
+		best := slices.MinFunc(order, func(a, b int) int {
+			return slices.Compare([]int{onNode[a], inZone[a%zones], load[a]}, []int{onNode[b], inZone[b%zones], load[b]})
+		})
+		onNode[best]++
+		inZone[best%zones]++
+		load[best] += millicores
+		placed = append(placed, best)
+	}
+	return placed
+}
+
+// Install creates the cluster on an empty plane and returns once it has settled with every pod in its place.
+func (c *Cluster) Install(ctx context.Context, client kubernetes.Interface) error {
+	for _, node := range c.Nodes {
+		if err := Create(ctx, client, node); err != nil {
+			return err
+		}
+	}
+	if err := Create(ctx, client, c.Agent); err != nil {
+		return err
+	}
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(32)
+	for _, app := range c.Apps {
+		group.Go(func() error {
+			if err := Place(groupCtx, client, app.Deployment, app.Nodes...); err != nil || app.PDB == nil {
+				return err
+			}
+			return Create(groupCtx, client, app.PDB)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if err := Settle(ctx, client); err != nil {
+		return err
+	}
+	return c.checkPlacement(ctx, client)
+}
+
+// checkPlacement guards comparisons: a controller that made a pod of its own would change the cluster.
+func (c *Cluster) checkPlacement(ctx context.Context, client kubernetes.Interface) error {
+	pods, err := client.CoreV1().Pods(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	found := map[string][]string{}
+	for _, pod := range pods.Items {
+		app := pod.Labels[AppLabel]
+		found[app] = append(found[app], pod.Spec.NodeName)
+	}
+	for _, app := range c.Apps {
+		got, want := slices.Sorted(slices.Values(found[app.Deployment.Name])), slices.Sorted(slices.Values(app.Nodes))
+		if !slices.Equal(got, want) {
+			return fmt.Errorf("the pods of Deployment %s are on %v, not on %v as generated; install on an empty plane", app.Deployment.Name, got, want)
+		}
+	}
+	return nil
+}
