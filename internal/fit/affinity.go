@@ -1,0 +1,81 @@
+package fit
+
+import (
+	"slices"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+func repels(term *view.Term) bool   { return term.Required() && term.Repels }
+func attracts(term *view.Term) bool { return term.Required() && !term.Repels }
+
+// countRepulsions counts anti-affinity in both directions: the pod's to others, and theirs to it.
+func (p *probe) countRepulsions() {
+	p.repulsions = p.repulsions[:0]
+	for i := range p.flock.Terms {
+		if term := &p.flock.Terms[i]; repels(term) {
+			for _, flock := range p.flocksAmong(term.Peers) {
+				p.weigh(p.tallyFor(&p.repulsions, term.TopologyKey), flock, 1)
+			}
+		}
+	}
+	for _, term := range p.termsOn {
+		// What the pod's own flock holds against it has been counted above.
+		if repels(term.Term) && term.Holders != p.flock {
+			p.weigh(p.tallyFor(&p.repulsions, term.TopologyKey), term.Holders, 1)
+		}
+	}
+}
+
+// countAttractions counts the pods that match all the required affinity terms at once, as the
+// scheduler does.
+func (p *probe) countAttractions() {
+	p.attractions = p.attractions[:0]
+	var sample *view.Term
+	for i := range p.flock.Terms {
+		if term := &p.flock.Terms[i]; attracts(term) {
+			sample = term
+			p.tallyFor(&p.attractions, term.TopologyKey)
+		}
+	}
+	if sample == nil {
+		return
+	}
+	for _, flock := range p.flocksAmong(sample.Peers) {
+		if attractedBy(p.flock, flock) {
+			for _, t := range p.attractions {
+				p.weigh(t, flock, 1)
+			}
+		}
+	}
+	accompanied := slices.ContainsFunc(p.attractions, func(t *tally) bool { return !t.empty() })
+	p.pioneer = !accompanied && attractedBy(p.flock, p.flock)
+}
+
+func attractedBy(flock, other *view.Flock) bool {
+	for i := range flock.Terms {
+		if term := &flock.Terms[i]; attracts(term) && !other.Among(term.Peers) {
+			return false
+		}
+	}
+	return true
+}
+
+// tallyFor finds the tally of a topology key in a list that is in order of key, or adds one.
+func (p *probe) tallyFor(list *[]*tally, key string) *tally {
+	i := 0
+	for i < len(*list) && (*list)[i].Key < key {
+		i++
+	}
+	if i == len(*list) || (*list)[i].Key != key {
+		*list = slices.Insert(*list, i, p.tallies.take(p.view.Topology(key)))
+	}
+	return (*list)[i]
+}
+
+// weigh adds weight for each pod of a flock. Affinity counts a pod until it is gone.
+func (p *probe) weigh(t *tally, flock *view.Flock, weight int32) {
+	for node, pods := range p.census(flock, true) {
+		t.add(node, pods*weight)
+	}
+}

@@ -1,0 +1,170 @@
+package fit
+
+import (
+	"cmp"
+	"slices"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// Planner books room for pods on top of a View, which must not change meanwhile. It looks for
+// any place, not the one that the scheduler would choose, and counts stopping pods as gone for
+// affinity and host ports.
+type Planner struct {
+	probe
+
+	tour tour
+	// cursors holds, for each selection of nodes, the one that last took a pod.
+	cursors  map[*view.Selection]int
+	deadEnds map[*view.Flock]*deadEnd
+}
+
+// deadEnd records that a flock fits nowhere, for reasons that last.
+type deadEnd struct {
+	// untried is a node that was closed only for that search, or -1.
+	untried    int
+	constraint string
+}
+
+// Misfit is a pod with nowhere to go.
+type Misfit struct {
+	// Pod is one of those to be moved, or a pod whose only room was booked on their node.
+	Pod *view.Pod
+	// Constraint follows the words "fits on no other node: ".
+	Constraint string
+	// LocalVolume is set when the cause is a volume that lives on the pod's node.
+	LocalVolume bool
+}
+
+// NewPlanner returns a Planner with nothing booked. It never changes v.
+func NewPlanner(v *view.View) *Planner {
+	return &Planner{probe: probe{scene: scene{view: v, settled: true}}}
+}
+
+// Close keeps pods off a node, and counts its movable pods as gone. What was booked there is
+// booked elsewhere, as far as it fits.
+func (p *Planner) Close(name string) {
+	node := p.view.Node(name)
+	if node == nil || p.isClosed(node.Index()) {
+		return
+	}
+	p.setClosed(node.Index(), true)
+	for _, pod := range p.guests(node.Index()) {
+		p.place(pod, search{source: -1})
+	}
+}
+
+// Reserve books room for the replacement of pod, or for pod itself if it is unscheduled, and
+// reports whether there is any.
+func (p *Planner) Reserve(pod *view.Pod) bool {
+	if p.lift(pod) {
+		clear(p.deadEnds)
+	}
+	_, placed := p.place(pod, search{source: -1})
+	return placed
+}
+
+// Evacuate books room for all of pods on the other nodes that allow accepts (all, if it is nil),
+// and closes node. If one of them has nowhere to go, it changes nothing and returns that one.
+func (p *Planner) Evacuate(node *view.Node, pods []*view.Pod, allow func(*view.Node) bool) *Misfit {
+	for _, pod := range pods {
+		p.volumes = appendVolumes(p.volumes[:0], p.view, pod)
+		for i := range p.volumes {
+			if p.volumes[i].livesOn(p.view, node) {
+				return &Misfit{Pod: pod, Constraint: "volume " + p.volumes[i].name + " lives on this node", LocalVolume: true}
+			}
+		}
+	}
+	source := node.Index()
+	queue, wasClosed := slices.Clone(pods), p.isClosed(source)
+	if !wasClosed {
+		queue = append(queue, p.guests(source)...)
+	}
+	slices.SortFunc(queue, hardestFirst)
+	p.setClosed(source, true)
+	misfit := p.pack(queue, search{source: source, allow: allow})
+	if misfit != nil {
+		p.setClosed(source, wasClosed)
+	}
+	return misfit
+}
+
+func (p *Planner) guests(node int) []*view.Pod {
+	if r := p.roomAt(node); r != nil {
+		return r.booked
+	}
+	return nil
+}
+
+// mostPackings bounds the orders tried: packing is NP-hard, and the scheduler does not search at all.
+const mostPackings = 4
+
+// pack books all of queue or none. A pod that others crowded out goes first in the next attempt.
+func (p *Planner) pack(queue []*view.Pod, s search) *Misfit {
+	for attempt := 1; ; attempt++ {
+		booked, stuck := p.placeAll(queue, s)
+		if stuck == nil {
+			return nil
+		}
+		if attempt == mostPackings || len(booked) == 0 || seeksCompany(stuck.Needs) {
+			misfit := &Misfit{Pod: stuck, Constraint: p.explain(stuck, s)}
+			p.cancel(booked)
+			return misfit
+		}
+		p.cancel(booked)
+		i := slices.Index(queue, stuck)
+		copy(queue[1:], queue[:i])
+		queue[0] = stuck
+	}
+}
+
+// placeAll stops at a pod that fits nowhere. A pod that may only be waiting for its companion
+// gets another turn after the rest.
+func (p *Planner) placeAll(queue []*view.Pod, s search) (booked []booking, stuck *view.Pod) {
+	for len(queue) > 0 {
+		var waiting []*view.Pod
+		for _, pod := range queue {
+			s.tentative = len(booked) > 0
+			b, placed := p.place(pod, s)
+			switch {
+			case placed:
+				booked = append(booked, b)
+			case seeksCompany(pod.Needs):
+				waiting = append(waiting, pod)
+			default:
+				return booked, pod
+			}
+		}
+		if len(waiting) == len(queue) {
+			return booked, waiting[0]
+		}
+		queue = waiting
+	}
+	return booked, nil
+}
+
+func seeksCompany(needs *view.Needs) bool {
+	a := needs.Affinity
+	return a != nil && a.PodAffinity != nil && len(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0
+}
+
+func hardestFirst(a, b *view.Pod) int {
+	first, second := &a.Needs.Requests, &b.Needs.Requests
+	if order := cmp.Or(
+		cmp.Compare(demands(b.Needs), demands(a.Needs)),
+		cmp.Compare(second.MilliCPU, first.MilliCPU),
+		cmp.Compare(second.Memory, first.Memory),
+	); order != 0 {
+		return order
+	}
+	return view.ComparePods(a, b)
+}
+
+// demands counts the ways in which a pod narrows its choice of nodes.
+func demands(n *view.Needs) int {
+	count := len(n.Requests.Extended) + len(n.NodeSelector) + len(n.Spread) + len(n.HostPorts) + len(n.Claims)
+	if n.Affinity != nil {
+		count++
+	}
+	return count
+}

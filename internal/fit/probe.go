@@ -1,0 +1,183 @@
+package fit
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// probe tries one pod after another against the nodes of a scene. What depends on other pods is
+// counted once, by aim, so that check is cheap.
+type probe struct {
+	scene
+
+	flock     *view.Flock
+	selection *view.Selection
+	volumes   []volume
+	// extended names the pod's extended resources, in order.
+	extended []corev1.ResourceName
+	// termsOn holds the terms of other pods that select this one.
+	termsOn []view.HeldTerm
+	// repulsions count, for each topology key, the pods that this one must not be near.
+	repulsions []*tally
+	// attractions count, for each required affinity term, the pods that this one must be near.
+	attractions []*tally
+	// pioneer is set for the first of a group of pods that attract each other.
+	pioneer bool
+	spreads []spread
+
+	tallies tallies
+	peers   []*view.Flock
+}
+
+func (p *probe) aim(pod *view.Pod) {
+	p.tallies.used = 0
+	p.flock = p.view.FlockOf(pod)
+	p.selection = p.flock.Selection()
+	p.extended = slices.AppendSeq(p.extended[:0], maps.Keys(pod.Needs.Requests.Extended))
+	slices.Sort(p.extended)
+	p.volumes = appendVolumes(p.volumes[:0], p.view, pod)
+	p.termsOn = p.appendTermsOn(p.termsOn[:0], p.flock)
+	p.countRepulsions()
+	p.countAttractions()
+	p.countSpreads()
+}
+
+// flocksAmong returns a slice that is valid until the next call.
+func (p *probe) flocksAmong(peers *view.Peers) []*view.Flock {
+	p.peers = p.appendFlocks(p.peers[:0], peers)
+	return p.peers
+}
+
+// check says why the pod cannot go to a node. The reasons that are hardest to change come first.
+func (p *probe) check(index int) refusal {
+	if !p.selection.Has(index) {
+		return refusal{cause: unselected}
+	}
+	node := p.view.Nodes()[index]
+	for i := range p.volumes {
+		if !p.volumes[i].reaches(node) {
+			return refusal{cause: volumeOutOfReach, subject: p.volumes[i].name}
+		}
+	}
+	switch {
+	case !node.Ready:
+		return refusal{cause: notReady}
+	case node.Cordoned():
+		return refusal{cause: cordoned}
+	case p.isClosed(index):
+		return refusal{cause: draining}
+	}
+	if taint := untolerated(p.flock.Needs, node); taint != nil {
+		return refusal{cause: tainted, taint: taint}
+	}
+	if name := p.shortage(node, index); name != "" {
+		return refusal{cause: short, subject: string(name)}
+	}
+	if port := p.takenPort(node); port != nil {
+		return refusal{cause: portTaken, port: port}
+	}
+	return p.checkNeighbours(index)
+}
+
+func (p *probe) checkNeighbours(node int) refusal {
+	for _, t := range p.repulsions {
+		if t.at(node) > 0 {
+			return refusal{cause: repelled, subject: t.Key, passing: len(t.Members(t.Of(node))) > 1}
+		}
+	}
+	for _, t := range p.attractions {
+		if t.Of(node) < 0 {
+			return refusal{cause: unlabelled, subject: t.Key}
+		}
+		if t.at(node) == 0 && !p.pioneer {
+			return refusal{cause: unaccompanied, subject: t.Key, passing: true}
+		}
+	}
+	for _, s := range p.spreads {
+		if s.Of(node) < 0 {
+			return refusal{cause: unlabelled, subject: s.Key}
+		}
+		if s.at(node) > s.most {
+			return refusal{cause: skewed, subject: s.Key, passing: true}
+		}
+	}
+	return refusal{}
+}
+
+func untolerated(needs *view.Needs, node *view.Node) *corev1.Taint {
+	for i := range node.Taints {
+		if taint := &node.Taints[i]; taint.Effect != corev1.TaintEffectPreferNoSchedule && !needs.Tolerates(taint) {
+			return taint
+		}
+	}
+	return nil
+}
+
+// shortage names a resource that the node has too little of. It compares in place, as Node.Free
+// would copy a map for every node with GPUs.
+func (p *probe) shortage(node *view.Node, index int) corev1.ResourceName {
+	booked := &view.Resources{}
+	if r := p.roomAt(index); r != nil {
+		booked = &r.requested
+	}
+	has, used, wanted := &node.Allocatable, node.Requested(), &p.flock.Needs.Requests
+	switch {
+	case exceeds(wanted.Pods, has.Pods-used.Pods-booked.Pods):
+		return corev1.ResourcePods
+	case exceeds(wanted.MilliCPU, has.MilliCPU-used.MilliCPU-booked.MilliCPU):
+		return corev1.ResourceCPU
+	case exceeds(wanted.Memory, has.Memory-used.Memory-booked.Memory):
+		return corev1.ResourceMemory
+	case exceeds(wanted.Storage, has.Storage-used.Storage-booked.Storage):
+		return corev1.ResourceEphemeralStorage
+	}
+	for _, name := range p.extended {
+		if exceeds(wanted.Extended[name], has.Extended[name]-used.Extended[name]-booked.Extended[name]) {
+			return name
+		}
+	}
+	return ""
+}
+
+// exceeds lets a pod that asks for none of a resource onto a node that is overcommitted in it.
+func exceeds(wanted, free int64) bool { return wanted > 0 && wanted > free }
+
+func (p *probe) takenPort(node *view.Node) *corev1.ContainerPort {
+	wanted := p.flock.Needs.HostPorts
+	if len(wanted) == 0 {
+		return nil
+	}
+	var changes room
+	if r := p.roomAt(node.Index()); r != nil {
+		changes = *r
+	}
+	for i := range wanted {
+		binds := func(other *view.Pod) bool {
+			return slices.ContainsFunc(other.Needs.HostPorts, func(port corev1.ContainerPort) bool { return clash(&port, &wanted[i]) })
+		}
+		staysAndBinds := func(other *view.Pod) bool {
+			return binds(other) && (!p.settled || !other.Stopping()) && !slices.Contains(changes.lifted, other)
+		}
+		if slices.ContainsFunc(node.Pods(), staysAndBinds) || slices.ContainsFunc(changes.booked, binds) {
+			return &wanted[i]
+		}
+	}
+	return nil
+}
+
+func clash(a, b *corev1.ContainerPort) bool {
+	everyAddress := func(ip string) bool { return ip == "" || ip == "0.0.0.0" }
+	return a.HostPort == b.HostPort && protocolOf(a) == protocolOf(b) &&
+		(a.HostIP == b.HostIP || everyAddress(a.HostIP) || everyAddress(b.HostIP))
+}
+
+func protocolOf(port *corev1.ContainerPort) corev1.Protocol {
+	if port.Protocol == "" {
+		return corev1.ProtocolTCP
+	}
+	return port.Protocol
+}

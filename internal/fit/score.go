@@ -1,0 +1,157 @@
+package fit
+
+import (
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// Each plugin scores a node from 0 to top, and has this weight in the default profile.
+const (
+	top = 100
+
+	taintWeight        = 3
+	nodeAffinityWeight = 2
+	spreadWeight       = 2
+	podAffinityWeight  = 2
+)
+
+// What LeastAllocated charges a pod that requests nothing.
+const (
+	nominalMilliCPU = 100
+	nominalMemory   = 200 << 20
+)
+
+// score fills totals. A plugin that would give every node the same score adds nothing.
+func (s *Scheduler) score(pod *view.Pod) {
+	n := len(s.feasible)
+	s.totals, s.raw = slices.Grow(s.totals[:0], n)[:n], slices.Grow(s.raw[:0], n)[:n]
+	requests := &pod.Needs.Requests
+	for i, index := range s.feasible {
+		node := s.view.Nodes()[index]
+		s.totals[i] = leastAllocated(node, requests) + balancedAllocation(node, requests)
+		s.raw[i] = discouragements(pod.Needs, node)
+	}
+	s.addShares(-taintWeight, 0)
+	s.scoreNodeAffinity()
+	s.scoreSpread(pod)
+	s.scorePodAffinity()
+}
+
+// addShares adds the raw scores to the totals, scaled so that floor is 0 and the highest is top.
+func (s *Scheduler) addShares(weight, floor int64) {
+	span := slices.Max(s.raw) - floor
+	if span == 0 {
+		return
+	}
+	for i, raw := range s.raw {
+		s.totals[i] += weight * (top * (raw - floor) / span)
+	}
+}
+
+func discouragements(needs *view.Needs, node *view.Node) (count int64) {
+	for i := range node.Taints {
+		if taint := &node.Taints[i]; taint.Effect == corev1.TaintEffectPreferNoSchedule && !needs.Tolerates(taint) {
+			count++
+		}
+	}
+	return count
+}
+
+func leastAllocated(node *view.Node, requests *view.Resources) int64 {
+	withoutCPU, withoutMemory := node.Unstated()
+	if requests.MilliCPU == 0 {
+		withoutCPU++
+	}
+	if requests.Memory == 0 {
+		withoutMemory++
+	}
+	used := node.Requested()
+	cpu := percentFree(node.Allocatable.MilliCPU, used.MilliCPU+requests.MilliCPU+withoutCPU*nominalMilliCPU)
+	memory := percentFree(node.Allocatable.Memory, used.Memory+requests.Memory+withoutMemory*nominalMemory)
+	return (cpu + memory) / 2
+}
+
+func percentFree(capacity, used int64) int64 {
+	if used >= capacity {
+		return 0
+	}
+	// Dividing floats is several times faster than dividing 64-bit integers, and exact enough.
+	return int64(float64((capacity-used)*top) / float64(capacity))
+}
+
+// balancedAllocation scores how evenly the node's CPU and memory would be used, as Kubernetes 1.34
+// does. Later schedulers score the change in that balance instead.
+func balancedAllocation(node *view.Node, requests *view.Resources) int64 {
+	has, used := &node.Allocatable, node.Requested()
+	if requests.MilliCPU == 0 && requests.Memory == 0 {
+		return 0
+	}
+	if has.MilliCPU == 0 || has.Memory == 0 {
+		return top
+	}
+	cpuShare := float64(min(used.MilliCPU+requests.MilliCPU, has.MilliCPU)) / float64(has.MilliCPU)
+	memoryShare := float64(min(used.Memory+requests.Memory, has.Memory)) / float64(has.Memory)
+	return int64((1 - math.Abs(cpuShare-memoryShare)/2) * top)
+}
+
+func (s *Scheduler) scoreNodeAffinity() {
+	affinity := s.flock.Needs.Affinity
+	if affinity == nil || affinity.NodeAffinity == nil || len(affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) == 0 {
+		return
+	}
+	terms, err := nodeaffinity.NewPreferredSchedulingTerms(affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	if err != nil {
+		// A preference that cannot be read prefers no node.
+		return
+	}
+	var subject corev1.Node
+	for i, index := range s.feasible {
+		node := s.view.Nodes()[index]
+		subject.Name, subject.Labels = node.Name, node.Labels
+		s.raw[i] = terms.Score(&subject)
+	}
+	s.addShares(nodeAffinityWeight, 0)
+}
+
+// scorePodAffinity weighs the pod's preferences, those of others for it, and their required affinity.
+func (s *Scheduler) scorePodAffinity() {
+	s.leanings = s.leanings[:0]
+	for i := range s.flock.Terms {
+		if term := &s.flock.Terms[i]; !term.Required() {
+			for _, flock := range s.flocksAmong(term.Peers) {
+				s.weigh(s.tallyFor(&s.leanings, term.TopologyKey), flock, pull(term))
+			}
+		}
+	}
+	for _, term := range s.termsOn {
+		if !repels(term.Term) {
+			s.weigh(s.tallyFor(&s.leanings, term.TopologyKey), term.Holders, pull(term.Term))
+		}
+	}
+	if len(s.leanings) == 0 {
+		return
+	}
+	clear(s.raw)
+	for _, t := range s.leanings {
+		for i, node := range s.feasible {
+			s.raw[i] += int64(t.at(node))
+		}
+	}
+	s.addShares(podAffinityWeight, slices.Min(s.raw))
+}
+
+func pull(term *view.Term) int32 {
+	const hardPodAffinityWeight = 1
+	switch {
+	case term.Required():
+		return hardPodAffinityWeight
+	case term.Repels:
+		return -term.Weight
+	}
+	return term.Weight
+}

@@ -1,0 +1,61 @@
+package fit
+
+import "poolwright.dev/poolwright/internal/view"
+
+// tally holds a number for each domain of a topology.
+type tally struct {
+	*view.Topology
+	counts []int32
+	// touched lists the domains that may not be 0, so that clearing costs no more than counting did.
+	touched []int32
+}
+
+func (t *tally) add(node int, amount int32) {
+	domain := t.Of(node)
+	if domain < 0 {
+		return
+	}
+	if t.counts[domain] == 0 {
+		t.touched = append(t.touched, int32(domain))
+	}
+	t.counts[domain] += amount
+}
+
+// at returns the number of the node's domain; 0 if it is in none.
+func (t *tally) at(node int) int32 {
+	if domain := t.Of(node); domain >= 0 {
+		return t.counts[domain]
+	}
+	return 0
+}
+
+func (t *tally) empty() bool {
+	for _, domain := range t.touched {
+		if t.counts[domain] != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// tallies reuses its tallies from pod to pod: one by host name is as long as the cluster.
+type tallies struct {
+	all  []*tally
+	used int
+}
+
+func (ts *tallies) take(topology *view.Topology) *tally {
+	if ts.used == len(ts.all) {
+		ts.all = append(ts.all, &tally{})
+	}
+	t := ts.all[ts.used]
+	ts.used++
+	for _, domain := range t.touched {
+		t.counts[domain] = 0
+	}
+	t.Topology, t.touched = topology, t.touched[:0]
+	if len(t.counts) < topology.Len() {
+		t.counts = make([]int32, topology.Len())
+	}
+	return t
+}

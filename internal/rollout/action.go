@@ -1,0 +1,89 @@
+package rollout
+
+import (
+	"errors"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// Verb is the kind of an action.
+type Verb int
+
+// The verbs.
+const (
+	// SetMarks gives Node exactly Marks of ours, provided that it is still as the view showed it.
+	SetMarks Verb = iota
+	// Evict asks the Eviction API to remove Pod.
+	Evict
+	// DeletePod removes Pod whatever its disruption budget says.
+	DeletePod
+	// Detach takes Pod from its ReplicaSet, which then starts another; Reattach gives it back.
+	Detach
+	Reattach
+	// RunHook runs Command for the member.
+	RunHook
+	// UpdateNode updates the drained member, or removes it if it retires.
+	UpdateNode
+	// Grow brings the member's group to its GroupSize.
+	Grow
+	// DeleteNode removes Node, whose machine is gone.
+	DeleteNode
+	// PauseCheck and ResumeCheck act on the MachineHealthCheck named Check.
+	PauseCheck
+	ResumeCheck
+)
+
+// Action is one effect on the world.
+type Action struct {
+	Verb Verb
+	// Member indexes State.Members; it is -1 for an action on nobody's behalf.
+	Member int
+	Node   *view.Node
+	Marks  view.Marks
+	Pod    *view.Pod
+	Check  view.Key
+
+	Command string
+	// Step names a hook or an update within the member's try.
+	Step string
+	// Resumed is set when an earlier runner may have asked for this update, and Evident when
+	// the cluster shows that it took place.
+	Resumed, Evident bool
+	// Tolerated holds the UIDs of the pods that may still be on a drained node.
+	Tolerated []string
+
+	// Budget is the disruption budget that an eviction draws on, and version the one that allowed it.
+	Budget  view.Key
+	version uint64
+	try     int
+	hook    int
+}
+
+// What an action's error may wrap. Any other error of an update or a hook fails its member,
+// and any other action is tried again after a pause.
+var (
+	// ErrStale says that the object had changed since the view showed it.
+	ErrStale = errors.New("changed meanwhile")
+	// ErrNotDrained says that an update was not asked for, because the last check did not find
+	// the node cordoned and empty.
+	ErrNotDrained = errors.New("the node is not drained")
+	// ErrCommandFailed says that an update ran, and is known to have failed.
+	ErrCommandFailed = errors.New("the command exited")
+)
+
+type actionKey struct {
+	verb    Verb
+	subject string
+}
+
+func (a *Action) key(members []*Member) actionKey {
+	switch {
+	case a.Pod != nil:
+		return actionKey{a.Verb, a.Pod.UID}
+	case a.Verb == SetMarks || a.Verb == DeleteNode:
+		return actionKey{a.Verb, a.Node.Name}
+	case a.Verb == PauseCheck || a.Verb == ResumeCheck:
+		return actionKey{a.Verb, a.Check.String()}
+	}
+	return actionKey{a.Verb, members[a.Member].Name}
+}

@@ -1,0 +1,225 @@
+package rollout
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+const (
+	// echo is how long an action that succeeded is not repeated while the view still lacks its effect.
+	echo         = 5 * time.Second
+	firstBackoff = 250 * time.Millisecond
+	lastBackoff  = 10 * time.Second
+	growTries    = 3
+)
+
+// opposites pairs the verbs that undo each other: after one, the other is no repetition.
+var opposites = map[Verb]Verb{Detach: Reattach, Reattach: Detach, PauseCheck: ResumeCheck, ResumeCheck: PauseCheck}
+
+// attempts keeps a level-triggered decision from asking for the same thing twice.
+type attempts struct {
+	tries map[actionKey]attempt
+	// busy counts the running actions: in all, of each verb, and on the pods of each member.
+	busy        int
+	busyVerbs   map[Verb]int
+	busyPods    map[int]int
+	draws       map[view.Key]draw
+	sweepAtSize int
+	// For each member, marking counts the marks being written, and markedAt holds the last two Node
+	// versions at which any were. They spare most members a look at tries.
+	marking  []int
+	markedAt [][2]uint64
+	// detachedUntil is how long the view may still lack the effect of the last Detach.
+	detachedUntil time.Time
+}
+
+type attempt struct {
+	busy bool
+	// until is when the action may be repeated, unless its object's version changes first.
+	until    time.Time
+	version  uint64
+	failures int
+	err      error
+	// marks holds what we may have put on the Node since this version.
+	marks view.Marks
+}
+
+// draw is what we have taken from a disruption budget that its status may not show yet.
+type draw struct {
+	busy, accepted int
+	version        uint64
+	until          time.Time
+}
+
+func newAttempts(members int) attempts {
+	return attempts{
+		tries: map[actionKey]attempt{}, busyVerbs: map[Verb]int{}, busyPods: map[int]int{}, draws: map[view.Key]draw{},
+		marking: make([]int, members), markedAt: make([][2]uint64, members),
+	}
+}
+
+// Begin notes that an action is under way.
+func (s *State) Begin(a *Action) {
+	key := a.key(s.Members)
+	try := s.tries[key]
+	if try.version != a.version {
+		try.marks = 0
+	}
+	try.busy, try.version, try.marks = true, a.version, try.marks|a.Marks
+	s.tries[key] = try
+	if s.count(a, 1); a.Verb == SetMarks && s.markedAt[a.Member][0] != a.version {
+		s.markedAt[a.Member] = [2]uint64{a.version, s.markedAt[a.Member][0]}
+	}
+}
+
+func (s *State) count(a *Action, by int) {
+	s.busy += by
+	s.busyVerbs[a.Verb] += by
+	if a.Verb == SetMarks {
+		s.marking[a.Member] += by
+	}
+	if a.Pod != nil {
+		s.busyPods[a.Member] += by
+	}
+	if a.Budget != (view.Key{}) {
+		d := s.draws[a.Budget]
+		d.busy += by
+		s.draws[a.Budget] = d
+	}
+}
+
+// Finish notes how an action ended.
+func (s *State) Finish(a *Action, err error, now time.Time) {
+	s.count(a, -1)
+	key := a.key(s.Members)
+	try := s.tries[key]
+	try.busy, try.err = false, err
+	if err == nil {
+		try.failures, try.until, try.marks = 0, now.Add(echo), a.Marks
+	} else {
+		try.until = now.Add(min(firstBackoff<<min(try.failures, 8), lastBackoff))
+		try.failures++
+	}
+	if err == nil && (a.Verb == RunHook || a.Verb == UpdateNode) {
+		try.until = time.Time{}
+	}
+	if opposite, found := opposites[a.Verb]; found && !s.tries[actionKey{opposite, key.subject}].busy {
+		delete(s.tries, actionKey{opposite, key.subject})
+	}
+	if a.Verb == Detach {
+		s.detachedUntil = now.Add(settle)
+	}
+	s.tries[key] = try
+	if err == nil && a.Budget != (view.Key{}) {
+		s.drawn(a, now)
+	}
+	if a.Member >= 0 {
+		s.advance(a, try, now)
+	}
+	s.sweep(now)
+}
+
+func (s *State) drawn(a *Action, now time.Time) {
+	d := s.draws[a.Budget]
+	if a.version < d.version {
+		return
+	}
+	if d.version != a.version || !now.Before(d.until) {
+		d.accepted = 0
+	}
+	d.accepted, d.version, d.until = d.accepted+1, a.version, now.Add(echo)
+	s.draws[a.Budget] = d
+}
+
+// advance moves a member on after one of its actions has ended.
+func (s *State) advance(a *Action, try attempt, now time.Time) {
+	m := *s.Members[a.Member]
+	current := a.try == m.Try
+	switch {
+	case (a.Verb == Evict || a.Verb == DeletePod) && try.err == nil && a.Pod.Movable():
+		m.Evictions++
+	case a.Verb == Grow && try.err == nil:
+		m.scratch.grown = true
+	case a.Verb == Grow && try.failures >= growTries && m.Successor == "":
+		m.GroupSize, m.Message = 0, fmt.Sprintf("no surge node: %v", try.err)
+		s.memory.noSurge, s.unsaved = true, true
+	case a.Verb == RunHook && current && m.Phase.InFlight() && m.Hook == a.hook:
+		if m.Hook++; try.err != nil {
+			m.Hook--
+			m.fail(fmt.Sprintf("%s hook: %v", a.Step, try.err), now)
+		}
+		s.unsaved = true
+	case a.Verb == UpdateNode && current && m.Phase == Updating:
+		m.updateEnded(try.err, now)
+		s.unsaved = true
+	default:
+		return
+	}
+	s.Members[a.Member] = &m
+}
+
+func (m *Member) updateEnded(err error, now time.Time) {
+	m.scratch.unsure = false
+	switch {
+	case err == nil:
+		m.Phase, m.Updated, m.Hook = Verifying, now, 0
+	case errors.Is(err, ErrNotDrained):
+		m.Phase, m.Drained = Draining, time.Time{}
+	default:
+		m.Botched = errors.Is(err, ErrCommandFailed)
+		m.fail(err.Error(), now)
+	}
+}
+
+// sweep forgets old attempts on pods, of which a large rollout makes hundreds of thousands.
+func (s *State) sweep(now time.Time) {
+	if len(s.tries) < s.sweepAtSize {
+		return
+	}
+	maps.DeleteFunc(s.tries, func(key actionKey, try attempt) bool {
+		return key.verb != SetMarks && !try.busy && now.After(try.until.Add(lastBackoff))
+	})
+	maps.DeleteFunc(s.draws, func(_ view.Key, d draw) bool { return d.busy == 0 && now.After(d.until) })
+	s.sweepAtSize = 2*len(s.tries) + 1024
+}
+
+// do asks for an action unless it is under way or was tried too lately, and reports whether it asked.
+func (s *step) do(a Action) bool {
+	if a.Member >= 0 {
+		a.try, a.hook = s.members[a.Member].Try, s.members[a.Member].Hook
+	}
+	s.untidy = true
+	try := s.state.tries[a.key(s.members)]
+	if try.busy {
+		return false
+	}
+	if try.version == a.version && s.before(try.until) {
+		return false
+	}
+	s.decision.Actions = append(s.decision.Actions, a)
+	return true
+}
+
+// trouble returns why the last such action failed, or nil.
+func (s *step) trouble(verb Verb, subject string) error {
+	return s.state.tries[actionKey{verb, subject}].err
+}
+
+func (s *step) running(verb Verb, subject string) bool {
+	return s.state.busyVerbs[verb] > 0 && s.state.tries[actionKey{verb, subject}].busy
+}
+
+// unechoed returns the marks that we may have put on a member's Node, though the view does not show them yet.
+func (s *step) unechoed(i int, node *view.Node) view.Marks {
+	if versions := s.state.markedAt[i]; s.state.marking[i] == 0 && versions[0] != node.Version && versions[1] != node.Version {
+		return 0
+	}
+	if try := s.state.tries[actionKey{SetMarks, node.Name}]; try.busy || try.version == node.Version {
+		return try.marks
+	}
+	return 0
+}

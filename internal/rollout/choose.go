@@ -1,0 +1,238 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+const (
+	// shortlist is how many candidates are scored again after each start.
+	shortlist = 128
+	// usualStartup stands in where a budget's pods do not show how long they take.
+	usualStartup = 5 * time.Second
+)
+
+// A candidate's cost is counted in rounds of waiting for a disruption budget. These weights were
+// tuned on simulated clusters; the result is flat around them.
+const (
+	urgencyWeight  = 0.3
+	loadWeight     = 0.1
+	crowdingWeight = 0.1
+)
+
+// tier orders candidates before any cost does.
+type tier int
+
+const (
+	tierControlPlane tier = iota
+	// tierDown nodes cost no further capacity, and may be what spends the budget.
+	tierDown
+	tierUsual
+	// tierProtected nodes hold a slot until their jobs end, which they may do meanwhile.
+	tierProtected
+	tierRetiring
+	// tierDeferred and the tiers after it hold the nodes given back once, twice and so on.
+	tierDeferred
+)
+
+type candidate struct {
+	member int
+	tier   tier
+	cost   float64
+	// pull is the part of the cost that other starts do not change.
+	pull float64
+	// planned is set when cost is a place in a timetable, which has allowed for the other starts.
+	planned bool
+}
+
+func compareCandidates(a, b candidate) int {
+	return cmp.Or(cmp.Compare(a.tier, b.tier), cmp.Compare(a.cost, b.cost), cmp.Compare(a.member, b.member))
+}
+
+// candidates returns the members that may start, best first. A large rollout with nodes in flight
+// takes only a sample, from a place in the queue that moves on each time.
+func (s *step) candidates() []candidate {
+	var found []candidate
+	for i, m := range s.members {
+		if m.Phase == Pending && s.eligible(i) && (s.inFlight == 0 || !s.before(m.scratch.shunned)) {
+			found = append(found, candidate{member: i, tier: s.tierOf(i)})
+		}
+	}
+	if len(found) == 0 {
+		return nil
+	}
+	sampled := len(s.members) > manyMembers && s.inFlight > 0
+	if sampled && len(found) > s.sampleSize() {
+		found = s.sample(found)
+	}
+	urgency := s.urgencies(found, sampled)
+	for i, m := range s.members {
+		// A drain that has not reached its evictions has not queued them either.
+		if m.Phase == Draining && m.scratch.pods == 0 && s.holders[i] != nil {
+			s.enqueue(s.holders[i])
+		}
+	}
+	for _, b := range s.awaited {
+		s.useOf(b).queued++
+	}
+	s.awaited = nil
+	for i := range found {
+		c := &found[i]
+		if c.tier == tierUsual && s.protects(c.member) {
+			c.tier = tierProtected
+		}
+		c.pull = s.pullOf(c.member, urgency)
+		c.cost = c.pull + s.contention(c.member)
+	}
+	slices.SortFunc(found, compareCandidates)
+	s.lookAhead(found)
+	return found
+}
+
+func (s *step) sampleSize() int { return 4 * s.batch() }
+
+// sample returns some of the first tier, from the cursor on.
+func (s *step) sample(found []candidate) []candidate {
+	first := slices.MinFunc(found, func(a, b candidate) int { return cmp.Compare(a.tier, b.tier) }).tier
+	at, _ := slices.BinarySearchFunc(found, s.decision.memory.cursor, func(c candidate, cursor int) int { return cmp.Compare(c.member, cursor) })
+	sample := make([]candidate, 0, s.sampleSize())
+	for i := 0; i < len(found) && len(sample) < s.sampleSize(); i++ {
+		if c := found[(at+i)%len(found)]; c.tier == first {
+			sample, s.decision.memory.cursor = append(sample, c), c.member+1
+		}
+	}
+	// Each of the sample starts or is shunned, so deciding again gets to the rest.
+	s.wakeAt(s.now)
+	return sample
+}
+
+func (s *step) enqueue(node *view.Node) {
+	for _, demand := range node.Load().Demands {
+		s.useOf(demand.Budget).queued += demand.Pods
+	}
+}
+
+func (s *step) protects(i int) bool {
+	node, policy := s.holders[i], s.policyOf(s.members[i])
+	return node.Load().Protected || policy.WaitFor != nil && slices.ContainsFunc(node.Pods(), policy.Protects)
+}
+
+func (s *step) tierOf(i int) tier {
+	switch m := s.members[i]; {
+	case m.scratch.setbacks > 0:
+		return tierDeferred + tier(m.scratch.setbacks)
+	case m.ControlPlane:
+		return tierControlPlane
+	case s.ledger.Down(s.slotOf[i]):
+		return tierDown
+	case m.Retires():
+		return tierRetiring
+	}
+	return tierUsual
+}
+
+// takeBest removes the best eligible candidate from the list. Its member is -1 if there is none.
+func (s *step) takeBest(candidates []candidate) (candidate, []candidate) {
+	best, seen := -1, 0
+	for i := 0; i < len(candidates) && seen < shortlist; i++ {
+		c := &candidates[i]
+		if c.member < 0 || !s.eligible(c.member) {
+			continue
+		}
+		if seen++; s.queue.started > 0 && !c.planned {
+			c.cost = c.pull + s.contention(c.member)
+		}
+		if best < 0 || compareCandidates(*c, candidates[best]) < 0 {
+			best = i
+		}
+	}
+	if best < 0 {
+		return candidate{member: -1}, nil
+	}
+	taken := candidates[best]
+	candidates[best] = candidates[0]
+	return taken, candidates[1:]
+}
+
+// urgencies rates each disruption budget from 0 to 1 by the time that its remaining evictions take
+// at the least. The highest is the rollout's critical path. For a sample, all of a budget's pods
+// stand in for those that remain, as counting them would mean reading every node.
+func (s *step) urgencies(found []candidate, sampled bool) map[*view.DisruptionBudget]float64 {
+	urgency := map[*view.DisruptionBudget]float64{}
+	count := func(i int) {
+		if s.holders[i] == nil {
+			return
+		}
+		for _, demand := range s.holders[i].Load().Demands {
+			if sampled {
+				urgency[demand.Budget] = float64(demand.Budget.Expected)
+			} else {
+				urgency[demand.Budget] += float64(demand.Pods)
+			}
+		}
+	}
+	for i, m := range s.members {
+		if !sampled && (m.Phase == Pending || m.Phase == Draining) {
+			count(i)
+		}
+	}
+	for _, c := range found {
+		if sampled {
+			count(c.member)
+		}
+	}
+	longest := 0.0
+	for b, evictions := range urgency {
+		urgency[b] = evictions * roundOf(b) / float64(max(b.Capacity(), 1))
+		longest = max(longest, urgency[b])
+	}
+	for b, seconds := range urgency {
+		// Cubing leaves little to the budgets that have time to spare.
+		share := seconds / max(longest, 1e-9)
+		urgency[b] = share * share * share
+	}
+	return urgency
+}
+
+// roundOf is how many seconds a budget takes to regain the allowance that one eviction used.
+func roundOf(b *view.DisruptionBudget) float64 { return cmp.Or(b.Startup(), usualStartup).Seconds() }
+
+// pullOf favours nodes on the critical path and, while evicted pods can only land on nodes that are
+// drained later, light ones.
+func (s *step) pullOf(i int, urgency map[*view.DisruptionBudget]float64) float64 {
+	node := s.holders[i]
+	if node == nil {
+		return 0
+	}
+	load, pull := node.Load(), 0.0
+	for _, demand := range load.Demands {
+		pull -= urgencyWeight * urgency[demand.Budget] * float64(demand.Pods)
+	}
+	if !s.refuge {
+		return pull + loadWeight*float64(load.Pods)
+	}
+	return pull
+}
+
+// contention is how many rounds longer a node would wait for its disruption budgets now than if
+// no other node drew on them.
+func (s *step) contention(i int) float64 {
+	node := s.holders[i]
+	if node == nil {
+		return 0
+	}
+	var now, alone, sum int
+	for _, demand := range node.Load().Demands {
+		use, capacity := s.useOf(demand.Budget), max(demand.Budget.Capacity(), 1)
+		short := use.queued + demand.Pods - max(use.allowance, 0)
+		if short <= 0 {
+			continue
+		}
+		rounds := (short + capacity - 1) / capacity
+		now, alone, sum = max(now, rounds), max(alone, (demand.Pods-1)/capacity), sum+rounds
+	}
+	return float64(now-alone) + crowdingWeight*float64(sum)
+}

@@ -1,0 +1,56 @@
+package rollout
+
+import (
+	"time"
+
+	"poolwright.dev/poolwright/internal/budget"
+)
+
+// Outcome is how a run of a rollout ends.
+type Outcome string
+
+// The outcomes.
+const (
+	// Complete means that every member is done or skipped.
+	Complete Outcome = "complete"
+	// Blocked means that a person must act on the blockers.
+	Blocked Outcome = "blocked"
+	// Halted means that members failed.
+	Halted Outcome = "failed"
+	// Postponed means that no window is open.
+	Postponed Outcome = "postponed"
+	// Interrupted and Aborted follow a request to stop.
+	Interrupted Outcome = "interrupted"
+	Aborted     Outcome = "aborted"
+)
+
+// Verdict is an outcome with its reasons.
+type Verdict struct {
+	Outcome  Outcome   `json:"outcome"`
+	Blockers []Blocker `json:"blockers,omitempty"`
+	// Until is when the next window opens.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Decision is what Next returns. Store it if it is Durable, pass it to State.Apply, and only then
+// begin its actions. One that could not be stored is dropped.
+type Decision struct {
+	Actions []Action
+	// Durable is set when the record must be written before any action begins.
+	Durable bool
+	// Wake is when to decide again though nothing has happened; zero for never.
+	Wake time.Time
+	// Idle is set when no node is in flight and nothing is to be done just now.
+	Idle bool
+	// End is set once the run is over and has tidied up.
+	End *Verdict
+
+	// Waits says what the members in flight wait for, and Waiting what holds back the others.
+	Waits   []Wait
+	Waiting string
+	Budgets []budget.Budget
+
+	members []*Member
+	known   []string
+	memory  memory
+}

@@ -1,0 +1,294 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+const (
+	// drainAttempts is how often a node is given back before it counts as blocked.
+	drainAttempts = 3
+	// stuckAfter is how long past its grace period a pod may linger.
+	stuckAfter = time.Minute
+)
+
+// followDrains moves on the draining members, those closest to done first: they get scarce allowance.
+func (s *step) followDrains() {
+	type drain struct {
+		member, pods int
+		node         *view.Node
+	}
+	var drains []drain
+	for i, m := range s.members {
+		if m.Phase != Draining {
+			continue
+		}
+		d := drain{member: i, node: s.nodeOf(m)}
+		if d.node != nil {
+			d.pods = d.node.Load().Pods
+		}
+		drains = append(drains, d)
+	}
+	slices.SortFunc(drains, func(a, b drain) int {
+		return cmp.Or(cmp.Compare(a.pods, b.pods), s.members[a.member].Started.Compare(s.members[b.member].Started), cmp.Compare(a.member, b.member))
+	})
+	windingDown := len(drains) > 0 && (s.stopping() || s.halted())
+	for _, d := range drains {
+		if windingDown {
+			s.change(d.member).requeue("given back, as the rollout stops")
+		} else {
+			s.drain(d.member, d.node)
+		}
+	}
+}
+
+func (s *step) drain(i int, node *view.Node) {
+	m := s.members[i]
+	switch {
+	case node == nil && s.machine(m.Machine) == nil:
+		s.change(i).skip("the node is gone", s.now)
+	case node == nil:
+		s.drained(i)
+	case node.CordonedByOthers() && !s.takesCordoned():
+		s.change(i).requeue("given back, as someone else cordoned it")
+	case !node.Marks.Has(s.flightMarks(m)) || s.running(SetMarks, node.Name):
+		s.wait(i, withCause("the cordon", s.trouble(SetMarks, node.Name)))
+	case s.prepared(i, node):
+		s.empty(i, node)
+	}
+}
+
+func withCause(waiting string, err error) string {
+	if err == nil {
+		return waiting
+	}
+	return fmt.Sprintf("%s (%v)", waiting, err)
+}
+
+// takesCordoned reports whether another's cordon is no obstacle. A node that leaves is never uncordoned.
+func (s *step) takesCordoned() bool { return s.state.Spec.IncludeCordoned || s.removes() }
+
+// prepared does what comes between the cordon and the first eviction.
+func (s *step) prepared(i int, node *view.Node) bool {
+	policy := s.policyOf(s.members[i])
+	if s.members[i].scratch.cordoned.IsZero() {
+		scratch := s.jot(i)
+		scratch.cordoned = s.now
+		for _, pod := range node.Pods() {
+			if pod.Movable() && toleratesCordon(pod) {
+				scratch.tenants = append(scratch.tenants, pod.UID)
+			}
+		}
+	}
+	if waiting := s.runHooks(i, node, "beforeDrain", policy.BeforeDrain); waiting != "" {
+		if s.overdue(s.members[i].Started, policy.UpdateTimeout) {
+			s.change(i).fail(fmt.Sprintf("waited %s for %s", policy.UpdateTimeout, waiting), s.now)
+		} else {
+			s.wait(i, waiting)
+		}
+		return false
+	}
+	if s.before(s.members[i].scratch.cordoned.Add(policy.LoadBalancerDelay)) {
+		s.wait(i, fmt.Sprintf("load balancers to let go of it (%s)", policy.LoadBalancerDelay))
+		return false
+	}
+	return true
+}
+
+func toleratesCordon(pod *view.Pod) bool {
+	return pod.Needs.Tolerates(&corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+}
+
+// tolerates reports whether a drain may end with this movable pod still on the node.
+func (s *step) tolerates(m *Member, pod *view.Pod) bool {
+	if pod.Stopping() {
+		return (s.targetOf(m).Destroys || s.removes()) && !s.before(pod.StopBy.Add(stuckAfter))
+	}
+	// Evicting a pod that the cordon does not keep away could go on for ever.
+	return len(pod.Needs.Tolerations) > 0 && !m.scratch.cordoned.IsZero() && toleratesCordon(pod) &&
+		!slices.Contains(m.scratch.tenants, pod.UID) && !s.policyOf(m).Protects(pod) && pod.Workload.Kind != ""
+}
+
+// empty gets the pods off a cordoned node.
+func (s *step) empty(i int, node *view.Node) {
+	if s.inLull(i, node) {
+		return
+	}
+	// The wake-ups that this node asks for are kept apart, as they end its lull.
+	wake, awaited := s.decision.Wake, len(s.awaited)
+	s.decision.Wake = time.Time{}
+	if wait, passive := s.movePods(i, node); passive {
+		s.jot(i).lull = s.lullOf(node, wait, s.awaited[awaited:])
+	}
+	if !wake.IsZero() {
+		s.wakeAt(wake)
+	}
+}
+
+// movePods does the next thing for each pod, and reports whether that is only to wait for progress.
+func (s *step) movePods(i int, node *view.Node) (wait Wait, passive bool) {
+	if s.obstructed(i, node) {
+		return Wait{}, false
+	}
+	m := s.members[i]
+	var worst holdup
+	left, excused, passive := 0, false, true
+	for _, pod := range node.Pods() {
+		if !pod.Movable() || s.tolerates(m, pod) {
+			continue
+		}
+		left++
+		h := s.move(i, node, pod)
+		excused, passive = excused || h.excused, passive && h.passive
+		if h.weight > worst.weight {
+			worst = h
+		}
+	}
+	if left == 0 {
+		volume := s.attachedVolume(m, node)
+		if volume == "" {
+			s.drained(i)
+			return Wait{}, false
+		}
+		worst.text = "volume " + volume + " to detach"
+	}
+	s.trackProgress(i, left, excused)
+	worst.Member, worst.left, worst.of = i, left, s.members[i].scratch.pods
+	s.decision.Waits = append(s.decision.Waits, worst.Wait)
+	if !excused && !s.before(s.members[i].scratch.stalled.Add(s.drainTimeout(m))) {
+		s.timeOut(i, worst.Wait)
+	}
+	return worst.Wait, passive && excused
+}
+
+// obstructed holds a drain that has met what would have kept it from starting, and gives it up if that lasts.
+func (s *step) obstructed(i int, node *view.Node) bool {
+	m := s.members[i]
+	var found *Blocker
+	for _, pod := range node.Pods() {
+		if found = s.obstacleOf(m, pod); found != nil {
+			break
+		}
+	}
+	if (found == nil) != m.scratch.obstructed.IsZero() {
+		if s.jot(i).obstructed = s.now; found == nil {
+			s.jot(i).obstructed = time.Time{}
+		}
+	}
+	if found == nil {
+		return false
+	}
+	if s.before(s.members[i].scratch.obstructed.Add(settle)) {
+		s.wait(i, "an obstacle to pass: "+found.Message)
+	} else {
+		s.giveUp(i, found)
+	}
+	return true
+}
+
+func (s *step) trackProgress(i, left int, excused bool) {
+	was := &s.members[i].scratch
+	stalled := was.stalled
+	if excused {
+		stalled = time.Time{}
+	} else if stalled.IsZero() || left < was.left {
+		stalled = s.now
+	}
+	if left != was.left || !stalled.Equal(was.stalled) {
+		scratch := s.jot(i)
+		scratch.pods, scratch.left, scratch.stalled = max(scratch.pods, left), left, stalled
+	}
+}
+
+func (s *step) drainTimeout(m *Member) time.Duration {
+	var cluster time.Duration
+	if s.config != nil {
+		cluster = s.config.DrainTimeout
+	}
+	return cmp.Or(s.policyOf(m).DrainTimeout, cluster, usualDrainTimeout)
+}
+
+func (s *step) timeOut(i int, wait Wait) {
+	m := s.members[i]
+	policy := s.policyOf(m)
+	if policy.forces() && !m.scratch.forced {
+		scratch := s.jot(i)
+		scratch.forced, scratch.stalled = true, s.now
+		s.wakeAt(s.now)
+		return
+	}
+	blocker := drainTimedOut(m, wait, s.drainTimeout(m))
+	if policy.OnDrainTimeout == v1alpha1.DrainTimeoutHalt {
+		s.decision.memory.halt = blocker
+		s.wakeAt(s.now)
+	}
+	s.giveUp(i, blocker)
+}
+
+func (s *step) giveUp(i int, why *Blocker) {
+	m := s.change(i)
+	why.Nodes = []string{m.Name}
+	m.scratch.setbacks, m.scratch.setback = m.scratch.setbacks+1, why
+	m.requeue("given back: " + why.Message)
+}
+
+// attachedVolume names a volume that has to leave the node before it goes down.
+func (s *step) attachedVolume(m *Member, node *view.Node) string {
+	attachments := s.v.Attachments[node.Name]
+	// A dead kubelet never unmounts, so waiting would only put off the cure.
+	if len(attachments) == 0 || m.scratch.forced || !node.Ready {
+		return ""
+	}
+	var staying []string
+	for _, pod := range node.Pods() {
+		for _, claim := range pod.Needs.Claims {
+			staying = append(staying, s.v.Claims[view.Key{Namespace: pod.Namespace, Name: claim}].Volume)
+		}
+	}
+	for _, volume := range slices.Sorted(maps.Values(attachments)) {
+		if !slices.Contains(staying, volume) {
+			return volume
+		}
+	}
+	return ""
+}
+
+func (s *step) drained(i int) {
+	if s.state.busyPods[i] > 0 {
+		s.wait(i, "the last eviction to be answered")
+		return
+	}
+	if check, found := s.activeHealthCheck(); found && !s.removes() {
+		s.wait(i, withCause(fmt.Sprintf("MachineHealthCheck %s to pause", check), s.trouble(PauseCheck, check.String())))
+		return
+	}
+	m := s.change(i)
+	if m.Drained = s.now; s.removes() {
+		m.Updated = s.now
+		m.complete(s.now)
+		return
+	}
+	m.Phase, m.Before = Updating, s.baseline(m)
+	s.update(i)
+}
+
+// baseline is taken last thing before the update, so that a reboot during the drain is no evidence of it.
+func (s *step) baseline(m *Member) Baseline {
+	before := Baseline{Excused: m.Before.Excused}
+	node, machine := s.holderOf(m)
+	if node != nil {
+		before.UID, before.BootID = node.UID, node.BootID
+	}
+	if machine != nil {
+		before.Version, before.Failed = machine.Version, machine.State == view.MachineFailed
+	}
+	return before
+}

@@ -1,0 +1,149 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"poolwright.dev/poolwright/internal/budget"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+const (
+	// mostPlanned is how many waiting nodes are put in order. Among more, enough can start without a wait.
+	mostPlanned = 64
+	// mostPermits bounds the work on a lax budget, for which nobody waits anyway.
+	mostPermits = 32
+	// unknownUpdate stands in until a node is done.
+	unknownUpdate = time.Minute
+	// permitLag is the seconds that the control plane adds to a pod's start.
+	permitLag = 0.15
+	// secondMove is the wait, in seconds, that it is worth to spare a pod its second eviction.
+	secondMove = 0.2
+)
+
+// outlook makes a timetable of the rollout as it stands.
+type outlook struct {
+	*step
+	timetable
+	quotas map[*view.DisruptionBudget]quota
+}
+
+// lookAhead orders the last candidates so that the whole rollout ends soonest. Taking the cheapest
+// each time would leave to the end the nodes that all compete with each other.
+func (s *step) lookAhead(found []candidate) {
+	if len(found) < 2 || len(found) > mostPlanned || len(s.members) > manyMembers {
+		return
+	}
+	o := outlook{step: s, quotas: map[*view.DisruptionBudget]quota{}}
+	turns := make([]turn, len(found))
+	for i, c := range found {
+		turns[i] = o.turnOf(c.member)
+	}
+	if len(o.quotas) == 0 {
+		return
+	}
+	o.fillSlots(found)
+	// The search goes on from the last decision's order.
+	earlier := s.decision.memory.order
+	slices.SortStableFunc(turns, func(a, b turn) int {
+		return cmp.Compare(slices.Index(earlier, a.member), slices.Index(earlier, b.member))
+	})
+	o.improve(turns)
+	order := make([]int, len(turns))
+	for i := range turns {
+		order[i] = turns[i].member
+	}
+	for i := range found {
+		found[i].cost, found[i].planned = float64(slices.Index(order, found[i].member)), true
+	}
+	s.decision.memory.order = order
+	slices.SortFunc(found, compareCandidates)
+}
+
+// fillSlots lists the slots that are free now, and those that the nodes in flight will free.
+func (o *outlook) fillSlots(found []candidate) {
+	stop, update := o.pace()
+	o.hold, o.freed = stop+update, make([]float64, max(o.admissible(found), 1))
+	for i, m := range o.members {
+		var free float64
+		switch {
+		case !m.Phase.InFlight():
+			continue
+		case m.Phase != Draining:
+			free = max(update+m.Drained.Sub(o.now).Seconds(), 0)
+		default:
+			rest := o.turnOf(i)
+			if free = rest.lastEviction(0, o.permits) + o.hold; len(rest.evictions) == 0 {
+				free -= min(o.now.Sub(m.Started).Seconds(), stop/2)
+			}
+		}
+		o.freed = append(o.freed, free)
+	}
+	slices.Sort(o.freed)
+}
+
+// pace returns the seconds that the quickest drain and the mean update have taken so far.
+func (s *step) pace() (stop, update float64) {
+	var quickest, total, done time.Duration
+	for _, m := range s.members {
+		if m.Phase == Done && m.Evictions > 0 {
+			drain := m.Drained.Sub(m.Started)
+			quickest, total, done = min(cmp.Or(quickest, drain), drain), total+m.Ended.Sub(m.Drained), done+1
+		}
+	}
+	return quickest.Seconds(), cmp.Or(total/max(done, 1), unknownUpdate).Seconds()
+}
+
+// admissible counts how many of the candidates the node budgets would let start together.
+func (s *step) admissible(found []candidate) (count int) {
+	taken := map[*budget.Budget]int{}
+	for _, c := range found {
+		budgets := s.ledger.Selecting(s.slotOf[c.member])
+		if slices.ContainsFunc(budgets, func(b *budget.Budget) bool { return b.Down+taken[b] >= b.Limit }) {
+			continue
+		}
+		for _, b := range budgets {
+			taken[b]++
+		}
+		count++
+	}
+	return count
+}
+
+func (o *outlook) turnOf(i int) turn {
+	t := turn{member: i}
+	if o.holders[i] == nil {
+		return t
+	}
+	load := o.holders[i].Load()
+	if !o.refuge {
+		t.haste = secondMove * float64(load.Pods)
+	}
+	for _, demand := range load.Demands {
+		for range demand.Pods {
+			t.evictions = append(t.evictions, o.quotaOf(demand.Budget))
+		}
+	}
+	return t
+}
+
+func (o *outlook) quotaOf(b *view.DisruptionBudget) quota {
+	q, known := o.quotas[b]
+	if known {
+		return q
+	}
+	q = quota{from: len(o.permits), to: len(o.permits) + min(max(b.Capacity(), 1), mostPermits), round: roundOf(b) + permitLag}
+	// A permit that is in use comes back a round after our last eviction, and at any rate not now.
+	back := q.round
+	if drawn := o.state.draws[b.Key]; drawn.busy == 0 && !drawn.until.IsZero() {
+		back = max(q.round+drawn.until.Add(-echo).Sub(o.now).Seconds(), permitLag)
+	}
+	for permit := range q.to - q.from {
+		if o.permits = append(o.permits, back); permit < o.useOf(b).allowance {
+			o.permits[q.from+permit] = 0
+		}
+	}
+	o.quotas[b] = q
+	return q
+}

@@ -1,0 +1,124 @@
+package rollout
+
+import (
+	"maps"
+	"slices"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// mark gives every member's Node the marks of its phase.
+func (s *step) mark(ending bool) {
+	// Marks that no node waits for are written a few at a time.
+	spare := 8*s.batch() - s.state.busyVerbs[SetMarks]
+	if !s.removes() && !ending && s.opening() {
+		spare = 0
+	}
+	for i, m := range s.members {
+		if m.handedOver() && !m.Phase.InFlight() {
+			// The old machine is on its way out, and keeps its cordon so as to take no pod meanwhile.
+			if old := s.nodeOf(m); old != nil {
+				s.setMarks(i, old, old.Ours&old.Marks&view.Cordon)
+			}
+		}
+		node := s.holders[i]
+		if node == nil {
+			continue
+		}
+		wanted := s.wantedMarks(i, node, ending)
+		if s.hasMarks(i, node, wanted) {
+			continue
+		}
+		urgent := (wanted|node.Ours)&^(view.Outdated|view.Leaving) != 0 || m.Try > 0
+		if s.untidy = true; (urgent || spare > 0) && s.setMarks(i, node, wanted) {
+			spare--
+		}
+	}
+}
+
+// opening reports whether the first nodes are draining with nowhere better for their pods to go. Taints
+// would steer nothing yet, and their writes would slow the largest burst of evictions.
+func (s *step) opening() bool {
+	return !s.outside && slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase == Draining }) &&
+		!slices.ContainsFunc(s.members, func(m *Member) bool { return !m.Updated.IsZero() || m.Retires() })
+}
+
+// hasMarks also asks after writes that the view does not show yet, which may have set a mark that is no longer wanted.
+func (s *step) hasMarks(i int, node *view.Node, wanted view.Marks) bool {
+	return node.Marked(wanted) && (s.members[i].Phase.InFlight() || wanted.Has(s.unechoed(i, node)))
+}
+
+func (s *step) setMarks(i int, node *view.Node, wanted view.Marks) bool {
+	// An eviction that is still on its way must not land on an uncordoned node.
+	if !wanted.Has(view.Cordon) && s.state.busyPods[i] > 0 || s.hasMarks(i, node, wanted) {
+		return false
+	}
+	return s.do(Action{Verb: SetMarks, Member: i, Node: node, Marks: wanted, version: node.Version})
+}
+
+func (s *step) wantedMarks(i int, node *view.Node, ending bool) view.Marks {
+	m := s.members[i]
+	var wanted view.Marks
+	switch {
+	case m.Phase.InFlight() && s.state.Aborted && ending:
+		return s.flightMarks(m) & view.Cordon
+	case m.Phase.InFlight():
+		return s.flightMarks(m)
+	case m.Phase == Done && s.removes() && !s.state.Aborted:
+		return view.Cordon | view.Leaving | node.Ours&view.NoTraffic
+	case m.Phase == Failed && m.Held && (down(node, nil) || !s.overspent(i)):
+		wanted = view.Cordon
+	case m.Held && node.Cordoned():
+		// Whoever uncordons a node that we left cordoned has taken it back.
+		wanted = node.Ours & view.Cordon
+	}
+	switch {
+	case s.removes() && m.Phase != Skipped && !s.state.Aborted:
+		wanted |= view.Leaving
+	case !s.removes() && m.Phase == Pending && !ending && (s.refuge || node.Marks.Has(view.Outdated)):
+		wanted |= view.Outdated
+	}
+	return wanted
+}
+
+func (s *step) flightMarks(m *Member) view.Marks {
+	if m.Released {
+		return view.Shields
+	}
+	marks := view.Cordon | view.Shields
+	if s.policyOf(m).LoadBalancerDelay > 0 {
+		marks |= view.NoTraffic
+	}
+	if s.removes() {
+		marks |= view.Leaving
+	}
+	return marks
+}
+
+// guardHealthChecks keeps MachineHealthChecks paused while a node is in flight, as they would
+// take a reboot for a fault and delete the machine.
+func (s *step) guardHealthChecks(ending bool) {
+	if len(s.v.HealthChecks) == 0 || s.removes() {
+		return
+	}
+	needed := slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase.InFlight() }) || s.inFlight > 0
+	needed = needed && (!ending || !s.state.Aborted)
+	for _, key := range slices.SortedFunc(maps.Keys(s.v.HealthChecks), view.Key.Compare) {
+		check := s.v.HealthChecks[key]
+		switch {
+		case needed && !check.Paused:
+			s.do(Action{Verb: PauseCheck, Member: -1, Check: key})
+		case !needed && check.Ours:
+			s.do(Action{Verb: ResumeCheck, Member: -1, Check: key})
+		}
+	}
+}
+
+func (s *step) activeHealthCheck() (view.Key, bool) {
+	for _, key := range slices.SortedFunc(maps.Keys(s.v.HealthChecks), view.Key.Compare) {
+		if !s.v.HealthChecks[key].Paused || s.running(ResumeCheck, key.String()) {
+			return key, true
+		}
+	}
+	return view.Key{}, false
+}

@@ -1,0 +1,194 @@
+package rollout
+
+import (
+	"cmp"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// Phase is how far a member has come.
+type Phase string
+
+// The phases.
+const (
+	Pending   Phase = "pending"
+	Draining  Phase = "draining"
+	Updating  Phase = "updating"
+	Verifying Phase = "verifying"
+	Done      Phase = "done"
+	Failed    Phase = "failed"
+	Skipped   Phase = "skipped"
+)
+
+// InFlight reports whether a member in this phase holds a slot.
+func (p Phase) InFlight() bool { return p == Draining || p == Updating || p == Verifying }
+
+// Member is one node's way through a rollout. Its exported fields are stored in the rollout's
+// record. A Member in a State is never changed: a changed copy takes its place.
+type Member struct {
+	// Name is the node's name when the rollout began, or the machine's id if it had no Node.
+	Name string `json:"name"`
+	// Target indexes Spec.Targets.
+	Target int    `json:"target,omitempty"`
+	Zone   string `json:"zone,omitempty"`
+	// ControlPlane members are rolled first, and alone.
+	ControlPlane bool `json:"controlPlane,omitempty"`
+	// Node and Machine are what is drained and updated. Machine is empty without a provider.
+	Node    string `json:"node,omitempty"`
+	Machine string `json:"machine,omitempty"`
+	Group   string `json:"group,omitempty"`
+	// Outdated is set when the update is to change the machine's version.
+	Outdated bool `json:"outdated,omitempty"`
+
+	Phase Phase `json:"phase"`
+	// Message says why the member failed, was skipped or was given back.
+	Message string `json:"message,omitempty"`
+
+	Started time.Time `json:"started,omitzero"`
+	Drained time.Time `json:"drained,omitzero"`
+	Updated time.Time `json:"updated,omitzero"`
+	Ended   time.Time `json:"ended,omitzero"`
+	// Try counts the starts, and so tells one try's commands from another's.
+	Try       int `json:"try,omitempty"`
+	Evictions int `json:"evictions,omitempty"`
+
+	// Labels keep the slot in its budgets while it has no Node.
+	Labels map[string]string `json:"labels,omitempty"`
+	// Wave is the member's value of the oneAtATime label.
+	Wave   string   `json:"wave,omitempty"`
+	Before Baseline `json:"before,omitzero"`
+	// Successor is the id of the machine, or else the name of the Node, that takes over the slot.
+	Successor string `json:"successor,omitempty"`
+	// Hook counts the finished hooks of this phase.
+	Hook int `json:"hook,omitempty"`
+
+	// Held is set while our cordon stays on a node that is not in flight, as after a failure.
+	Held bool `json:"held,omitempty"`
+	// Botched is set when the update is known to have failed, so that a later reboot is no sign of it.
+	Botched bool `json:"botched,omitempty"`
+	// Released is set once the updated node may take pods, though hooks still wait.
+	Released bool `json:"released,omitempty"`
+	Canary   bool `json:"canary,omitempty"`
+	Soaked   bool `json:"soaked,omitempty"`
+	// GroupSize is set for a member that gets its successor beforehand, as a surge node, and is
+	// then removed instead of updated. It is the size to which its group grows.
+	GroupSize int `json:"groupSize,omitempty"`
+	// Ordered is when that surge node was decided on.
+	Ordered time.Time `json:"ordered,omitzero"`
+
+	scratch scratch
+}
+
+// Baseline is how a node was before its update.
+type Baseline struct {
+	UID     string `json:"uid,omitempty"`
+	BootID  string `json:"bootID,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Failed holds until the provider stops reporting a failure from before the update.
+	Failed bool `json:"failed,omitempty"`
+	// Excused names the DaemonSets that did not run on the node even then.
+	Excused []string `json:"excused,omitempty"`
+}
+
+// scratch is what a new runner can do without.
+type scratch struct {
+	// unsure is set when the update may have been asked for already.
+	unsure bool
+	// retry is set on a member that failed under an earlier runner.
+	retry bool
+	grown bool
+	// setbacks counts the drains that were given up, and setback says why the last one was.
+	setbacks int
+	setback  *Blocker
+	forced   bool
+
+	cordoned time.Time
+	// stalled is when the drain last stopped making progress, and obstructed when it met an obstacle.
+	stalled, obstructed time.Time
+	pods, left          int
+	// tenants are the pods that tolerate a cordon and were there before it.
+	tenants []string
+
+	lull       *lull
+	restarting *restart
+	// shunned is until when a member of a large rollout is not examined again.
+	shunned time.Time
+}
+
+// MemberOfNode makes a member of a node that no provider looks after.
+func MemberOfNode(node *view.Node, target int) Member {
+	return Member{Name: node.Name, Target: target, Node: node.Name, Zone: zoneOf(node.Labels), ControlPlane: node.ControlPlane, Phase: Pending}
+}
+
+// MemberOfMachine makes a member of one of the view's machines, which need not have a Node.
+func MemberOfMachine(v *view.View, machine *view.Machine, target int) Member {
+	m := Member{Name: machine.ID, Target: target, Zone: zoneOf(machine.Labels), Phase: Pending}
+	if node := v.NodeOfMachine(machine.ID); node != nil {
+		m = MemberOfNode(node, target)
+	}
+	m.Machine, m.Group, m.Outdated = machine.ID, machine.Group, machine.Outdated
+	return m
+}
+
+func zoneOf(labels map[string]string) string {
+	return cmp.Or(labels[corev1.LabelTopologyZone], labels[corev1.LabelFailureDomainBetaZone])
+}
+
+// Retires reports whether the member is removed, its successor having come first.
+func (m *Member) Retires() bool { return m.GroupSize > 0 }
+
+// handedOver reports whether the successor, not the member's own machine, fills the slot.
+func (m *Member) handedOver() bool {
+	return m.Successor != "" && (!m.Retires() || !m.Updated.IsZero())
+}
+
+// Since returns when the member entered its phase; zero for one that is pending.
+func (m *Member) Since() time.Time {
+	switch m.Phase {
+	case Draining:
+		return m.Started
+	case Updating:
+		return m.Drained
+	case Verifying:
+		return m.Updated
+	case Pending, Done, Failed, Skipped:
+	}
+	return m.Ended
+}
+
+// requeue returns the member to the queue.
+func (m *Member) requeue(why string) {
+	m.Phase, m.Message, m.Hook, m.Canary, m.Released = Pending, why, 0, false, false
+	m.Started, m.Drained, m.Updated, m.Ended = time.Time{}, time.Time{}, time.Time{}, time.Time{}
+	m.Labels, m.Before, m.Botched = nil, Baseline{}, false
+	m.scratch = scratch{setbacks: m.scratch.setbacks, setback: m.scratch.setback, grown: m.scratch.grown}
+}
+
+// fail leaves the node cordoned, if we had started on it.
+func (m *Member) fail(why string, now time.Time) {
+	m.Held = m.Held || m.Phase.InFlight()
+	m.Phase, m.Message, m.Ended = Failed, why, now
+}
+
+func (m *Member) complete(now time.Time) {
+	m.Phase, m.Message, m.Ended, m.Held, m.Labels = Done, "", now, false, nil
+	m.Hook, m.Released = 0, false
+}
+
+func (m *Member) skip(why string, now time.Time) {
+	m.Phase, m.Message, m.Ended, m.Canary = Skipped, why, now, false
+}
+
+// MeanUpdateTime returns how long the updated members took from drained to usable; 0 if there are none.
+func MeanUpdateTime(members []Member) time.Duration {
+	var total, count time.Duration
+	for i := range members {
+		if m := &members[i]; m.Phase == Done && !m.Retires() {
+			total, count = total+m.Ended.Sub(m.Drained), count+1
+		}
+	}
+	return total / max(count, 1)
+}

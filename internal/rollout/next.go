@@ -1,0 +1,155 @@
+package rollout
+
+import (
+	"slices"
+	"time"
+
+	"poolwright.dev/poolwright/internal/budget"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// settle is how long a finding must hold before the rollout gives up on a node. Controllers
+// pass through states that look hopeless for a moment.
+const settle = 2 * time.Second
+
+// Next decides what the rollout does now. It changes neither v nor state.
+func Next(v *view.View, state *State, now time.Time) *Decision {
+	s := newStep(v, state, now)
+	s.claimSuccessors()
+	s.steer()
+	s.followUpdates()
+	s.followDrains()
+	s.countSlots()
+	s.readmit()
+	s.start()
+	verdict := s.verdict()
+	s.mark(verdict != nil)
+	s.guardHealthChecks(verdict != nil)
+	s.reattach()
+	return s.conclude(verdict)
+}
+
+// step is one decision in the making.
+type step struct {
+	v     *view.View
+	state *State
+	now   time.Time
+
+	decision *Decision
+	// members is state.Members with this decision's changes, and own says which are copies already.
+	members []*Member
+	own     []bool
+	config  *budget.UpdateConfig
+	// untidy is set when some effect is wanted, whether or not it could be asked for just now.
+	untidy bool
+
+	slots
+	// uses holds what this decision knows of each disruption budget.
+	uses []budgetUse
+	// awaited holds a budget for each eviction that waits for one, until uses counts them.
+	awaited []*view.DisruptionBudget
+	queue   queue
+}
+
+func newStep(v *view.View, state *State, now time.Time) *step {
+	s := &step{
+		v: v, state: state, now: now,
+		decision: &Decision{Durable: state.unsaved, memory: state.memory},
+		members:  slices.Clone(state.Members),
+		own:      make([]bool, len(state.Members)),
+	}
+	s.decision.Waits = make([]Wait, 0, state.memory.waits)
+	if v.UpdateConfig != nil {
+		s.config = new(budget.ParseUpdateConfig(v.UpdateConfig))
+	}
+	return s
+}
+
+// change returns member i for a change that the record must hold before anything else happens.
+func (s *step) change(i int) *Member {
+	s.decision.Durable = true
+	return s.copyOf(i)
+}
+
+// jot returns member i's scratch for a change.
+func (s *step) jot(i int) *scratch { return &s.copyOf(i).scratch }
+
+func (s *step) copyOf(i int) *Member {
+	if !s.own[i] {
+		s.members[i], s.own[i] = new(*s.members[i]), true
+	}
+	return s.members[i]
+}
+
+func (s *step) targetOf(m *Member) *Target { return &s.state.Spec.Targets[m.Target] }
+
+func (s *step) policyOf(m *Member) *Policy { return &s.targetOf(m).Policy }
+
+func (s *step) removes() bool { return s.state.Spec.Kind == Remove }
+
+// before reports whether t is still to come, and if so arranges another decision then.
+func (s *step) before(t time.Time) bool {
+	if !s.now.Before(t) {
+		return false
+	}
+	s.wakeAt(t)
+	return true
+}
+
+func (s *step) wakeAt(t time.Time) {
+	if s.decision.Wake.IsZero() || t.Before(s.decision.Wake) {
+		s.decision.Wake = t
+	}
+}
+
+// overdue reports whether limit has passed since a moment, or since this runner began if later.
+func (s *step) overdue(since time.Time, limit time.Duration) bool {
+	if since.Before(s.state.begun) {
+		since = s.state.begun
+	}
+	return !s.before(since.Add(limit))
+}
+
+func (s *step) wait(i int, text string) {
+	s.decision.Waits = append(s.decision.Waits, Wait{Member: i, text: text})
+}
+
+// nodeOf returns the Node that the member was chosen for, or nil.
+func (s *step) nodeOf(m *Member) *view.Node {
+	switch {
+	case m.Machine != "":
+		return s.v.NodeOfMachine(m.Machine)
+	case m.Successor == m.Node:
+		return nil
+	}
+	return s.v.Node(m.Node)
+}
+
+func (s *step) successorOf(m *Member) *view.Node {
+	switch {
+	case m.Successor == "":
+		return nil
+	case m.Machine != "":
+		return s.v.NodeOfMachine(m.Successor)
+	}
+	return s.v.Node(m.Successor)
+}
+
+// holderOf returns the Node and the machine that fill the member's slot now. Either may be nil.
+func (s *step) holderOf(m *Member) (*view.Node, *view.Machine) {
+	if m.handedOver() {
+		return s.successorOf(m), s.machine(m.Successor)
+	}
+	return s.nodeOf(m), s.machine(m.Machine)
+}
+
+// machine returns the machine with this id unless it is gone.
+func (s *step) machine(id string) *view.Machine {
+	if id == "" {
+		return nil
+	}
+	if machine := s.v.Machine(id); machine != nil && machine.State != view.MachineGone {
+		return machine
+	}
+	return nil
+}

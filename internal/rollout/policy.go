@@ -1,0 +1,193 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/budget"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+const (
+	usualDrainTimeout  = 10 * time.Minute
+	usualUpdateTimeout = time.Hour
+)
+
+// Policy is a RolloutPolicy, parsed and with its defaults filled in.
+type Policy struct {
+	// MaxUnavailable is nil when unstated.
+	MaxUnavailable *budget.Limit
+	MaxSurge       budget.Limit
+	Budgets        []budget.Rule
+	MaxFailures    int
+
+	// DrainTimeout is 0 when unstated, as the cluster may state one.
+	DrainTimeout      time.Duration
+	OnDrainTimeout    v1alpha1.DrainTimeoutAction
+	UpdateTimeout     time.Duration
+	LoadBalancerDelay time.Duration
+
+	AllowPending, DeleteEmptyDirData, DeleteUnmanagedPods bool
+	// SurgeSingles starts the twin of a Deployment's only pod before that stops.
+	SurgeSingles bool
+
+	OneAtATime string
+	Windows    []Window
+	Canaries   int
+	Soak       time.Duration
+
+	// WaitFor selects further pods to protect; it may be nil.
+	WaitFor labels.Selector
+	// Deadline is how long protected pods may run on after the cordon. Without one they block.
+	Deadline *time.Duration
+
+	BeforeDrain, AfterUpdate []Hook
+}
+
+// HookKind says what a hook does.
+type HookKind int
+
+// The kinds of hook.
+const (
+	Exec HookKind = iota
+	RestartPods
+	WaitForPods
+)
+
+// Hook is one thing to do for each node.
+type Hook struct {
+	Kind    HookKind
+	Command string
+	// Namespace and Selector pick the pods of the other kinds.
+	Namespace string
+	Selector  labels.Selector
+}
+
+// NewPolicy parses a policy, which may be nil.
+func NewPolicy(stated *v1alpha1.RolloutPolicy) (Policy, error) {
+	stated = cmp.Or(stated, &v1alpha1.RolloutPolicy{})
+	p := Policy{
+		MaxFailures:         1,
+		OnDrainTimeout:      cmp.Or(stated.OnDrainTimeout, v1alpha1.DrainTimeoutDefer),
+		UpdateTimeout:       usualUpdateTimeout,
+		AllowPending:        stated.AllowPending,
+		DeleteEmptyDirData:  stated.DeleteEmptyDirData,
+		DeleteUnmanagedPods: stated.DeleteUnmanagedPods,
+		SurgeSingles:        stated.SingleReplica == v1alpha1.SingleReplicaSurge,
+		OneAtATime:          stated.OneAtATime,
+	}
+	if stated.MaxFailures != nil {
+		p.MaxFailures = int(*stated.MaxFailures)
+	}
+	if stated.DrainTimeout != nil {
+		p.DrainTimeout = stated.DrainTimeout.Duration
+	}
+	if stated.UpdateTimeout != nil {
+		p.UpdateTimeout = stated.UpdateTimeout.Duration
+	}
+	if stated.LoadBalancerDelay != nil {
+		p.LoadBalancerDelay = stated.LoadBalancerDelay.Duration
+	}
+	if stated.Canary != nil {
+		p.Canaries, p.Soak = int(stated.Canary.Nodes), stated.Canary.Soak.Duration
+	}
+	for _, read := range []func(*v1alpha1.RolloutPolicy) error{p.readBudgets, p.readWindows, p.readWaitFor, p.readHooks} {
+		if err := read(stated); err != nil {
+			return Policy{}, err
+		}
+	}
+	return p, nil
+}
+
+func (p *Policy) readBudgets(stated *v1alpha1.RolloutPolicy) (err error) {
+	if stated.MaxUnavailable != nil {
+		limit, err := budget.ParseLimit(*stated.MaxUnavailable)
+		if err != nil {
+			return fmt.Errorf("maxUnavailable: %w", err)
+		}
+		p.MaxUnavailable = &limit
+	}
+	if stated.MaxSurge != nil {
+		if p.MaxSurge, err = budget.ParseLimit(*stated.MaxSurge); err != nil {
+			return fmt.Errorf("maxSurge: %w", err)
+		}
+	}
+	for i, b := range stated.Budgets {
+		rule := budget.Rule{Name: strings.Trim(b.Selector+","+b.Each, ","), Each: b.Each}
+		if rule.Limit, err = budget.ParseLimit(b.MaxUnavailable); err != nil {
+			return fmt.Errorf("budgets[%d].maxUnavailable: %w", i, err)
+		}
+		if b.Selector != "" {
+			if rule.Selector, err = labels.Parse(b.Selector); err != nil {
+				return fmt.Errorf("budgets[%d].selector: %w", i, err)
+			}
+		}
+		p.Budgets = append(p.Budgets, rule)
+	}
+	return nil
+}
+
+func (p *Policy) readWindows(stated *v1alpha1.RolloutPolicy) error {
+	for i, w := range stated.Windows {
+		window, err := newWindow(w)
+		if err != nil {
+			return fmt.Errorf("windows[%d]: %w", i, err)
+		}
+		p.Windows = append(p.Windows, window)
+	}
+	return nil
+}
+
+func (p *Policy) readWaitFor(stated *v1alpha1.RolloutPolicy) (err error) {
+	if stated.WaitFor == nil {
+		return nil
+	}
+	if stated.WaitFor.Deadline != nil {
+		p.Deadline = new(stated.WaitFor.Deadline.Duration)
+	}
+	if stated.WaitFor.Selector != "" {
+		if p.WaitFor, err = labels.Parse(stated.WaitFor.Selector); err != nil {
+			return fmt.Errorf("waitFor.selector: %w", err)
+		}
+	}
+	return nil
+}
+
+func (p *Policy) readHooks(stated *v1alpha1.RolloutPolicy) (err error) {
+	if p.BeforeDrain, err = newHooks("beforeDrain", stated.BeforeDrain); err != nil {
+		return err
+	}
+	p.AfterUpdate, err = newHooks("afterUpdate", stated.AfterUpdate)
+	return err
+}
+
+func newHooks(field string, stated []v1alpha1.Hook) ([]Hook, error) {
+	var hooks []Hook
+	for i, h := range stated {
+		hook := Hook{Kind: Exec, Command: h.Exec}
+		if pods := cmp.Or(h.RestartPods, h.WaitForPods); pods != nil {
+			selector, err := labels.Parse(pods.Selector)
+			if err != nil {
+				return nil, fmt.Errorf("%s[%d]: %w", field, i, err)
+			}
+			hook = Hook{Kind: WaitForPods, Namespace: pods.Namespace, Selector: selector}
+			if h.RestartPods != nil {
+				hook.Kind = RestartPods
+			}
+		}
+		hooks = append(hooks, hook)
+	}
+	return hooks, nil
+}
+
+// Protects reports whether a pod is to end by itself instead of being evicted.
+func (p *Policy) Protects(pod *view.Pod) bool {
+	return !pod.Pending && (pod.Protected || p.WaitFor != nil && p.WaitFor.Matches(labels.Set(pod.Labels)))
+}
+
+func (p *Policy) forces() bool { return p.OnDrainTimeout == v1alpha1.DrainTimeoutForce }

@@ -1,0 +1,201 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+
+	"poolwright.dev/poolwright/internal/budget"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+const noSlot = -1
+
+// slots is the cluster as its node budgets see it.
+type slots struct {
+	ledger *budget.Ledger
+	list   []budget.Slot
+	// slotOf and holders give each member's slot and the Node in it.
+	slotOf  []int
+	holders []*view.Node
+	// inFlight counts the slots that we hold.
+	inFlight int
+	// refuge is set when some node takes pods and will not be drained later.
+	refuge bool
+	// outside is set when one of those is no member.
+	outside bool
+}
+
+// countSlots fills the ledger: one slot for each member, and one for each other node or machine.
+func (s *step) countSlots() {
+	s.list = make([]budget.Slot, 0, max(len(s.v.Nodes()), len(s.members)))
+	s.slotOf, s.holders = make([]int, len(s.members)), make([]*view.Node, len(s.members))
+	// Members mostly come in the nodes' own order, which spares most of them a look-up.
+	nodes, next := s.v.Nodes(), 0
+	taken, machines := make([]bool, len(nodes)), map[string]bool{}
+	take := func(node *view.Node) {
+		if node == nil {
+			return
+		}
+		if next >= len(nodes) || nodes[next] != node {
+			next, _ = slices.BinarySearchFunc(nodes, node, func(a, b *view.Node) int { return cmp.Compare(a.Name, b.Name) })
+		}
+		taken[next], next = true, next+1
+	}
+	for i, m := range s.members {
+		node, machine := s.holderOf(m)
+		s.holders[i], s.slotOf[i] = node, noSlot
+		if take(node); m.Successor != "" {
+			take(s.nodeOf(m))
+			take(s.successorOf(m))
+			machines[m.Machine], machines[m.Successor] = true, true
+		} else if node == nil {
+			machines[m.Machine] = true
+		}
+		if node != nil || machine != nil || m.Phase.InFlight() || m.Phase == Failed {
+			s.slotOf[i], s.list = len(s.list), append(s.list, s.slotOfMember(i, node, machine))
+		}
+	}
+	s.countOthers(taken, machines)
+	s.ledger = budget.NewLedger(s.rules(), s.list)
+	for _, b := range s.ledger.Budgets() {
+		if s.state.Spec.Relax != nil {
+			b.Limit = s.state.Spec.Relax(b.Limit)
+		}
+	}
+}
+
+// countOthers adds the nodes and the machines that no member stands for.
+func (s *step) countOthers(takenNodes []bool, takenMachines map[string]bool) {
+	awaited := len(s.state.known) > 0 && slices.ContainsFunc(s.members, s.awaitsSuccessor)
+	for i, node := range s.v.Nodes() {
+		if !takenNodes[i] && !s.leftOver(node, awaited) {
+			s.list = append(s.list, s.slotOfNode(node))
+		}
+	}
+	for _, machine := range s.v.Machines() {
+		if machine.State != view.MachineGone && s.v.NodeOfMachine(machine.ID) == nil && !takenMachines[machine.ID] {
+			s.list = append(s.list, budget.Slot{Name: machine.ID, Labels: machine.Labels, Pool: s.poolOf(machine.Labels), Down: true})
+		}
+	}
+}
+
+func (s *step) slotOfMember(i int, node *view.Node, machine *view.Machine) budget.Slot {
+	m := s.members[i]
+	slot := budget.Slot{Name: m.Name, Labels: m.Labels, Pool: m.Target, ControlPlane: m.ControlPlane, Down: down(node, machine)}
+	switch {
+	case slot.Labels != nil:
+	case node != nil:
+		slot.Labels = node.Labels
+	case machine != nil:
+		slot.Labels = machine.Labels
+	}
+	switch {
+	case m.Phase.InFlight():
+		slot.Down, slot.InFlight = true, true
+	case m.Phase == Failed:
+		slot.Down = slot.Down || m.Held
+	case m.Phase == Done && s.removes():
+		slot.Down = false
+	case node != nil && !m.Held && (node.Ours.Has(view.Cordon) && node.Cordoned() || s.unechoed(i, node).Has(view.Cordon)):
+		// The slot is free once the view shows that the node was given back.
+		slot.Down, slot.InFlight = true, true
+	}
+	if slot.InFlight {
+		s.inFlight++
+	}
+	s.refuge = s.refuge || !m.Drained.IsZero() || m.Retires()
+	return slot
+}
+
+func down(node *view.Node, machine *view.Machine) bool {
+	return node == nil || !node.Ready || node.Cordoned() || machine != nil && machine.State == view.MachineBusy
+}
+
+func (s *step) slotOfNode(node *view.Node) budget.Slot {
+	slot := budget.Slot{Name: node.Name, Labels: node.Labels, Pool: s.poolOf(node.Labels), ControlPlane: node.ControlPlane}
+	slot.Down = down(node, s.machine(node.Machine))
+	if !slot.Down && !node.ControlPlane {
+		s.refuge, s.outside = true, true
+	}
+	if node.Marks.Has(view.Leaving) && node.Load().Pods == 0 {
+		slot.Down = false
+	}
+	return slot
+}
+
+// leftOver reports whether a Node stands for no machine, or for one that another Node stands for.
+func (s *step) leftOver(node *view.Node, awaited bool) bool {
+	if node.Machine == "" || len(s.v.Machines()) == 0 {
+		return false
+	}
+	if machine := s.v.Machine(node.Machine); machine != nil {
+		return machine.State == view.MachineGone || s.v.NodeOfMachine(node.Machine) != node
+	}
+	// A successor's Node can show before the provider lists its machine. It must not enlarge a budget.
+	return !node.Ready || awaited && !node.Cordoned()
+}
+
+func (s *step) poolOf(labels map[string]string) int {
+	for i := range s.state.Spec.Targets {
+		if s.state.Spec.Targets[i].covers(labels) {
+			return i
+		}
+	}
+	return budget.NoPool
+}
+
+// rules lists every budget that holds, from the policies and from the cluster.
+func (s *step) rules() []budget.Rule {
+	rules := []budget.Rule{{Name: "control plane", Limit: budget.Limit{Amount: 1}, Covers: budget.ControlPlaneNodes}}
+	if s.config != nil {
+		rules = append(rules, s.config.Rules...)
+	}
+	var defaults []budget.Rule
+	for i := range s.state.Spec.Targets {
+		target := &s.state.Spec.Targets[i]
+		if limit := target.Policy.MaxUnavailable; limit != nil {
+			rules = append(rules, budget.Rule{Name: target.Name, Limit: *limit, Covers: budget.PoolNodes, Pool: i})
+		}
+		for _, rule := range target.Policy.Budgets {
+			if rule.Selector != nil {
+				rules = append(rules, rule)
+			}
+			// A share of the cluster could be all of a small pool, so a percentage holds for both.
+			if rule.Selector == nil || rule.Limit.Percent {
+				rule.Covers, rule.Pool = budget.PoolNodes, i
+				rules = append(rules, rule)
+			}
+		}
+		defaults = append(defaults, budget.Rule{Name: target.Name, Limit: budget.Default(), Covers: budget.UnbudgetedNodes, Pool: i})
+	}
+	return append(rules, defaults...)
+}
+
+// overspent reports whether a budget of the member has more slots down than it allows, its own included.
+func (s *step) overspent(i int) bool {
+	return slices.ContainsFunc(s.ledger.Selecting(s.slotOf[i]), func(b *budget.Budget) bool { return b.Down > b.Limit })
+}
+
+// readmit gives back a started member that is still to be cordoned, if others have spent its
+// budget since. That gap can be long: the runner may have been killed in it.
+func (s *step) readmit() {
+	for i, m := range s.members {
+		node := s.holders[i]
+		if m.Phase == Draining && node != nil && !down(node, nil) && !s.running(SetMarks, node.Name) && s.overspent(i) {
+			s.change(i).requeue("given back, as others spent its budget first")
+			s.wakeAt(s.now)
+		}
+	}
+}
+
+// budgetsInUse lists the budgets for display, those that say the same once.
+func (s *step) budgetsInUse() []budget.Budget {
+	var shown []budget.Budget
+	seen := map[budget.Budget]bool{}
+	for _, b := range s.ledger.Budgets() {
+		if !seen[*b] {
+			seen[*b], shown = true, append(shown, *b)
+		}
+	}
+	return shown
+}

@@ -1,0 +1,70 @@
+// Package rollout decides what a rollout does next. It has no client, clock or goroutine, so the
+// live run, the forecast and the tests share every decision.
+package rollout
+
+import (
+	"k8s.io/apimachinery/pkg/labels"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// Kind says what becomes of a drained node.
+type Kind string
+
+// The kinds of rollout.
+const (
+	// Update updates each node and gives it back.
+	Update Kind = "update"
+	// Remove empties nodes that leave for good. The caller removes their machines afterwards.
+	Remove Kind = "remove"
+)
+
+// Expectation is the evidence that an update has taken place.
+type Expectation string
+
+// The expectations.
+const (
+	// ExpectNothing takes the end of the update call as the end of the update.
+	ExpectNothing Expectation = ""
+	// ExpectReboot waits for the same machine to come back with a new boot id.
+	ExpectReboot Expectation = "reboot"
+	// ExpectReplace waits for a new machine.
+	ExpectReplace Expectation = "replace"
+)
+
+// Spec is what a rollout is asked to do.
+type Spec struct {
+	Kind    Kind
+	Targets []Target
+	// IncludeCordoned rolls nodes that someone else cordoned. They stay cordoned.
+	IncludeCordoned bool
+	// Relax, if set, gives the limit to use for a node budget, for a forecast of what that would save.
+	Relax func(limit int) int
+}
+
+// TargetNames returns the names of the targets.
+func (s *Spec) TargetNames() []string {
+	names := make([]string, len(s.Targets))
+	for i := range s.Targets {
+		names[i] = s.Targets[i].Name
+	}
+	return names
+}
+
+// Target is one pool, or one selector's nodes.
+type Target struct {
+	Name string
+	// Scope selects all the target's nodes, rolled or not. Its budgets are a share of those.
+	Scope  labels.Selector
+	Policy Policy
+	Expect Expectation
+	// Destroys is set when the machine is wiped or deleted, which also ends a pod that will not stop.
+	Destroys bool
+	// CanSurge is set when the provider can add a machine and later remove a chosen one.
+	CanSurge bool
+	Wants    view.Wants
+}
+
+func (t *Target) covers(nodeLabels map[string]string) bool {
+	return t.Scope == nil || t.Scope.Matches(labels.Set(nodeLabels))
+}

@@ -1,0 +1,228 @@
+package rollout
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+const (
+	// In a rollout of more than manyMembers, one decision examines at most examineBatch of them,
+	// and one that could not start is left alone for shunFor. This bounds the cost of a decision.
+	manyMembers  = 200
+	examineBatch = 8
+	shunFor      = 5 * time.Second
+)
+
+func (s *step) batch() int {
+	if s.state.Coarse {
+		return 6 * examineBatch
+	}
+	return examineBatch
+}
+
+// queue is what this decision has found out about the pending members.
+type queue struct {
+	pending, started int
+	// waiting is what holds members back that will pass by itself.
+	waiting string
+	// opens is when the next window opens for a target whose windows are all closed.
+	opens time.Time
+	gates []gate
+	room  *room
+}
+
+// gate says which of a target's members may start, budgets apart.
+type gate struct {
+	open bool
+	// canaries is how many may start, as canaries; it is 0 when they need not be.
+	canaries int
+	// wave is the value of the oneAtATime label to which starts are confined, if confined is set.
+	wave     string
+	confined bool
+	// spares is set while surge nodes are still to come.
+	spares, surges bool
+	// others counts the pending members that do not retire.
+	others int
+}
+
+// start fills every free slot that a member can use.
+func (s *step) start() {
+	for _, m := range s.members {
+		if m.Phase == Pending {
+			s.queue.pending++
+		}
+	}
+	if s.queue.pending == 0 || s.stopping() || s.halted() {
+		return
+	}
+	if s.queue.waiting = s.holdAll(); s.queue.waiting != "" {
+		return
+	}
+	for target := range s.state.Spec.Targets {
+		s.queue.gates = append(s.queue.gates, s.gateOf(target))
+	}
+	s.startBest(s.candidates())
+	// Where the rest of a wave is blocked, the next wave may go ahead.
+	if stuck := s.decision.memory.stuck; s.inFlight == 0 && !stuck.IsZero() && !s.now.Before(stuck.Add(settle)) {
+		for i := range s.queue.gates {
+			s.queue.gates[i].confined = false
+		}
+		s.startBest(s.candidates())
+	}
+}
+
+// holdAll says what keeps every member from starting, if anything.
+func (s *step) holdAll() string {
+	if s.state.Paused {
+		return "someone to resume the rollout"
+	}
+	if s.state.Hold != "" {
+		return s.state.Hold
+	}
+	for i, m := range s.members {
+		if m.ControlPlane && s.slotOf[i] != noSlot && s.list[s.slotOf[i]].InFlight {
+			return "control-plane node " + m.Name
+		}
+		if node := s.holders[i]; s.removes() && m.Phase == Pending && node != nil && !node.Marks.Has(view.Leaving) {
+			return withCause("every leaving node to be tainted", s.trouble(SetMarks, node.Name))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.v.ConfigPools)) {
+		pool := s.v.ConfigPools[name]
+		for i, m := range s.members {
+			if node := s.holders[i]; pool.Updating && m.Phase == Pending && node != nil && pool.Nodes.Matches(labels.Set(node.Labels)) {
+				return fmt.Sprintf("MachineConfigPool %s to finish updating", name)
+			}
+		}
+	}
+	return ""
+}
+
+func (s *step) gateOf(target int) gate {
+	if !slices.ContainsFunc(s.members, func(m *Member) bool { return m.Target == target && m.Phase == Pending }) {
+		return gate{}
+	}
+	policy := &s.state.Spec.Targets[target].Policy
+	if opens := Opens(policy.Windows, s.now); s.before(opens) {
+		if s.queue.opens.IsZero() || opens.Before(s.queue.opens) {
+			s.queue.opens = opens
+		}
+		return gate{}
+	}
+	var g gate
+	s.surge(target, &g)
+	var waiting string
+	g.canaries, waiting = s.canaryGate(target)
+	g.open, s.queue.waiting = waiting == "", cmp.Or(waiting, s.queue.waiting)
+	if policy.OneAtATime != "" {
+		g.wave, g.confined = s.currentWave(target)
+	}
+	return g
+}
+
+// currentWave returns the wave of the member that started last, while that wave has work left.
+func (s *step) currentWave(target int) (wave string, found bool) {
+	var latest time.Time
+	for i, m := range s.members {
+		if m.Target != target || m.ControlPlane || s.slotOf[i] == noSlot {
+			continue
+		}
+		if s.list[s.slotOf[i]].InFlight {
+			return m.Wave, true
+		}
+		if m.Started.After(latest) {
+			latest, wave = m.Started, m.Wave
+		}
+	}
+	for i, m := range s.members {
+		if !latest.IsZero() && m.Target == target && m.Phase == Pending && s.waveOf(i) == wave {
+			return wave, true
+		}
+	}
+	return "", false
+}
+
+func (s *step) waveOf(i int) string {
+	label := s.policyOf(s.members[i]).OneAtATime
+	if label == "" {
+		return ""
+	}
+	return s.list[s.slotOf[i]].Labels[label]
+}
+
+// eligible reports whether its gate and every budget let a member start.
+func (s *step) eligible(i int) bool {
+	m := s.members[i]
+	g := &s.queue.gates[m.Target]
+	switch {
+	case m.Phase != Pending || !g.open || s.slotOf[i] == noSlot || s.list[s.slotOf[i]].InFlight:
+		return false
+	case m.ControlPlane && s.inFlight > 0:
+		return false
+	case g.confined && s.waveOf(i) != g.wave:
+		return false
+	case m.Retires() && (g.others > 0 && s.inFlight > 0 || s.spareLack(m) != ""):
+		// Its spare is the room that the others' pods move to, so it leaves last.
+		return false
+	}
+	return s.ledger.Refusal(s.slotOf[i]) == nil
+}
+
+// startBest starts candidates, each time the best of those left, until none is eligible.
+func (s *step) startBest(candidates []candidate) {
+	large := len(s.members) > manyMembers
+	for examined := 0; ; examined++ {
+		var best candidate
+		if best, candidates = s.takeBest(candidates); best.member < 0 {
+			return
+		}
+		// With nothing in flight the search is whole, as a verdict may rest on it.
+		if large && examined >= s.batch() && s.inFlight > 0 {
+			s.wakeAt(s.now)
+			return
+		}
+		switch m := s.members[best.member]; {
+		case len(s.obstacles(m)) == 0 && s.findRoom(best.member):
+			if s.begin(best.member); m.ControlPlane {
+				return
+			}
+		case large:
+			s.jot(best.member).shunned = s.now.Add(shunFor)
+		}
+	}
+}
+
+func (s *step) begin(i int) {
+	m, slot := s.change(i), s.slotOf[i]
+	m.Phase, m.Message, m.Started, m.Try = Draining, "", s.now, m.Try+1
+	m.Labels, m.Wave = s.list[slot].Labels, s.waveOf(i)
+	if node := s.holders[i]; node != nil {
+		m.Node = node.Name
+		// What did not run on a working node cannot be asked of the update.
+		if node.Ready && !m.Held {
+			m.Before.Excused = s.v.AbsentDaemons(node)
+		}
+		s.enqueue(node)
+	}
+	g := &s.queue.gates[m.Target]
+	if g.canaries > 0 {
+		g.canaries--
+		m.Canary, m.Soaked, g.open = true, false, g.canaries > 0
+	}
+	g.wave, g.confined = m.Wave, s.policyOf(m).OneAtATime != ""
+	if !m.Retires() {
+		g.others--
+	}
+	s.ledger.Start(slot)
+	s.inFlight++
+	s.queue.pending--
+	s.queue.started++
+	s.wait(i, "the cordon")
+}

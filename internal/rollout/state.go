@@ -1,0 +1,133 @@
+package rollout
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// Stop is a request to end the run early. Either kind starts nothing new and gives back the
+// nodes that are still draining.
+type Stop int
+
+// The kinds of stop.
+const (
+	KeepGoing Stop = iota
+	// FinishUpdates waits for the nodes that are being updated.
+	FinishUpdates
+	// LeaveUpdates leaves those nodes cordoned, for a later run to verify.
+	LeaveUpdates
+)
+
+// Steering is what people have asked of a rollout.
+type Steering struct {
+	Paused bool `json:"paused,omitempty"`
+	// Aborted ends the rollout for good.
+	Aborted bool `json:"aborted,omitempty"`
+	// Skip names members to leave as they are.
+	Skip []string `json:"skip,omitempty"`
+}
+
+// State is a rollout's progress. Next only reads it; Apply, Begin and Finish change it.
+type State struct {
+	Spec    Spec
+	Members []*Member
+	Steering
+	Stop Stop
+	// Hold is what the runner waits for before anything may start, such as an answer from the provider.
+	Hold string
+	// Coarse is set by a simulation that decides only every few seconds. One decision then does what
+	// a live runner spreads over many.
+	Coarse bool
+
+	// begun is when this runner took over. No timeout counts the time before.
+	begun time.Time
+	// known holds the machines, or without a provider the Nodes, that can be nobody's successor.
+	known map[string]bool
+	// unsaved is set when Finish has changed what the record holds.
+	unsaved bool
+	memory  memory
+	attempts
+}
+
+// memory is what one decision passes to the next.
+type memory struct {
+	// stuck is since when nothing has been in flight and nothing could start.
+	stuck time.Time
+	// halt is the drain timeout that stopped the rollout.
+	halt *Blocker
+	// noSurge is set once the provider has refused to grow.
+	noSurge bool
+	// cursor is the member at which a large rollout looks for candidates next.
+	cursor int
+	// order is the waiting members as last planned.
+	order []int
+	// waits is how many members waited, as a guess at the next count.
+	waits int
+}
+
+// NewState begins a rollout of members on the cluster that v shows.
+func NewState(spec Spec, members []Member, v *view.View, now time.Time) *State {
+	s := Resume(spec, members, nil, now)
+	for _, machine := range v.Machines() {
+		s.known[machine.ID] = true
+	}
+	replaces := slices.ContainsFunc(spec.Targets, func(t Target) bool { return t.Expect == ExpectReplace })
+	if replaces && len(v.Machines()) == 0 {
+		for _, node := range v.Nodes() {
+			s.known[node.UID] = true
+		}
+	}
+	for _, m := range s.Members {
+		// An earlier rollout left this node cordoned; giving it back now would hide that failure.
+		if node := v.Node(m.Node); node != nil && node.Cordoned() && node.Ours.Has(view.Cordon) {
+			m.Held = true
+		}
+	}
+	return s
+}
+
+// Resume takes up a rollout from its record. Failed members are tried again.
+func Resume(spec Spec, members []Member, known []string, now time.Time) *State {
+	s := &State{Spec: spec, begun: now, known: map[string]bool{}, attempts: newAttempts(len(members))}
+	for _, m := range members {
+		m.scratch = scratch{unsure: m.Phase == Updating, retry: m.Phase == Failed}
+		s.Members = append(s.Members, &m)
+	}
+	for _, id := range known {
+		s.known[id] = true
+	}
+	return s
+}
+
+// Stored returns what Resume needs, as it will be once d is applied. d may be nil.
+func (s *State) Stored(d *Decision) (members []Member, known []string) {
+	current, known := s.Members, slices.Collect(maps.Keys(s.known))
+	if d != nil {
+		current, known = d.members, append(known, d.known...)
+	}
+	members = make([]Member, len(current))
+	for i, m := range current {
+		members[i] = *m
+		members[i].scratch = scratch{}
+	}
+	slices.Sort(known)
+	return members, known
+}
+
+// Copy returns the rollout as a runner would see it that had nothing under way and no reason to wait.
+func (s *State) Copy() *State {
+	c := &State{Spec: s.Spec, Members: slices.Clone(s.Members), begun: s.begun, known: maps.Clone(s.known), memory: s.memory, attempts: newAttempts(len(s.Members))}
+	c.Skip = s.Skip
+	return c
+}
+
+// Apply adopts a decision.
+func (s *State) Apply(d *Decision) {
+	s.Members, s.memory, s.unsaved = d.members, d.memory, false
+	for _, id := range d.known {
+		s.known[id] = true
+	}
+}

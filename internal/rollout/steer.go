@@ -1,0 +1,89 @@
+package rollout
+
+import (
+	"slices"
+	"time"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// steer applies what people and events have decided about members, ahead of their ordinary course.
+func (s *step) steer() {
+	for i, m := range s.members {
+		switch {
+		case m.Phase == Done || m.Phase == Skipped:
+		case m.Phase != Updating && slices.Contains(s.state.Skip, m.Name):
+			skipped := s.change(i)
+			// An updated node that was never verified must not take pods.
+			skipped.Held = skipped.Held || m.Phase == Verifying && !m.Released
+			skipped.skip("skipped on request", s.now)
+		case m.Phase == Failed && m.scratch.retry && !s.stopping():
+			s.retry(i)
+		case m.Phase == Pending && !s.stopping():
+			s.dropIfMoot(i)
+		}
+	}
+}
+
+func (s *step) stopping() bool { return s.state.Stop != KeepGoing || s.state.Aborted }
+
+// halted reports whether failures forbid any further start.
+func (s *step) halted() bool {
+	if s.decision.memory.halt != nil {
+		return true
+	}
+	failures := make([]int, len(s.state.Spec.Targets))
+	for _, m := range s.members {
+		if m.Phase != Failed {
+			continue
+		}
+		if failures[m.Target]++; m.Canary || failures[m.Target] >= s.policyOf(m).MaxFailures {
+			return true
+		}
+	}
+	return false
+}
+
+// dropIfMoot skips a pending member that no longer needs rolling.
+func (s *step) dropIfMoot(i int) {
+	m := s.members[i]
+	node, machine := s.holderOf(m)
+	switch {
+	case machine == nil && (node == nil || m.Machine != ""):
+		s.change(i).skip("the node is gone", s.now)
+	case m.Outdated && !m.Retires() && !s.removes() && machine.State == view.MachineRunning && !machine.Outdated:
+		s.change(i).skip("already up to date", s.now)
+	}
+}
+
+// retry verifies a failed member again if its update took place or may still, and else queues it.
+func (s *step) retry(i int) {
+	m := s.change(i)
+	m.scratch.retry = false
+	node, machine := s.holderOf(m)
+	asked := !m.Drained.IsZero()
+	expect := s.targetOf(m).Expect
+	shown := !m.Updated.IsZero() || expect == ExpectReplace || expect == ExpectReboot && !m.Botched
+	underWay := machine != nil && machine.State == view.MachineBusy || node == nil && machine == nil
+	if asked && (underWay || shown && s.lack(m, true) == "") {
+		if m.Updated.IsZero() {
+			m.Updated, m.Hook = s.now, 0
+		}
+		m.Phase, m.Message, m.Ended, m.Released, m.Try = Verifying, "", time.Time{}, false, m.Try+1
+		return
+	}
+	if m.handedOver() {
+		if m.Machine != "" {
+			m.Machine = m.Successor
+		}
+		if m.Node = ""; node != nil {
+			m.Node = node.Name
+		}
+		m.Successor, m.GroupSize = "", 0
+	}
+	if asked {
+		m.Outdated = machine != nil && machine.Outdated
+	}
+	m.requeue("failed before: " + m.Message)
+	s.dropIfMoot(i)
+}

@@ -1,0 +1,123 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// claimSuccessors gives each machine or Node that is new to a member that awaits one. What
+// nobody awaits came from elsewhere, such as an autoscaler, and can never be claimed later.
+func (s *step) claimSuccessors() {
+	if len(s.state.known) == 0 {
+		return
+	}
+	var awaiting []int
+	for i, m := range s.members {
+		if s.awaitsSuccessor(m) {
+			awaiting = append(awaiting, i)
+		}
+	}
+	slices.SortStableFunc(awaiting, func(a, b int) int { return s.members[a].Drained.Compare(s.members[b].Drained) })
+	for i := range s.v.Machines() {
+		if machine := &s.v.Machines()[i]; !s.state.known[machine.ID] && machine.State != view.MachineGone {
+			s.claim(awaiting, machine.ID, machine.ID, func(m *Member) int { return likenessOfMachine(m, machine) })
+		}
+	}
+	if len(s.v.Machines()) > 0 || s.members[0].Machine != "" {
+		return
+	}
+	for _, node := range s.v.Nodes() {
+		if !s.state.known[node.UID] {
+			s.claim(awaiting, node.UID, node.Name, func(m *Member) int { return s.likenessOfNode(m, node) })
+		}
+	}
+}
+
+func (s *step) awaitsSuccessor(m *Member) bool {
+	if m.Retires() {
+		return m.Phase != Done && (m.Successor == "" || s.machine(m.Successor) == nil)
+	}
+	if s.targetOf(m).Expect != ExpectReplace || m.Drained.IsZero() || m.Phase == Done || s.removes() {
+		return false
+	}
+	// A provider may throw away a successor that did not come up, and make another.
+	return m.Successor == "" || s.successorOf(m) == nil && s.machine(m.Successor) == nil
+}
+
+// claim gives a newcomer to the awaiting member that it is most like, and takes that one off the list.
+func (s *step) claim(awaiting []int, id, name string, likeness func(*Member) int) {
+	s.decision.known, s.decision.Durable = append(s.decision.known, id), true
+	best, most := -1, 0
+	for place, i := range awaiting {
+		if i < 0 {
+			continue
+		}
+		m := s.members[i]
+		if m.Phase == Failed && !m.Retires() && s.vacancy(m) == 0 {
+			continue
+		}
+		if like := likeness(m); like > 0 && like*vacancies+s.vacancy(m) > most {
+			best, most = place, like*vacancies+s.vacancy(m)
+		}
+	}
+	if best >= 0 {
+		s.change(awaiting[best]).Successor, awaiting[best] = name, -1
+	}
+}
+
+const vacancies = 3
+
+// vacancy rates how clearly a member has made way. One whose update came to nothing must not take
+// the successor of another.
+func (s *step) vacancy(m *Member) int {
+	switch node, machine := s.nodeOf(m), s.machine(m.Machine); {
+	case machine == nil && (node == nil || m.Machine != ""):
+		return 2
+	case machine == nil && !node.Ready, machine != nil && machine.State == view.MachineBusy:
+		return 1
+	}
+	return 0
+}
+
+func likenessOfMachine(m *Member, machine *view.Machine) int {
+	if m.Group == machine.Group {
+		return 1
+	}
+	return 0
+}
+
+func (s *step) likenessOfNode(m *Member, node *view.Node) int {
+	if node.Name == m.Node || node.Name == m.Successor {
+		return 4
+	}
+	// A Node that is registered again under another member's name is still that member.
+	if slices.ContainsFunc(s.members, func(other *Member) bool { return cmp.Or(other.Successor, other.Node) == node.Name }) {
+		return 0
+	}
+	inScope, inZone := s.targetOf(m).covers(node.Labels), zoneOf(node.Labels) == m.Zone
+	switch {
+	case inScope && inZone:
+		return 3
+	case inScope:
+		return 2
+	case inZone && node.Labels[corev1.LabelInstanceTypeStable] == m.Labels[corev1.LabelInstanceTypeStable]:
+		// The selector may name the old version, which a successor no longer has.
+		return 1
+	}
+	return 0
+}
+
+// sweepAfter deletes the Node of a replaced member, once it is dead and its machine is gone.
+func (s *step) sweepAfter(i int) {
+	m := s.members[i]
+	if m.Machine == "" || !m.handedOver() || s.machine(m.Machine) != nil {
+		return
+	}
+	if old := s.nodeOf(m); old != nil && !old.Ready {
+		s.do(Action{Verb: DeleteNode, Member: i, Node: old})
+	}
+}

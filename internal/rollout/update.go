@@ -1,0 +1,133 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// followUpdates moves on the members that are past their drain.
+func (s *step) followUpdates() {
+	if s.state.Stop == LeaveUpdates {
+		return
+	}
+	for i, m := range s.members {
+		switch m.Phase {
+		case Updating:
+			s.update(i)
+		case Verifying:
+			s.verify(i)
+		case Done:
+			s.soak(i)
+		case Pending, Draining, Failed, Skipped:
+		}
+		s.sweepAfter(i)
+	}
+}
+
+func (s *step) update(i int) {
+	m := s.members[i]
+	if limit := s.policyOf(m).UpdateTimeout; s.overdue(m.Drained, limit) {
+		s.change(i).fail(fmt.Sprintf("the update did not end within %s", limit), s.now)
+		return
+	}
+	s.wait(i, "the update to end")
+	if s.running(UpdateNode, m.Name) {
+		return
+	}
+	a := Action{Verb: UpdateNode, Member: i, Node: s.nodeOf(m), Step: "update", Resumed: m.scratch.unsure}
+	a.Evident = a.Resumed && !m.Retires() && s.targetOf(m).Expect != ExpectNothing && s.cameBack(m)
+	if a.Node != nil {
+		for _, pod := range a.Node.Pods() {
+			if pod.Movable() && s.tolerates(m, pod) {
+				a.Tolerated = append(a.Tolerated, pod.UID)
+			}
+		}
+	}
+	s.do(a)
+}
+
+// cameBack reports whether the cluster shows the evidence that the target expects of an update.
+func (s *step) cameBack(m *Member) bool {
+	switch expect := s.targetOf(m).Expect; {
+	case expect == ExpectReplace || m.Retires():
+		return m.Successor != ""
+	case expect == ExpectReboot:
+		node := s.nodeOf(m)
+		return node != nil && (node.UID != m.Before.UID || node.BootID != "" && node.BootID != m.Before.BootID)
+	}
+	return true
+}
+
+func (s *step) verify(i int) {
+	m := s.members[i]
+	_, machine := s.holderOf(m)
+	if failed := machine != nil && machine.State == view.MachineFailed; failed && (!m.Before.Failed || m.handedOver()) {
+		s.change(i).fail(fmt.Sprintf("machine %s failed: %s", machine.ID, machine.Status), s.now)
+		return
+	} else if !failed && m.Before.Failed {
+		s.change(i).Before.Failed = false
+	}
+	waiting := s.afterUpdate(i)
+	if waiting == "" && m.Retires() && s.machine(m.Machine) != nil {
+		// The spare serves meanwhile, but the group is above its size until the old machine is gone.
+		if waiting = "machine " + m.Machine + " to be removed"; !s.members[i].Released {
+			s.change(i).Released = true
+		}
+	}
+	switch limit := s.policyOf(m).UpdateTimeout; {
+	case waiting == "":
+		s.change(i).complete(s.now)
+		s.soak(i)
+	case s.overdue(m.Drained, limit):
+		s.change(i).fail(fmt.Sprintf("waited %s for %s", limit, waiting), s.now)
+	default:
+		s.wait(i, waiting)
+	}
+}
+
+// afterUpdate runs the hooks once the node is back, and says what is still missing.
+func (s *step) afterUpdate(i int) string {
+	m := s.members[i]
+	if hooks := s.policyOf(m).AfterUpdate; m.Hook < len(hooks) {
+		if lack := s.lack(m, true); lack != "" && m.scratch.restarting == nil {
+			return lack
+		}
+		node, _ := s.holderOf(m)
+		if node == nil {
+			return "node " + m.Name + " to register"
+		}
+		if waiting := s.runHooks(i, node, "afterUpdate", hooks); waiting != "" {
+			return waiting
+		}
+	}
+	return s.lack(s.members[i], false)
+}
+
+// lack says what an updated member still needs to be usable. Before its hooks, the DaemonSets that
+// those restart are excused, as they may not work until then.
+func (s *step) lack(m *Member, beforeHooks bool) string {
+	node, machine := s.holderOf(m)
+	back := s.cameBack(m)
+	switch {
+	case machine != nil && machine.State != view.MachineRunning:
+		return fmt.Sprintf("machine %s (%s)", machine.ID, machine.Status)
+	case !back && s.targetOf(m).Expect == ExpectReplace:
+		return "a successor to appear"
+	case !back:
+		return "node " + m.Name + " to boot again"
+	case node == nil:
+		return "the Node of " + m.Name + " to register"
+	case s.targetOf(m).Expect == ExpectReplace && !m.Retires() && s.vacancy(m) == 0:
+		// The newcomer may be an autoscaler's, and the update may have come to nothing.
+		return "node " + m.Name + " to go, now that " + node.Name + " is there"
+	case m.Outdated && machine != nil && machine.Outdated && machine.Version == m.Before.Version:
+		return fmt.Sprintf("machine %s to leave version %s", machine.ID, machine.Version)
+	}
+	excused := m.Before.Excused
+	if beforeHooks {
+		excused = slices.Concat(excused, restartedDaemons(node, s.policyOf(m).AfterUpdate))
+	}
+	return s.v.Lack(node, s.targetOf(m).Wants, excused)
+}

@@ -1,0 +1,145 @@
+package view
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// DisruptionBudget is a PodDisruptionBudget. A View keeps one value for each and updates it in place.
+type DisruptionBudget struct {
+	Key
+	// Version changes whenever the budget does.
+	Version                      uint64
+	Selector                     labels.Selector
+	MinAvailable, MaxUnavailable *intstr.IntOrString
+	// AlwaysAllowUnhealthy lets pods that are not ready go regardless.
+	AlwaysAllowUnhealthy bool
+	// Stale is set while the status describes an older spec; nothing can be evicted then.
+	Stale bool
+
+	Allowed, Healthy, Desired, Expected int
+	// Granted holds, by pod name, when evictions were granted whose pods have not been seen to go.
+	Granted map[string]metav1.Time
+
+	index   int
+	cohorts []*cohort
+}
+
+// DisruptionBudgetOf converts a PodDisruptionBudget.
+func DisruptionBudgetOf(b *policyv1.PodDisruptionBudget) DisruptionBudget {
+	policy := b.Spec.UnhealthyPodEvictionPolicy
+	return DisruptionBudget{
+		Key:                  Key{b.Namespace, b.Name},
+		Version:              VersionOf(b),
+		Selector:             ParseSelector(b.Spec.Selector),
+		MinAvailable:         b.Spec.MinAvailable,
+		MaxUnavailable:       b.Spec.MaxUnavailable,
+		AlwaysAllowUnhealthy: policy != nil && *policy == policyv1.AlwaysAllow,
+		Stale:                b.Status.ObservedGeneration < b.Generation,
+		Allowed:              int(b.Status.DisruptionsAllowed),
+		Healthy:              int(b.Status.CurrentHealthy),
+		Desired:              int(b.Status.DesiredHealthy),
+		Expected:             int(b.Status.ExpectedPods),
+		Granted:              b.Status.DisruptedPods,
+	}
+}
+
+// Index is the budget's place in View.Budgets, for tables kept beside it.
+func (b *DisruptionBudget) Index() int { return b.index }
+
+// Capacity is how many pods may be down at once when all are healthy.
+func (b *DisruptionBudget) Capacity() int { return max(b.Expected, b.Healthy) - b.Desired }
+
+// Pods yields the pods that the budget selects.
+func (b *DisruptionBudget) Pods() iter.Seq[*Pod] { return podsOf(b.cohorts, allPods) }
+
+// Unhealthy yields the selected pods that are not ready or are stopping.
+func (b *DisruptionBudget) Unhealthy() iter.Seq[*Pod] { return podsOf(b.cohorts, unhealthyPods) }
+
+// HealthyPods counts the healthy pods in the view, which is ahead of the budget's own status.
+func (b *DisruptionBudget) HealthyPods() int {
+	healthy := 0
+	for _, c := range b.cohorts {
+		healthy += len(c.pods) - len(c.unhealthy)
+	}
+	return healthy
+}
+
+// Startup is the mean time that the budget's pods took to become ready; 0 if unknown.
+func (b *DisruptionBudget) Startup() time.Duration {
+	var total, timed time.Duration
+	for _, c := range b.cohorts {
+		total, timed = total+c.startup, timed+time.Duration(c.timed)
+	}
+	return total / max(timed, 1)
+}
+
+// Budgets returns every disruption budget.
+func (v *View) Budgets() []*DisruptionBudget { return v.budgets }
+
+// Budget returns the named disruption budget, or nil.
+func (v *View) Budget(key Key) *DisruptionBudget { return v.budgetByKey[key] }
+
+// SetBudget adds or replaces a disruption budget.
+func (v *View) SetBudget(budget DisruptionBudget) {
+	if old := v.budgetByKey[budget.Key]; old != nil && sameSelector(old.Selector, budget.Selector) {
+		budget.index, budget.cohorts = old.index, old.cohorts
+		*old = budget
+		return
+	}
+	v.DeleteBudget(budget.Key)
+	added := &budget
+	added.index, added.cohorts = len(v.budgets), nil
+	v.budgets = append(v.budgets, added)
+	v.budgetByKey[added.Key] = added
+	for _, anchor := range anchorsOf(added.Namespace, added.Selector) {
+		v.budgetsByAnchor[anchor] = append(v.budgetsByAnchor[anchor], added)
+	}
+	for _, c := range v.cohortsMatching(added.Namespace, added.Selector) {
+		link(c, added)
+		v.invalidateLoads(c)
+	}
+}
+
+// DeleteBudget removes a disruption budget.
+func (v *View) DeleteBudget(key Key) {
+	old := v.budgetByKey[key]
+	if old == nil {
+		return
+	}
+	delete(v.budgetByKey, key)
+	last := v.budgets[len(v.budgets)-1]
+	v.budgets[old.index], last.index = last, old.index
+	v.budgets = v.budgets[:len(v.budgets)-1]
+	for _, anchor := range anchorsOf(old.Namespace, old.Selector) {
+		removeFrom(v.budgetsByAnchor, anchor, old)
+	}
+	for _, c := range old.cohorts {
+		c.budgets = without(c.budgets, old)
+		v.invalidateLoads(c)
+	}
+}
+
+func sameSelector(a, b labels.Selector) bool {
+	first, firstSelects := a.Requirements()
+	second, secondSelects := b.Requirements()
+	return firstSelects == secondSelects && slices.EqualFunc(first, second, labels.Requirement.Equal)
+}
+
+func link(c *cohort, budget *DisruptionBudget) {
+	i, _ := slices.BinarySearchFunc(c.budgets, budget, func(a, b *DisruptionBudget) int { return a.Compare(b.Key) })
+	c.budgets = slices.Insert(c.budgets, i, budget)
+	budget.cohorts = insertCohort(budget.cohorts, c)
+}
+
+func (v *View) invalidateLoads(c *cohort) {
+	for _, pod := range c.pods {
+		v.residents[pod.Node].changes++
+	}
+}

@@ -1,0 +1,209 @@
+package view
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Marks is a set of the things that a rollout puts on a Node.
+type Marks uint8
+
+// The marks.
+const (
+	// Cordon keeps new pods off the node.
+	Cordon Marks = 1 << iota
+	// Outdated steers pods to nodes that will not be drained again.
+	Outdated
+	// Leaving keeps pods off a node that leaves for good.
+	Leaving
+	// NoTraffic takes the node out of load balancers.
+	NoTraffic
+	// AutoscalerShield keeps the cluster autoscaler from deleting the node.
+	AutoscalerShield
+	// KarpenterShield keeps Karpenter from disrupting the node.
+	KarpenterShield
+
+	// Shields keeps every autoscaler away.
+	Shields = AutoscalerShield | KarpenterShield
+)
+
+// The keys under which marks are stored on a Node.
+const (
+	// OwnedAnnotation lists the marks that are ours, so that nobody else's are undone.
+	OwnedAnnotation = "poolwright.dev/marks"
+	OutdatedTaint   = "poolwright.dev/outdated"
+	LeavingTaint    = "poolwright.dev/leaving"
+
+	// FieldManager is the name under which the API server records our writes.
+	FieldManager = "poolwright"
+
+	scaleDownDisabled = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+	doNotDisrupt      = "karpenter.sh/do-not-disrupt"
+)
+
+// markForm is how one mark looks on a Node.
+type markForm struct {
+	mark Marks
+	name string
+	has  func(*corev1.Node) bool
+	set  func(*corev1.Node, bool)
+}
+
+var markForms = []markForm{
+	{Cordon, "cordon", func(n *corev1.Node) bool { return n.Spec.Unschedulable }, setCordon},
+	taintForm(Outdated, "outdated", corev1.Taint{Key: OutdatedTaint, Effect: corev1.TaintEffectPreferNoSchedule}),
+	taintForm(Leaving, "leaving", corev1.Taint{Key: LeavingTaint, Effect: corev1.TaintEffectNoSchedule}),
+	keyForm(NoTraffic, "no-traffic", corev1.LabelNodeExcludeBalancers, func(n *corev1.Node) *map[string]string { return &n.Labels }),
+	keyForm(AutoscalerShield, "autoscaler-shield", scaleDownDisabled, annotationsOf),
+	keyForm(KarpenterShield, "karpenter-shield", doNotDisrupt, annotationsOf),
+}
+
+func annotationsOf(n *corev1.Node) *map[string]string { return &n.Annotations }
+
+func setCordon(n *corev1.Node, on bool) {
+	n.Spec.Unschedulable = on
+	// The controller manager would see to this taint, but in a write of its own, and later than the next pods are placed.
+	setTaint(n, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}, on)
+}
+
+func setTaint(n *corev1.Node, taint corev1.Taint, on bool) {
+	n.Spec.Taints = slices.DeleteFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.Key == taint.Key })
+	if on {
+		n.Spec.Taints = append(n.Spec.Taints, taint)
+	}
+}
+
+func taintForm(mark Marks, name string, taint corev1.Taint) markForm {
+	has := func(n *corev1.Node) bool {
+		return slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.Key == taint.Key })
+	}
+	return markForm{mark, name, has, func(n *corev1.Node, on bool) { setTaint(n, taint, on) }}
+}
+
+func keyForm(mark Marks, name, key string, in func(*corev1.Node) *map[string]string) markForm {
+	has := func(n *corev1.Node) bool { _, ok := (*in(n))[key]; return ok }
+	return markForm{mark, name, has, func(n *corev1.Node, on bool) { setKey(in(n), key, "true", on) }}
+}
+
+func setKey(values *map[string]string, key, value string, on bool) {
+	if !on {
+		delete(*values, key)
+		return
+	}
+	if *values == nil {
+		*values = map[string]string{}
+	}
+	(*values)[key] = value
+}
+
+// Has reports whether m holds every one of marks.
+func (m Marks) Has(marks Marks) bool { return m&marks == marks }
+
+// String lists the marks as OwnedAnnotation stores them.
+func (m Marks) String() string {
+	var names []string
+	for _, form := range markForms {
+		if m.Has(form.mark) {
+			names = append(names, form.name)
+		}
+	}
+	return strings.Join(names, ",")
+}
+
+// ParseMarks reads what String writes. It skips names that it does not know.
+func ParseMarks(text string) Marks {
+	var marks Marks
+	names := strings.Split(text, ",")
+	for _, form := range markForms {
+		if slices.Contains(names, form.name) {
+			marks |= form.mark
+		}
+	}
+	return marks
+}
+
+// marksOf returns the marks that are on n, and those that we put there.
+func marksOf(n *corev1.Node) (present, ours Marks) {
+	ours = ParseMarks(n.Annotations[OwnedAnnotation])
+	for _, form := range markForms {
+		if form.has(n) {
+			present |= form.mark
+		}
+	}
+	if (present & ours).Has(Cordon) && recordoned(n) {
+		ours &^= Cordon
+	}
+	// These taints carry our name, whatever became of the annotation.
+	return present, ours | present&(Outdated|Leaving)
+}
+
+// recordoned reports whether the API server names someone else as the cordon's writer. kubectl uncordon
+// leaves our annotation behind, which must not make a later cordon ours.
+func recordoned(n *corev1.Node) bool {
+	theirs := false
+	for _, entry := range n.ManagedFields {
+		var fields struct {
+			Spec map[string]json.RawMessage `json:"f:spec"`
+		}
+		if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil || fields.Spec["f:unschedulable"] == nil {
+			continue
+		}
+		if entry.Manager == FieldManager {
+			return false
+		}
+		theirs = true
+	}
+	return theirs
+}
+
+// SetMarks edits n so that it has the wanted marks and no others of ours.
+// A mark that someone else set stays theirs.
+func SetMarks(n *corev1.Node, wanted Marks) {
+	present, ours := marksOf(n)
+	for _, form := range markForms {
+		switch {
+		case wanted.Has(form.mark) && !present.Has(form.mark):
+			form.set(n, true)
+			ours |= form.mark
+		case !wanted.Has(form.mark) && ours.Has(form.mark):
+			form.set(n, false)
+			ours &^= form.mark
+		}
+	}
+	setKey(&n.Annotations, OwnedAnnotation, ours.String(), ours != 0)
+}
+
+// Outline returns a Node with all of n that SetMarks reads or writes, and nothing else.
+func (n *Node) Outline() *corev1.Node {
+	outline := &corev1.Node{}
+	for _, form := range markForms {
+		form.set(outline, n.Marks.Has(form.mark))
+	}
+	outline.Spec.Taints = slices.Clone(n.Taints)
+	setKey(&outline.Annotations, OwnedAnnotation, n.Ours.String(), n.Ours != 0)
+	return outline
+}
+
+// Marked reports whether SetMarks would change nothing.
+func (n *Node) Marked(wanted Marks) bool {
+	return n.Marks.Has(wanted) && wanted.Has(n.Ours)
+}
+
+// WithMarks returns the node as it would be after SetMarks, for simulations.
+func (n *Node) WithMarks(wanted Marks) *Node {
+	changed := *n
+	removed := n.Ours &^ wanted
+	changed.Ours = n.Ours&wanted | wanted&^n.Marks
+	changed.Marks = n.Marks&^removed | wanted
+	spec := corev1.Node{Spec: corev1.NodeSpec{Taints: slices.Clone(n.Taints)}}
+	for _, form := range markForms {
+		if (n.Marks ^ changed.Marks).Has(form.mark) {
+			form.set(&spec, changed.Marks.Has(form.mark))
+		}
+	}
+	changed.Taints = spec.Spec.Taints
+	return &changed
+}

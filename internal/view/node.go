@@ -1,0 +1,105 @@
+package view
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// workerIDLabel is there from registration, while the provider id may be set later.
+const workerIDLabel = "ibm-cloud.kubernetes.io/worker-id"
+
+// machineAnnotation names a Node's Cluster API Machine, which exists before its instance has an id.
+const machineAnnotation = "cluster.x-k8s.io/machine"
+
+// HostAnnotation holds a Node's name in an inventory, which need not be like any of its own names.
+const HostAnnotation = "poolwright.dev/host"
+
+// Node is what decisions need of a Kubernetes Node. To change one, pass a changed copy to SetNode.
+type Node struct {
+	Name string
+	UID  string
+	// Version is the resourceVersion.
+	Version uint64
+	Created time.Time
+	// Machine is the provider's id of the machine behind the node, if it has one.
+	Machine string
+	Labels  map[string]string
+	BootID  string
+
+	// Placing a pod reads the rest for hundreds of nodes, so they lie together in memory.
+	Taints      []corev1.Taint
+	Allocatable Resources
+	residents   *residents
+	Ready       bool
+	// Marks holds the marks on the node, whoever set them; Ours holds those that we set.
+	Marks, Ours  Marks
+	ControlPlane bool
+}
+
+// NodeOf converts a Node.
+func NodeOf(n *corev1.Node) *Node {
+	node := &Node{
+		Name:        n.Name,
+		UID:         string(n.UID),
+		Version:     VersionOf(n),
+		Created:     n.CreationTimestamp.Time,
+		Machine:     cmp.Or(n.Labels[workerIDLabel], n.Annotations[machineAnnotation], n.Annotations[HostAnnotation]),
+		Labels:      n.Labels,
+		Taints:      n.Spec.Taints,
+		Allocatable: ResourcesOf(n.Status.Allocatable),
+		BootID:      n.Status.NodeInfo.BootID,
+	}
+	if node.Machine == "" {
+		node.Machine = n.Spec.ProviderID[strings.LastIndex(n.Spec.ProviderID, "/")+1:]
+	}
+	node.Marks, node.Ours = marksOf(n)
+	for _, condition := range n.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			node.Ready = condition.Status == corev1.ConditionTrue
+		}
+	}
+	_, controlPlane := n.Labels["node-role.kubernetes.io/control-plane"]
+	_, master := n.Labels["node-role.kubernetes.io/master"]
+	// Red Hat OpenShift on IBM Cloud gives every worker the master role, though IBM runs the masters.
+	_, managed := n.Labels[workerIDLabel]
+	node.ControlPlane = (controlPlane || master) && !managed
+	return node
+}
+
+// VersionOf returns an object's resourceVersion as a number, or 0 if it has none.
+func VersionOf(object metav1.Object) uint64 {
+	version, _ := strconv.ParseUint(object.GetResourceVersion(), 10, 64)
+	return version
+}
+
+// Cordoned reports whether anyone has cordoned the node.
+func (n *Node) Cordoned() bool { return n.Marks.Has(Cordon) }
+
+// CordonedByOthers reports whether the node has a cordon that is not ours.
+func (n *Node) CordonedByOthers() bool { return n.Cordoned() && !n.Ours.Has(Cordon) }
+
+// Pods returns the unfinished pods bound to a node of a View, ordered by namespace and name.
+// The slice is valid until the View changes.
+func (n *Node) Pods() []*Pod { return n.residents.pods }
+
+// Free returns what is allocatable and not yet requested.
+func (n *Node) Free() Resources { return n.Allocatable.Minus(n.residents.requested) }
+
+// Requested returns the sum of the requests of the node's pods. The caller must not change it.
+func (n *Node) Requested() *Resources { return &n.residents.requested }
+
+// Unstated counts the node's pods that request no CPU, and those that request no memory.
+func (n *Node) Unstated() (cpu, memory int64) {
+	return n.residents.withoutCPU, n.residents.withoutMemory
+}
+
+// Index is the node's place in View.Nodes, until a node comes or goes.
+func (n *Node) Index() int { return n.residents.place }
+
+// Load summarises what a drain of the node has to move.
+func (n *Node) Load() *Load { return n.residents.load() }

@@ -1,0 +1,103 @@
+package view
+
+import (
+	"cmp"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// StartLimit is how long a pod that is not ready counts as still starting.
+const StartLimit = 10 * time.Minute
+
+// Key names a namespaced object.
+type Key struct{ Namespace, Name string }
+
+func (k Key) String() string { return k.Namespace + "/" + k.Name }
+
+// Compare orders keys by namespace, then name.
+func (k Key) Compare(other Key) int {
+	if k.Namespace != other.Namespace {
+		return cmp.Compare(k.Namespace, other.Namespace)
+	}
+	return cmp.Compare(k.Name, other.Name)
+}
+
+// Workload names the controller that would replace a pod. It is zero for an unmanaged pod.
+type Workload struct {
+	// Kind is Deployment, not ReplicaSet, for the pods of a Deployment.
+	Kind string
+	Key
+}
+
+// Pod is what decisions need of an unfinished pod. To change one, pass a changed copy to SetPod.
+type Pod struct {
+	Key
+	UID string
+	// Node is empty until the pod is scheduled.
+	Node     string
+	Workload Workload
+	// Labels and Needs are shared between like pods.
+	Labels map[string]string
+	Needs  *Needs
+
+	Created time.Time
+	// Startup is how long the pod took from being scheduled to ready; 0 if unknown.
+	Startup time.Duration
+	Grace   time.Duration
+	// StopBy is the end of the grace period of a pod that is being deleted.
+	StopBy time.Time
+	// Detached is the pod-template-hash that we took off the pod to make its ReplicaSet start another.
+	Detached string
+
+	Ready bool
+	// Pending is set until the containers have started; no disruption budget guards such a pod.
+	Pending bool
+	// Failing is set for a pod that crashes, cannot pull its image or cannot be scheduled.
+	Failing bool
+	// Daemon is set for DaemonSet pods, mirror pods and others that belong to their node.
+	Daemon bool
+	// Protected is set by the do-not-disrupt annotations of Karpenter and the cluster autoscaler.
+	Protected bool
+	EmptyDir  bool
+
+	flock *Flock
+}
+
+// Needs is what a pod asks of a node.
+type Needs struct {
+	// Requests includes one unit of Pods.
+	Requests     Resources
+	NodeSelector map[string]string
+	Affinity     *corev1.Affinity
+	Tolerations  []corev1.Toleration
+	Spread       []corev1.TopologySpreadConstraint
+	HostPorts    []corev1.ContainerPort
+	// Claims names the PersistentVolumeClaims that follow the pod.
+	Claims []string
+}
+
+// ComparePods orders pods by namespace and name.
+func ComparePods(a, b *Pod) int { return a.Compare(b.Key) }
+
+// Movable reports whether a drain has to get the pod off its node.
+func (p *Pod) Movable() bool { return !p.Daemon }
+
+// Stopping reports whether the pod is being deleted.
+func (p *Pod) Stopping() bool { return !p.StopBy.IsZero() }
+
+// Healthy reports whether a disruption budget counts the pod.
+func (p *Pod) Healthy() bool { return p.Ready && !p.Stopping() }
+
+// Starting reports whether the pod can be expected to become ready.
+func (p *Pod) Starting(now time.Time) bool {
+	return !p.Ready && !p.Failing && !p.Stopping() && now.Before(p.Created.Add(StartLimit))
+}
+
+// Budgets returns the disruption budgets that select a pod of a View.
+func (p *Pod) Budgets() []*DisruptionBudget { return p.flock.cohort.budgets }
+
+// Choosy reports whether only few nodes may suit a pod, so that a sum over the cluster says little.
+func (n *Needs) Choosy() bool {
+	return len(n.NodeSelector) > 0 || n.Affinity != nil && n.Affinity.NodeAffinity != nil || len(n.Claims) > 0 || len(n.Requests.Extended) > 0
+}

@@ -1,0 +1,141 @@
+package view
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+)
+
+// DetachedAnnotation holds the name of the ReplicaSet from which we detached a pod.
+const DetachedAnnotation = "poolwright.dev/detached-from"
+
+const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+
+// PodOf converts a pod. It returns nil for a finished one, which holds nothing and blocks nothing.
+func PodOf(p *corev1.Pod) *Pod {
+	if p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed {
+		return nil
+	}
+	pod := &Pod{
+		Key:       Key{p.Namespace, p.Name},
+		UID:       string(p.UID),
+		Node:      p.Spec.NodeName,
+		Labels:    p.Labels,
+		Needs:     NeedsOf(&p.Spec),
+		Created:   p.CreationTimestamp.Time,
+		Grace:     corev1.DefaultTerminationGracePeriodSeconds * time.Second,
+		Pending:   p.Status.Phase == corev1.PodPending,
+		Protected: p.Annotations[doNotDisrupt] == "true" || p.Annotations[safeToEvict] == "false",
+		EmptyDir:  slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }),
+	}
+	if seconds := p.Spec.TerminationGracePeriodSeconds; seconds != nil {
+		pod.Grace = time.Duration(*seconds) * time.Second
+	}
+	if p.DeletionTimestamp != nil {
+		pod.StopBy = p.DeletionTimestamp.Time
+	}
+	pod.readOwner(p)
+	pod.readStatus(&p.Status)
+	if pod.Daemon && pod.Needs.Affinity != nil {
+		// It names the pod's own node, so keeping it would stop the pods from sharing their Needs.
+		affinity := *pod.Needs.Affinity
+		affinity.NodeAffinity = nil
+		pod.Needs.Affinity = &affinity
+	}
+	return pod
+}
+
+func (p *Pod) readOwner(source *corev1.Pod) {
+	_, p.Daemon = source.Annotations[corev1.MirrorPodAnnotationKey]
+	hash, hashed := source.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	if replicaSet := source.Annotations[DetachedAnnotation]; !hashed {
+		if cut := strings.LastIndex(replicaSet, "-"); cut > 0 {
+			p.Workload, p.Detached = Workload{"Deployment", Key{p.Namespace, replicaSet[:cut]}}, replicaSet[cut+1:]
+			return
+		}
+	}
+	owner := metav1.GetControllerOfNoCopy(source)
+	if owner == nil {
+		return
+	}
+	p.Workload = Workload{owner.Kind, Key{p.Namespace, owner.Name}}
+	switch owner.Kind {
+	case "DaemonSet", "StorageCluster": // the Portworx operator runs one pod a node without a DaemonSet
+		p.Daemon = true
+	case "ReplicaSet":
+		if name, found := strings.CutSuffix(owner.Name, "-"+hash); hashed && found {
+			p.Workload = Workload{"Deployment", Key{p.Namespace, name}}
+		}
+	}
+}
+
+func (p *Pod) readStatus(status *corev1.PodStatus) {
+	scheduled, ready := p.Created, time.Time{}
+	for _, condition := range status.Conditions {
+		holds := condition.Status == corev1.ConditionTrue
+		switch {
+		case condition.Type == corev1.PodReady && holds:
+			p.Ready, ready = true, condition.LastTransitionTime.Time
+		case condition.Type == corev1.PodScheduled && !holds:
+			p.Failing = true
+		case condition.Type == corev1.PodScheduled && !condition.LastTransitionTime.IsZero():
+			scheduled = condition.LastTransitionTime.Time
+		}
+	}
+	// A longer time is a later flap of readiness, not the start.
+	if took := ready.Sub(scheduled); p.Ready && took > 0 && took <= StartLimit {
+		p.Startup = took
+	}
+	p.Failing = p.Failing || slices.ContainsFunc(status.ContainerStatuses, failing) ||
+		slices.ContainsFunc(status.InitContainerStatuses, failing)
+}
+
+func failing(container corev1.ContainerStatus) bool {
+	if container.State.Waiting == nil {
+		return false
+	}
+	switch container.State.Waiting.Reason {
+	case "CrashLoopBackOff", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError", "ErrImageNeverPull":
+		return true
+	}
+	return false
+}
+
+// NeedsOf returns what a pod of this spec asks of a node.
+func NeedsOf(spec *corev1.PodSpec) *Needs {
+	needs := &Needs{
+		Requests:     ResourcesOf(resourcehelper.PodRequests(&corev1.Pod{Spec: *spec}, resourcehelper.PodResourcesOptions{})),
+		NodeSelector: spec.NodeSelector,
+		Affinity:     spec.Affinity,
+		Tolerations:  spec.Tolerations,
+		Spread:       spec.TopologySpreadConstraints,
+	}
+	needs.Requests.Pods = 1
+	for i := range spec.InitContainers {
+		if container := &spec.InitContainers[i]; container.RestartPolicy != nil {
+			needs.addHostPorts(container)
+		}
+	}
+	for i := range spec.Containers {
+		needs.addHostPorts(&spec.Containers[i])
+	}
+	for i := range spec.Volumes {
+		if claim := spec.Volumes[i].PersistentVolumeClaim; claim != nil {
+			needs.Claims = append(needs.Claims, claim.ClaimName)
+		}
+	}
+	return needs
+}
+
+func (n *Needs) addHostPorts(container *corev1.Container) {
+	for _, port := range container.Ports {
+		if port.HostPort > 0 {
+			n.HostPorts = append(n.HostPorts, port)
+		}
+	}
+}

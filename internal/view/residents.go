@@ -1,0 +1,122 @@
+package view
+
+import "slices"
+
+// residents holds the pods bound to one node name, which may be known before the Node is.
+type residents struct {
+	// place is the Node's index in View.Nodes, or -1.
+	place     int
+	requested Resources
+	// withoutCPU and withoutMemory count the pods that request none.
+	withoutCPU, withoutMemory int64
+	name                      string
+	pods                      []*Pod
+	summary                   Load
+	// changes counts the changes of the pods or their budgets; summary is current as of summarised.
+	changes, summarised uint64
+}
+
+// Load summarises the movable pods of a node, so that choosing among thousands of nodes
+// reads no pod.
+type Load struct {
+	// Pods counts the movable pods that are not stopping yet.
+	Pods int
+	// Requested is the sum of their requests.
+	Requested Resources
+	// Demands counts the ready ones under each disruption budget.
+	Demands []Demand
+	// Protected is set when one of them asks not to be disrupted.
+	Protected bool
+	// Choosy is set when only few nodes may suit one of them.
+	Choosy bool
+}
+
+// Stamp is equal for two looks at a node of one View only if its pods, and which budgets select them, are the same.
+type Stamp struct {
+	of      *residents
+	changes uint64
+}
+
+// Stamp returns the present stamp of a node of a View.
+func (n *Node) Stamp() Stamp { return Stamp{n.residents, n.residents.changes} }
+
+// Demand is how many evictions a drain needs from one disruption budget.
+type Demand struct {
+	Budget *DisruptionBudget
+	Pods   int
+}
+
+func (r *residents) add(pod *Pod) {
+	r.pods = insertPod(r.pods, pod)
+	r.requested = r.requested.Plus(pod.Needs.Requests)
+	r.countUnstated(pod, 1)
+	r.changes++
+}
+
+func (r *residents) remove(pod *Pod) {
+	r.pods = removePod(r.pods, pod)
+	r.requested = r.requested.Minus(pod.Needs.Requests)
+	r.countUnstated(pod, -1)
+	r.changes++
+}
+
+func (r *residents) countUnstated(pod *Pod, sign int64) {
+	if pod.Needs.Requests.MilliCPU == 0 {
+		r.withoutCPU += sign
+	}
+	if pod.Needs.Requests.Memory == 0 {
+		r.withoutMemory += sign
+	}
+}
+
+func (r *residents) load() *Load {
+	if r.summarised == r.changes {
+		return &r.summary
+	}
+	load := Load{Demands: r.summary.Demands[:0]}
+	for _, pod := range r.pods {
+		if !pod.Movable() || pod.Stopping() {
+			continue
+		}
+		load.Pods++
+		load.Requested = load.Requested.Plus(pod.Needs.Requests)
+		load.Protected, load.Choosy = load.Protected || pod.Protected, load.Choosy || pod.Needs.Choosy()
+		if !pod.Ready {
+			continue
+		}
+		for _, budget := range pod.Budgets() {
+			i := slices.IndexFunc(load.Demands, func(d Demand) bool { return d.Budget == budget })
+			if i < 0 {
+				i, load.Demands = len(load.Demands), append(load.Demands, Demand{Budget: budget})
+			}
+			load.Demands[i].Pods++
+		}
+	}
+	r.summary, r.summarised = load, r.changes
+	return &r.summary
+}
+
+// insertPod keeps pods in order, which makes every decision independent of the order of events.
+func insertPod(pods []*Pod, pod *Pod) []*Pod {
+	i, _ := slices.BinarySearchFunc(pods, pod, ComparePods)
+	return slices.Insert(pods, i, pod)
+}
+
+func removePod(pods []*Pod, pod *Pod) []*Pod {
+	if i := placeOfPod(pods, pod); i >= 0 {
+		return slices.Delete(pods, i, i+1)
+	}
+	return pods
+}
+
+// placeOfPod returns -1 for a pod that is not there. In a short list, comparing pointers beats reading names.
+func placeOfPod(pods []*Pod, pod *Pod) int {
+	const short = 256
+	if len(pods) <= short {
+		return slices.Index(pods, pod)
+	}
+	if i, found := slices.BinarySearchFunc(pods, pod, ComparePods); found {
+		return i
+	}
+	return -1
+}

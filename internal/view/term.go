@@ -1,0 +1,114 @@
+package view
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Term is one term of a pod's affinity or anti-affinity to other pods.
+type Term struct {
+	Peers       *Peers
+	TopologyKey string
+	// Repels is set for anti-affinity.
+	Repels bool
+	// Weight is 0 for a required term.
+	Weight int32
+}
+
+// Required reports whether the term filters nodes, where a preferred one only scores them.
+func (t *Term) Required() bool { return t.Weight == 0 }
+
+// HeldTerm is a term and the pods that state it.
+type HeldTerm struct {
+	*Term
+	Holders *Flock
+}
+
+func termsOf(namespace string, affinity *corev1.Affinity) []Term {
+	if affinity == nil {
+		return nil
+	}
+	var terms []Term
+	add := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm, repels bool) {
+		for i := range required {
+			terms = append(terms, Term{peersOf(namespace, &required[i]), required[i].TopologyKey, repels, 0})
+		}
+		for i := range preferred {
+			if term := &preferred[i].PodAffinityTerm; preferred[i].Weight > 0 {
+				terms = append(terms, Term{peersOf(namespace, term), term.TopologyKey, repels, preferred[i].Weight})
+			}
+		}
+	}
+	if a := affinity.PodAffinity; a != nil {
+		add(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution, false)
+	}
+	if a := affinity.PodAntiAffinity; a != nil {
+		add(a.RequiredDuringSchedulingIgnoredDuringExecution, a.PreferredDuringSchedulingIgnoredDuringExecution, true)
+	}
+	return terms
+}
+
+// peersOf ignores matchLabelKeys, which the API server merged into the selector when it made the pod.
+func peersOf(namespace string, term *corev1.PodAffinityTerm) *Peers {
+	peers := peersIn(ParseSelector(term.LabelSelector), slices.Compact(slices.Sorted(slices.Values(term.Namespaces)))...)
+	if term.NamespaceSelector != nil {
+		peers.namespaceSelector = ParseSelector(term.NamespaceSelector)
+	} else if len(peers.namespaces) == 0 {
+		peers.namespaces = []string{namespace}
+	}
+	return peers
+}
+
+func (t *Term) anchors() []anchor {
+	var anchors []anchor
+	for _, namespace := range t.Peers.scope() {
+		anchors = append(anchors, anchorsOf(namespace, t.Peers.selector)...)
+	}
+	return anchors
+}
+
+func (v *View) indexTerms(f *Flock) {
+	for i := range f.Terms {
+		for _, a := range f.Terms[i].anchors() {
+			if v.terms[a.namespace] == nil {
+				v.terms[a.namespace] = map[anchor][]HeldTerm{}
+			}
+			v.terms[a.namespace][a] = append(v.terms[a.namespace][a], HeldTerm{&f.Terms[i], f})
+		}
+	}
+}
+
+func (v *View) unindexTerms(f *Flock) {
+	for i := range f.Terms {
+		for _, a := range f.Terms[i].anchors() {
+			if removeFrom(v.terms[a.namespace], a, HeldTerm{&f.Terms[i], f}); len(v.terms[a.namespace]) == 0 {
+				delete(v.terms, a.namespace)
+			}
+		}
+	}
+}
+
+// AppendTermsOn appends the terms of the View's pods that select the pods of f, in no fixed order.
+func (v *View) AppendTermsOn(terms []HeldTerm, f *Flock) []HeldTerm {
+	for _, namespace := range [...]string{f.Namespace, everyNamespace} {
+		index := v.terms[namespace]
+		if index == nil {
+			continue
+		}
+		terms = appendSelecting(terms, index[anchor{namespace: namespace}], f)
+		for key, value := range f.Labels {
+			terms = appendSelecting(terms, index[anchor{namespace, key, value}], f)
+		}
+	}
+	return terms
+}
+
+func appendSelecting(terms, candidates []HeldTerm, f *Flock) []HeldTerm {
+	for _, term := range candidates {
+		if f.Among(term.Peers) {
+			terms = append(terms, term)
+		}
+	}
+	return terms
+}

@@ -1,0 +1,100 @@
+package view
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+)
+
+// Wants is what a node must have to count as usable, beyond being Ready with its DaemonSets running.
+type Wants struct {
+	Labels      map[string]string
+	Taints      []corev1.Taint
+	Allocatable Resources
+}
+
+// Lack says what a node still needs to be usable, in words that follow "waiting for";
+// it is empty for a usable node. Excused DaemonSets, as namespace/name, need not run.
+func (v *View) Lack(node *Node, wants Wants, excused []string) string {
+	if !node.Ready {
+		return "node " + node.Name + " to be Ready"
+	}
+	for _, key := range slices.Sorted(maps.Keys(wants.Labels)) {
+		if value, has := node.Labels[key]; !has || value != wants.Labels[key] {
+			return fmt.Sprintf("label %s=%s on node %s", key, wants.Labels[key], node.Name)
+		}
+	}
+	for _, wanted := range wants.Taints {
+		if !slices.ContainsFunc(node.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&wanted) && t.Value == wanted.Value }) {
+			return fmt.Sprintf("taint %s on node %s", wanted.ToString(), node.Name)
+		}
+	}
+	for _, name := range v.AbsentDaemons(node) {
+		if !slices.Contains(excused, name) {
+			return fmt.Sprintf("DaemonSet %s to be ready on node %s", name, node.Name)
+		}
+	}
+	if name := node.Allocatable.Short(wants.Allocatable); name != "" {
+		return fmt.Sprintf("%s to be allocatable on node %s", name, node.Name)
+	}
+	return ""
+}
+
+// AbsentDaemons names the DaemonSets that should run on node and have no healthy pod there.
+func (v *View) AbsentDaemons(node *Node) []string {
+	var absent []string
+	for key, daemonSet := range v.DaemonSets {
+		owner := Workload{"DaemonSet", key}
+		running := slices.ContainsFunc(node.Pods(), func(p *Pod) bool { return p.Daemon && p.Workload == owner && p.Healthy() })
+		if !running && daemonSet.Selects(node.Name, node.Labels) && daemonSet.RepelledBy(node.Taints) == nil {
+			absent = append(absent, key.String())
+		}
+	}
+	slices.Sort(absent)
+	return absent
+}
+
+// Selects reports whether the DaemonSet's node selector and affinity match a node.
+func (d DaemonSet) Selects(name string, nodeLabels map[string]string) bool {
+	required := nodeaffinity.NewRequiredNodeAffinity(d.Needs.NodeSelector, d.Needs.Affinity)
+	matches, err := required.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: nodeLabels}})
+	return matches && err == nil
+}
+
+// RepelledBy returns the first of taints that keeps the DaemonSet's pods away, or nil.
+func (d DaemonSet) RepelledBy(taints []corev1.Taint) *corev1.Taint {
+	for i := range taints {
+		taint := &taints[i]
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !passing(taint.Key) && !d.Needs.Tolerates(taint) {
+			return taint
+		}
+	}
+	return nil
+}
+
+// passing reports whether a taint is one that every DaemonSet tolerates, or that a starting
+// node sheds. Neither kind excuses a DaemonSet.
+func passing(key string) bool {
+	switch key {
+	case corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeUnschedulable,
+		corev1.TaintNodeDiskPressure, corev1.TaintNodeMemoryPressure, corev1.TaintNodePIDPressure,
+		corev1.TaintNodeNetworkUnavailable, "node.cloudprovider.kubernetes.io/uninitialized":
+		return true
+	}
+	return false
+}
+
+// Tolerates reports whether a pod with these needs tolerates taint.
+func (n *Needs) Tolerates(taint *corev1.Taint) bool {
+	for i := range n.Tolerations {
+		if n.Tolerations[i].ToleratesTaint(logr.Discard(), taint, true) {
+			return true
+		}
+	}
+	return false
+}

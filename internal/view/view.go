@@ -1,0 +1,218 @@
+// Package view holds a cluster as plain values, indexed as they arrive, so that a decision
+// never rescans the pods. A View belongs to one goroutine.
+package view
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+)
+
+// View is everything that a rollout decides from.
+type View struct {
+	Surroundings
+
+	nodes          []*Node
+	nodeByName     map[string]*Node
+	nodesByMachine map[string][]*Node
+	residents      map[string]*residents
+	topologies     map[string]*Topology
+	selections     map[string]*Selection
+
+	pods            map[Key]*Pod
+	byWorkload      map[Workload][]*Pod
+	detached        []*Pod
+	cohorts         map[Key]*cohort
+	cohortsByAnchor map[anchor]map[*cohort]struct{}
+	// acrossNamespaces is set once cohorts are anchored under everyNamespace too.
+	acrossNamespaces bool
+	// terms holds the pods' affinity terms by the namespace and the anchor of what they select.
+	terms map[string]map[anchor][]HeldTerm
+
+	budgets         []*DisruptionBudget
+	budgetByKey     map[Key]*DisruptionBudget
+	budgetsByAnchor map[anchor][]*DisruptionBudget
+
+	machines    []Machine
+	machineByID map[string]*Machine
+}
+
+// New returns an empty View.
+func New() *View {
+	return &View{
+		Surroundings:    newSurroundings(),
+		nodeByName:      map[string]*Node{},
+		nodesByMachine:  map[string][]*Node{},
+		residents:       map[string]*residents{"": {place: -1}},
+		topologies:      map[string]*Topology{},
+		selections:      map[string]*Selection{},
+		terms:           map[string]map[anchor][]HeldTerm{},
+		pods:            map[Key]*Pod{},
+		byWorkload:      map[Workload][]*Pod{},
+		cohorts:         map[Key]*cohort{},
+		cohortsByAnchor: map[anchor]map[*cohort]struct{}{},
+		budgetByKey:     map[Key]*DisruptionBudget{},
+		budgetsByAnchor: map[anchor][]*DisruptionBudget{},
+	}
+}
+
+// Clone returns a View that can be changed, in another goroutine too, without changing v.
+func (v *View) Clone() *View {
+	clone := New()
+	clone.Surroundings = v.cloneSurroundings()
+	clone.SetMachines(v.machines)
+	for _, budget := range v.budgets {
+		clone.SetBudget(*budget)
+	}
+	for _, node := range v.nodes {
+		clone.SetNode(node)
+	}
+	for _, c := range v.cohorts {
+		for _, pod := range c.pods {
+			clone.SetPod(pod)
+		}
+	}
+	return clone
+}
+
+// Nodes returns the nodes in order of name. The slice is valid until the View changes.
+func (v *View) Nodes() []*Node { return v.nodes }
+
+// Node returns the named node, or nil.
+func (v *View) Node(name string) *Node { return v.nodeByName[name] }
+
+// SetNode adds a copy of node, in place of any node of that name.
+func (v *View) SetNode(node *Node) {
+	added := *node
+	added.residents = v.residentsOf(node.Name)
+	if i, found := v.placeOf(node.Name); found {
+		removeFrom(v.nodesByMachine, v.nodes[i].Machine, v.nodes[i])
+		v.relabel(v.nodes[i], &added)
+		v.nodes[i] = &added
+	} else {
+		v.nodes = slices.Insert(v.nodes, i, &added)
+		v.renumber(i)
+	}
+	v.nodeByName[node.Name] = &added
+	if node.Machine != "" {
+		v.nodesByMachine[node.Machine] = append(v.nodesByMachine[node.Machine], &added)
+	}
+}
+
+// DeleteNode removes a node. Its pods stay until they are deleted too.
+func (v *View) DeleteNode(name string) {
+	if i, found := v.placeOf(name); found {
+		removeFrom(v.nodesByMachine, v.nodes[i].Machine, v.nodes[i])
+		v.nodes[i].residents.place = -1
+		v.nodes = slices.Delete(v.nodes, i, i+1)
+		v.renumber(i)
+		delete(v.nodeByName, name)
+		v.dropIfUnused(name)
+	}
+}
+
+func (v *View) placeOf(name string) (int, bool) {
+	return slices.BinarySearchFunc(v.nodes, name, func(n *Node, name string) int { return cmp.Compare(n.Name, name) })
+}
+
+func (v *View) residentsOf(node string) *residents {
+	if v.residents[node] == nil {
+		v.residents[node] = &residents{name: node, place: -1}
+	}
+	return v.residents[node]
+}
+
+func (v *View) dropIfUnused(node string) {
+	if node != "" && v.nodeByName[node] == nil && len(v.residents[node].pods) == 0 {
+		delete(v.residents, node)
+	}
+}
+
+// Pod returns the named pod, or nil.
+func (v *View) Pod(key Key) *Pod { return v.pods[key] }
+
+// Pods yields every pod, in no fixed order.
+func (v *View) Pods() iter.Seq[*Pod] { return maps.Values(v.pods) }
+
+// Unscheduled returns the pods that have no node yet.
+func (v *View) Unscheduled() []*Pod { return v.residents[""].pods }
+
+// Replicas returns the pods of a workload, in order.
+func (v *View) Replicas(workload Workload) []*Pod { return v.byWorkload[workload] }
+
+// Detached returns the pods that we took from their ReplicaSets.
+func (v *View) Detached() []*Pod { return v.detached }
+
+// SetPod adds a copy of pod, in place of any pod of that name.
+func (v *View) SetPod(pod *Pod) {
+	added := new(Pod)
+	*added = *pod
+	c := v.cohortFor(added)
+	added.Labels, added.Namespace = c.labels, c.key.Namespace
+	added.flock = v.flockFor(c, added)
+	added.Needs = added.flock.Needs
+	old := v.pods[pod.Key]
+	if old != nil && old.flock == added.flock && old.Node == added.Node && old.Workload == added.Workload && old.Detached == added.Detached {
+		v.exchange(old, added)
+		return
+	}
+	if old != nil {
+		v.unindex(old)
+	}
+	v.pods[added.Key] = added
+	c.add(added)
+	host := v.residentsOf(added.Node)
+	host.add(added)
+	added.flock.count(added, host, 1)
+	if added.Workload.Kind != "" {
+		v.byWorkload[added.Workload] = insertPod(v.byWorkload[added.Workload], added)
+	}
+	if added.Detached != "" {
+		v.detached = insertPod(v.detached, added)
+	}
+	if old != nil {
+		v.dropIfDeserted(old.flock)
+	}
+}
+
+// exchange is the usual event, a change of status: the pod keeps its place in every index.
+func (v *View) exchange(old, added *Pod) {
+	v.pods[added.Key] = added
+	host, c := v.residents[added.Node], added.flock.cohort
+	host.pods[placeOfPod(host.pods, old)] = added
+	host.changes++
+	c.pods[placeOfPod(c.pods, old)] = added
+	c.uncount(old)
+	c.count(added)
+	if old.Stopping() != added.Stopping() {
+		added.flock.count(added, host, 1)
+		added.flock.count(old, host, -1)
+	}
+	if replicas := v.byWorkload[added.Workload]; len(replicas) > 0 {
+		replicas[placeOfPod(replicas, old)] = added
+	}
+	if added.Detached != "" {
+		v.detached[placeOfPod(v.detached, old)] = added
+	}
+}
+
+// DeletePod removes a pod.
+func (v *View) DeletePod(key Key) {
+	if old := v.pods[key]; old != nil {
+		delete(v.pods, key)
+		v.unindex(old)
+		v.dropIfDeserted(old.flock)
+	}
+}
+
+func (v *View) unindex(pod *Pod) {
+	pod.flock.cohort.remove(pod)
+	pod.flock.count(pod, v.residents[pod.Node], -1)
+	v.residents[pod.Node].remove(pod)
+	v.dropIfUnused(pod.Node)
+	if v.byWorkload[pod.Workload] = removePod(v.byWorkload[pod.Workload], pod); len(v.byWorkload[pod.Workload]) == 0 {
+		delete(v.byWorkload, pod.Workload)
+	}
+	v.detached = removePod(v.detached, pod)
+}
