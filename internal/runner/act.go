@@ -1,0 +1,220 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"poolwright.dev/poolwright/internal/cluster"
+	"poolwright.dev/poolwright/internal/rollout"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// callsAtOnce bounds the short calls in progress, so that none runs out of time in the client's queue.
+const callsAtOnce = 64
+
+var (
+	errNoLease  = errors.New("the Lease was lost")
+	rbacRefusal = regexp.MustCompile(`User ".*" cannot `)
+)
+
+// effect is an action under way.
+type effect struct {
+	action rollout.Action
+	member rollout.Member
+	// cancel is set for an update or a hook, which can outlast its member's patience.
+	cancel context.CancelFunc
+	err    error
+}
+
+// begin starts an action. Its end arrives on r.finished.
+func (r *run) begin(ctx context.Context, action rollout.Action) {
+	e := &effect{action: action}
+	if action.Member >= 0 {
+		e.member = *r.state.Members[action.Member]
+	}
+	r.state.Begin(&e.action)
+	r.effects[e] = struct{}{}
+	perform := r.call
+	if action.Verb == rollout.UpdateNode || action.Verb == rollout.RunHook || action.Verb == rollout.Grow {
+		perform = r.work(e)
+		ctx, e.cancel = context.WithCancel(ctx)
+	}
+	go func() {
+		e.err = perform(ctx, &e.action)
+		select {
+		case r.finished <- e:
+		case <-r.over:
+		}
+	}()
+}
+
+// finish notes the end of an action, and returns an error if the run cannot go on.
+func (r *run) finish(e *effect) error {
+	delete(r.effects, e)
+	if e.cancel != nil {
+		e.cancel()
+		r.fleet.hurry()
+	}
+	r.state.Finish(&e.action, e.err, time.Now())
+	switch {
+	case errors.Is(e.err, rollout.ErrNotDrained):
+		r.sink.Note(fmt.Sprintf("%s: not updated yet: %v", e.member.Name, e.err))
+	case e.cancel == nil && lacksRights(e.err):
+		return r.cluster.Explain("rolling "+e.member.Name, e.err)
+	case denied(e.err) && needed(&e.action) != "":
+		return fmt.Errorf("the cluster denies a change to %s: %w; exempt this user from that policy, and run the same command again", needed(&e.action), e.err)
+	}
+	return nil
+}
+
+// denied reports whether admission refused a write, as it will again.
+func denied(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsInvalid(err)
+}
+
+// needed names the object of a write that no timeout covers and that the rollout cannot do without.
+func needed(a *rollout.Action) string {
+	onlySteers := a.Marks == view.Outdated && a.Node.Ours == 0
+	switch {
+	case a.Verb == rollout.SetMarks && !onlySteers, a.Verb == rollout.DeleteNode:
+		return "node " + a.Node.Name
+	case a.Verb == rollout.PauseCheck, a.Verb == rollout.ResumeCheck:
+		return "MachineHealthCheck " + a.Check.String()
+	case a.Verb == rollout.Reattach:
+		return "pod " + a.Pod.Key.String()
+	}
+	return ""
+}
+
+// lacksRights tells a missing right from the other things that a server forbids, such as a webhook's denial.
+func lacksRights(err error) bool {
+	return apierrors.IsForbidden(err) && rbacRefusal.MatchString(err.Error())
+}
+
+// abandon ends the commands of members that have moved on without them.
+func (r *run) abandon() {
+	for e := range r.effects {
+		if e.cancel == nil || e.action.Verb == rollout.Grow {
+			continue
+		}
+		if m := r.state.Members[e.action.Member]; !m.Phase.InFlight() {
+			e.cancel()
+		}
+	}
+}
+
+// silence ends the calls to a provider that outlast the run. In a process that goes on, their
+// retries would cross those of the next run. Commands are left to finish.
+func (r *run) silence() {
+	if _, local := r.job.Updater.(Command); local {
+		return
+	}
+	for e := range r.effects {
+		if e.cancel != nil && e.action.Verb != rollout.RunHook {
+			e.cancel()
+		}
+	}
+}
+
+// call makes one short call to the API server.
+func (r *run) call(ctx context.Context, a *rollout.Action) error {
+	r.calls <- struct{}{}
+	defer func() { <-r.calls }()
+	if term, _ := r.lease.held(); term == 0 {
+		return errNoLease
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	switch a.Verb {
+	case rollout.SetMarks:
+		return r.setMarks(ctx, a)
+	case rollout.Evict:
+		return r.cluster.Evict(ctx, a.Pod)
+	case rollout.DeletePod:
+		return r.cluster.DeletePod(ctx, a.Pod)
+	case rollout.Detach:
+		return r.cluster.Detach(ctx, a.Pod)
+	case rollout.Reattach:
+		return r.cluster.Reattach(ctx, a.Pod)
+	case rollout.DeleteNode:
+		return r.cluster.DeleteNode(ctx, a.Node)
+	case rollout.PauseCheck, rollout.ResumeCheck:
+		return r.cluster.PauseHealthCheck(ctx, a.Check, a.Verb == rollout.PauseCheck)
+	case rollout.UpdateNode, rollout.RunHook, rollout.Grow:
+	}
+	return fmt.Errorf("action %d is no call", a.Verb)
+}
+
+func (r *run) setMarks(ctx context.Context, a *rollout.Action) error {
+	err := r.cluster.SetMarks(ctx, a.Node, a.Marks)
+	if errors.Is(err, cluster.ErrChanged) {
+		return rollout.ErrStale
+	}
+	if err != nil || !a.Marks.Has(view.Cordon) || a.Node.Cordoned() {
+		return err
+	}
+	// A pod may have arrived between the decision and the cordon.
+	return r.watch.CatchUpOn(ctx, a.Node.Name)
+}
+
+// work returns how to carry out an action that is up to a command or a provider.
+func (r *run) work(e *effect) func(context.Context, *rollout.Action) error {
+	request := r.requestFor(e)
+	return func(ctx context.Context, a *rollout.Action) error {
+		if a.Verb == rollout.RunHook {
+			return Command{Line: a.Command, hook: true}.Update(ctx, request)
+		}
+		surger, surges := r.job.Updater.(Surger)
+		if e.member.Retires() && !surges {
+			return errors.New("its provider cannot add or remove single machines")
+		}
+		if a.Verb == rollout.Grow {
+			return surger.Grow(ctx, e.member.Group, e.member.GroupSize)
+		}
+		if !a.Resumed {
+			if err := request.Confirm(ctx); err != nil {
+				return err
+			}
+		}
+		if e.member.Retires() {
+			return surger.Retire(ctx, request)
+		}
+		return r.job.Updater.Update(ctx, request)
+	}
+}
+
+func (r *run) requestFor(e *effect) Request {
+	a := &e.action
+	request := Request{
+		Member: e.member, Node: e.member.Name, Cluster: r.cluster.Host,
+		Key:     fmt.Sprintf("%s-%s/%s-%d-%s", r.record.Began.UTC().Format("20060102-150405.000"), r.record.ID, e.member.Name, e.member.Try, a.Step),
+		Resumed: a.Resumed, Evident: a.Evident, Note: r.sink.Note,
+		Confirm: func(ctx context.Context) error { return r.confirm(ctx, a) },
+	}
+	if a.Node != nil {
+		request.Node = a.Node.Name
+	}
+	return request
+}
+
+// confirm is the last check before the destructive call.
+func (r *run) confirm(ctx context.Context, a *rollout.Action) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	var err error
+	if a.Node != nil {
+		err = r.cluster.CheckDrained(ctx, a.Node.Name, a.Tolerated)
+	}
+	if term, _ := r.lease.held(); err == nil && term == 0 {
+		err = errNoLease
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", rollout.ErrNotDrained, err)
+	}
+	return nil
+}

@@ -1,0 +1,190 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"poolwright.dev/poolwright/internal/budget"
+	"poolwright.dev/poolwright/internal/cluster"
+	"poolwright.dev/poolwright/internal/progress"
+	"poolwright.dev/poolwright/internal/rollout"
+)
+
+const (
+	// showEvery limits redraws for changes other than a phase's.
+	showEvery = 250 * time.Millisecond
+	// waitStays is how long what a node waits for stays on show. A drain changes it many times a second.
+	waitStays = 2 * time.Second
+	// estimateEvery is the least time between estimates; a costly one comes round less often.
+	estimateEvery = 5 * time.Second
+	eventPatience = 3 * time.Second
+)
+
+// display is what a run keeps in order to tell people how it goes.
+type display struct {
+	ctx   context.Context //nolint:containedctx // it is the life of the estimates and Events
+	began time.Time
+	// waited is set once the run has had to wait for the Lease.
+	waited bool
+
+	status  progress.Status
+	shownAt time.Time
+	phases  []rollout.Phase
+	waits   map[string]shownWait
+
+	expectedEnd  time.Time
+	estimates    chan time.Time
+	nextEstimate chan struct{}
+	events       sync.WaitGroup
+}
+
+type shownWait struct {
+	phase rollout.Phase
+	text  string
+	since time.Time
+}
+
+// steady returns what to show of a member's wait: nothing for one that passes at once.
+func (d *display) steady(m *rollout.Member, text string) string {
+	shown, known := d.waits[m.Name]
+	switch {
+	case !m.Phase.InFlight():
+		delete(d.waits, m.Name)
+		return ""
+	case m.Phase == rollout.Updating:
+		shown = shownWait{phase: m.Phase, text: text}
+	case !known || shown.phase != m.Phase:
+		shown = shownWait{phase: m.Phase, since: time.Now().Add(-waitStays / 2)}
+	case shown.text != text && time.Since(shown.since) >= waitStays:
+		shown.text, shown.since = text, time.Now()
+	}
+	d.waits[m.Name] = shown
+	return shown.text
+}
+
+func (d *display) open(ctx context.Context) {
+	d.ctx, d.began, d.estimates, d.nextEstimate = ctx, time.Now(), make(chan time.Time, 1), make(chan struct{}, 1)
+	d.nextEstimate <- struct{}{}
+	d.waits = map[string]shownWait{}
+}
+
+func (d *display) close() { d.events.Wait() }
+
+// greet says what a person should know as the run begins.
+func (r *run) greet(outset *Outset) {
+	r.phases = r.phases[:0]
+	for _, m := range r.state.Members {
+		r.phases = append(r.phases, m.Phase)
+	}
+	if r.job.aborts {
+		return
+	}
+	if outset.Resumes {
+		r.sink.Note(fmt.Sprintf("resuming rollout %s, begun %s", r.record.ID, r.record.Began.Local().Format(time.DateTime)))
+	}
+	if unseen := r.watch.View.Unseen; len(unseen) > 0 {
+		r.sink.Note("warning: may not read " + strings.Join(unseen, ", ") + ", so the checks that need them are left out")
+	}
+	if r.watch.View.UpdateConfig == nil {
+		return
+	}
+	about := corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: budget.UpdateConfigNamespace, Name: budget.UpdateConfigName}
+	for _, problem := range budget.ParseUpdateConfig(r.watch.View.UpdateConfig).Problems {
+		message := problem.Key + ": " + problem.Message
+		r.sink.Note("warning: " + budget.UpdateConfigName + ": " + message)
+		r.announce(cluster.Event{About: about, Warning: true, Reason: "MalformedEntry", Message: message})
+	}
+}
+
+// describe puts into a record what d says of the moment.
+func (r *run) describe(record *Record, d *rollout.Decision) {
+	record.Waiting, record.ExpectedEnd, record.Budgets, record.Waits = d.Waiting, r.expectedEnd, nil, map[string]string{}
+	for _, b := range d.Budgets {
+		record.Budgets = append(record.Budgets, Use{Name: b.Name, Down: b.Down, Limit: b.Limit})
+	}
+	for _, wait := range d.Waits {
+		record.Waits[r.state.Members[wait.Member].Name] = wait.String()
+	}
+	if d.End != nil {
+		record.Waiting, record.ExpectedEnd = "", time.Time{}
+	}
+}
+
+// show displays a decision that was applied, or else what the whole run waits for.
+func (r *run) show(d *rollout.Decision, waiting string) {
+	if d == nil {
+		r.status.Title, r.status.Waiting = r.job.Title, waiting
+		r.sink.Update(r.status)
+		return
+	}
+	r.estimate()
+	if moved := r.announcePhases(); !moved && d.End == nil && time.Since(r.shownAt) < showEvery {
+		return
+	}
+	shown := Record{Header: Header{Title: r.job.Title}}
+	r.describe(&shown, d)
+	r.status, r.shownAt = shown.Status(), time.Now()
+	for _, m := range r.state.Members {
+		r.status.Rows = append(r.status.Rows, rowOf(m, r.steady(m, shown.Waits[m.Name])))
+	}
+	r.sink.Update(r.status)
+}
+
+// announcePhases leaves an Event on each node whose phase has changed, and reports whether any has.
+func (r *run) announcePhases() (moved bool) {
+	for i, m := range r.state.Members {
+		if r.phases[i] == m.Phase {
+			continue
+		}
+		r.phases[i], moved = m.Phase, true
+		node := r.watch.View.Node(m.Node)
+		if node == nil || m.Phase == rollout.Verifying {
+			continue
+		}
+		event := cluster.Event{
+			About:   corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: types.UID(node.UID)},
+			Warning: m.Phase == rollout.Failed || m.Phase == rollout.Pending,
+			Reason:  "Rollout" + strings.ToUpper(string(m.Phase[:1])) + string(m.Phase[1:]),
+			Message: fmt.Sprintf("Rollout %s (%s): %s", r.record.ID, r.record.Title, m.Phase),
+		}
+		if m.Message != "" {
+			event.Message += ": " + m.Message
+		}
+		r.announce(event)
+	}
+	return moved
+}
+
+// announce writes an Event in the background. One that is lost does not hold up a rollout.
+func (r *run) announce(event cluster.Event) {
+	r.events.Go(func() {
+		ctx, cancel := context.WithTimeout(r.ctx, eventPatience)
+		defer cancel()
+		_ = r.cluster.Announce(ctx, event)
+	})
+}
+
+// estimate starts working out the expected end, if that is due.
+func (r *run) estimate() {
+	if r.job.Estimate == nil {
+		return
+	}
+	select {
+	case <-r.nextEstimate:
+	default:
+		return
+	}
+	began := time.Now()
+	v, state := r.watch.View.Clone(), r.state.Copy()
+	go func() {
+		r.estimates <- r.job.Estimate(r.ctx, v, state)
+		// Estimates take at most a twentieth of one core.
+		time.AfterFunc(max(estimateEvery, 20*time.Since(began)), func() { r.nextEstimate <- struct{}{} })
+	}()
+}

@@ -1,0 +1,134 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/util/retry"
+
+	"poolwright.dev/poolwright/internal/cluster"
+	"poolwright.dev/poolwright/internal/progress"
+	"poolwright.dev/poolwright/internal/rollout"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// Find returns the rollout whose id begins with prefix. Without a prefix it is the one that is
+// unfinished, or else the latest.
+func Find(records []*Record, prefix string) (*Record, error) {
+	found := slices.DeleteFunc(slices.Clone(records), func(r *Record) bool {
+		return !strings.HasPrefix(r.ID, prefix) || prefix == "" && !r.Open()
+	})
+	switch {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		var choices []string
+		for _, r := range found {
+			choices = append(choices, fmt.Sprintf("%s (%s)", r.ID, r.Title))
+		}
+		return nil, fmt.Errorf("more than one rollout could be meant; name one of %s", strings.Join(choices, ", "))
+	case prefix != "":
+		return nil, fmt.Errorf("no rollout has the id %q; rollout status names the unfinished ones", prefix)
+	case len(records) > 0:
+		return records[0], nil
+	}
+	return nil, errors.New("this cluster has no rollout on record; start one with poolwright roll")
+}
+
+// Attended reports whether a runner is at work on the rollout, as far as its record shows.
+func (r *Record) Attended(now time.Time) bool {
+	return r.Verdict == nil && now.Sub(r.Seen) < idleHeartbeat+leaseDuration && !knownDead(r.Runner)
+}
+
+// Steer changes what is asked of an unfinished rollout. Its runner, or the next, obeys.
+func Steer(ctx context.Context, c *cluster.Cluster, id string, edit func(*Record) error) (record *Record, err error) {
+	patience := retry.DefaultRetry
+	patience.Steps = 50
+	err = retry.RetryOnConflict(patience, func() error {
+		if record, err = readRecord(ctx, c, id); err != nil {
+			return c.Explain("reading the rollout's record", err)
+		}
+		if !record.Open() {
+			return fmt.Errorf("rollout %s finished at %s, so there is nothing to steer", id, record.Finished.Local().Format(time.DateTime))
+		}
+		if err := edit(record); err != nil {
+			return err
+		}
+		if err := record.write(ctx, c); err != nil {
+			return c.Explain("writing the rollout's record", err)
+		}
+		return nil
+	})
+	return record, err
+}
+
+// Abort ends a rollout for good, and returns its record once the draining nodes are given back.
+// A live runner does that and sees its updates through; without one it is done here.
+func Abort(ctx context.Context, c *cluster.Cluster, id string, sink progress.Sink) (*Record, error) {
+	record, err := Steer(ctx, c, id, func(r *Record) error {
+		r.Steering.Aborted = true
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for asked := record.Seen; record.Open() && record.Attended(time.Now()); {
+		if record.Seen.After(asked) && len(record.Named(rollout.Draining)) == 0 && len(record.Named(rollout.Updating, rollout.Verifying)) > 0 {
+			return record, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("rollout %s is told to abort, but its runner has not answered: %w", id, ctx.Err())
+		case <-time.After(leaseRetry / 2):
+		}
+		if record, err = readRecord(ctx, c, id); err != nil {
+			return nil, c.Explain("reading the rollout's record", err)
+		}
+	}
+	if !record.Open() {
+		return record, nil
+	}
+	result, err := Run(ctx, c, abortionOf(record), sink)
+	if err != nil {
+		return nil, err
+	}
+	if result.Outcome != rollout.Aborted && result.Outcome != rollout.Complete {
+		return nil, fmt.Errorf("rollout %s is not tidied up yet; run the same command again", id)
+	}
+	return result.Record, nil
+}
+
+// abortionOf returns a job that only tidies up after a record, for which no policy or provider is needed.
+func abortionOf(record *Record) Job {
+	targets := 0
+	for i := range record.Members {
+		targets = max(targets, record.Members[i].Target+1)
+	}
+	return Job{
+		Title: record.Title, aborts: true, recordID: record.ID,
+		Spec:   rollout.Spec{Kind: record.Kind, Targets: make([]rollout.Target, targets)},
+		Choose: func(*view.View) ([]rollout.Member, error) { return nil, nil },
+	}
+}
+
+// Skip asks that the members of these names or machine ids be left as they are.
+func (r *Record) Skip(names []string) error {
+	for _, name := range names {
+		i := slices.IndexFunc(r.Members, func(m rollout.Member) bool { return m.Name == name || m.Machine == name && name != "" })
+		switch {
+		case i < 0:
+			return fmt.Errorf("rollout %s has no node %q; rollout status -o wide lists them", r.ID, name)
+		case r.Members[i].Phase == rollout.Done:
+			return fmt.Errorf("node %s is done already, so nothing was skipped; leave it out", name)
+		case r.Kind == rollout.Remove:
+			return fmt.Errorf("node %s is to be removed, which needs its drain; change the pool back, or use rollout abort", name)
+		case !slices.Contains(r.Steering.Skip, r.Members[i].Name):
+			r.Steering.Skip = append(r.Steering.Skip, r.Members[i].Name)
+		}
+	}
+	return nil
+}

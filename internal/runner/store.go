@@ -1,0 +1,100 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"poolwright.dev/poolwright/internal/cluster"
+	"poolwright.dev/poolwright/internal/rollout"
+)
+
+const (
+	// keptRecords is how many finished rollouts stay on record, for their update times.
+	keptRecords = 20
+	// quietPeriod is how long the same command does nothing after it has finished.
+	quietPeriod = 12 * time.Hour
+	callTimeout = 30 * time.Second
+	// writeTimeout is short, as the rollout decides nothing while it writes its record.
+	writeTimeout = 10 * time.Second
+)
+
+// Records returns the cluster's rollouts, the latest first.
+func Records(ctx context.Context, c *cluster.Cluster) ([]*Record, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	list, err := c.Urgent.CoreV1().ConfigMaps(Namespace).List(ctx, metav1.ListOptions{LabelSelector: recordLabel})
+	if err != nil {
+		return nil, c.Explain("listing rollout records", err)
+	}
+	records := make([]*Record, len(list.Items))
+	for i := range list.Items {
+		if records[i], err = decode(&list.Items[i]); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(records, func(a, b *Record) int { return b.Began.Compare(a.Began) })
+	return records, nil
+}
+
+func readRecord(ctx context.Context, c *cluster.Cluster, id string) (*Record, error) {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	m, err := c.Urgent.CoreV1().ConfigMaps(Namespace).Get(ctx, recordPrefix+id, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return decode(m)
+}
+
+// write stores the record unless someone else has written it since it was read.
+func (r *Record) write(ctx context.Context, c *cluster.Cluster) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	m, err := r.encode()
+	if err != nil {
+		return err
+	}
+	if maps := c.Urgent.CoreV1().ConfigMaps(Namespace); r.version == "" {
+		m, err = maps.Create(ctx, m, metav1.CreateOptions{})
+	} else {
+		m, err = maps.Update(ctx, m, metav1.UpdateOptions{})
+	}
+	if err == nil {
+		r.uid, r.version = string(m.UID), m.ResourceVersion
+	}
+	return err
+}
+
+// prune deletes the oldest finished records. A failure only leaves them for the next rollout.
+func prune(ctx context.Context, c *cluster.Cluster, records []*Record) {
+	finished := slices.DeleteFunc(slices.Clone(records), (*Record).Open)
+	for _, r := range finished[min(len(finished), keptRecords):] {
+		if time.Since(r.Finished) > quietPeriod {
+			options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &r.version}}
+			_ = c.Client.CoreV1().ConfigMaps(Namespace).Delete(ctx, recordPrefix+r.ID, options)
+		}
+	}
+}
+
+// MeanUpdateTime returns how long a node took from drained to usable in the latest rollout that
+// updated any. It is 0 if there is none, or if the records may not be read.
+func MeanUpdateTime(ctx context.Context, c *cluster.Cluster) (time.Duration, error) {
+	records, err := Records(ctx, c)
+	if apierrors.IsForbidden(err) {
+		return 0, nil
+	}
+	return meanUpdateTime(records), err
+}
+
+func meanUpdateTime(records []*Record) time.Duration {
+	for _, r := range records {
+		if mean := rollout.MeanUpdateTime(r.Members); r.Kind == rollout.Update && mean > 0 {
+			return mean
+		}
+	}
+	return 0
+}
