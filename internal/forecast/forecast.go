@@ -1,0 +1,132 @@
+package forecast
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"poolwright.dev/poolwright/internal/rollout"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// Course forecasts the rest of a rollout from now on. It changes neither v nor state, and gives the
+// same answer for the same input.
+func Course(ctx context.Context, v *view.View, state *rollout.State, stated Assumptions, now time.Time) (*Result, error) {
+	result, _, err := inputOf(v, state, stated, now).course(ctx)
+	return result, err
+}
+
+// Run is Course with the bottleneck, which it finds by simulating again with each suspect relaxed.
+func Run(ctx context.Context, v *view.View, state *rollout.State, stated Assumptions, now time.Time) (*Result, error) {
+	in := inputOf(v, state, stated, now)
+	var result, roomier *Result
+	var waited *delays
+	// Node budgets are always suspects, so their trial need not wait for the first run.
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		result, waited, err = in.course(groupCtx)
+		return err
+	})
+	group.Go(func() (err error) {
+		roomier, err = in.try(groupCtx, func(s *simulation) { s.state.Spec.Relax = raised })
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var err error
+	result.Bottleneck, err = in.bottleneck(ctx, result, roomier, waited)
+	return result, err
+}
+
+// input is what every simulation of one forecast begins from.
+type input struct {
+	v     *view.View
+	state *rollout.State
+	times times
+	now   time.Time
+}
+
+func inputOf(v *view.View, state *rollout.State, stated Assumptions, now time.Time) input {
+	return input{v, state, timesOf(v, stated), now}
+}
+
+func (in input) course(ctx context.Context) (*Result, *delays, error) {
+	s := newSimulation(in.v.Clone(), in.state, in.times, in.now)
+	result, err := s.run(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	result.Assumed = in.times.describe(podsToMove(in.v, in.state.Members), in.state.Spec.Kind == rollout.Update)
+	result.NotModelled = notModelled(in.v, &in.state.Spec)
+	return result, new(s.delays), nil
+}
+
+func (in input) try(ctx context.Context, change func(*simulation)) (*Result, error) {
+	s := newSimulation(in.v.Clone(), in.state, in.times, in.now)
+	change(s)
+	return s.run(ctx)
+}
+
+// End returns when a rollout under way is expected to end, or zero if that cannot be told. It uses v up.
+func End(ctx context.Context, v *view.View, state *rollout.State, stated Assumptions, now time.Time) time.Time {
+	result, err := newSimulation(v, state, timesOf(v, stated), now).run(ctx)
+	if err != nil || len(result.Nodes) == 0 {
+		return time.Time{}
+	}
+	return now.Add(result.Duration.Duration())
+}
+
+// Nothing is the forecast of a rollout without nodes.
+func Nothing(now time.Time) *Result { return (&Recorder{start: now}).Result() }
+
+func notModelled(v *view.View, spec *rollout.Spec) []string {
+	left := []string{
+		"updates that fail, and pods that do not start where they land",
+		"autoscalers, preemption, and changes that others make meanwhile",
+		"the time that volumes take to detach and attach, and image pulls on new nodes",
+	}
+	runsCommand := func(h rollout.Hook) bool { return h.Kind == rollout.Exec }
+	for i := range spec.Targets {
+		policy := &spec.Targets[i].Policy
+		if slices.ContainsFunc(slices.Concat(policy.BeforeDrain, policy.AfterUpdate), runsCommand) {
+			left = append(left, "the time that exec hooks take")
+		}
+		if policy.Deadline != nil {
+			left = append(left, "protected jobs that end before their deadline")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(v.ConfigPools)) {
+		if v.ConfigPools[name].Updating {
+			left = append(left, "the wait for MachineConfigPool "+name+", which is updating")
+		}
+	}
+	for _, kind := range v.Unseen {
+		if check := checksOf[kind]; check != "" {
+			left = append(left, check+" (no "+kind+" could be read)")
+		}
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(left, func(item string) bool {
+		subject, _, _ := strings.Cut(item, " (")
+		repeated := seen[subject]
+		seen[subject] = true
+		return repeated
+	})
+}
+
+// checksOf says what goes unchecked without each kind.
+var checksOf = map[string]string{
+	"configmaps":             "the budgets in ibm-cluster-update-configuration",
+	"daemonsets":             "the room that DaemonSets take on new nodes",
+	"deployments":            "whether a single replica may have a twin",
+	"namespaces":             "pod affinity that selects namespaces by label",
+	"persistentvolumeclaims": "local volumes and the zones of volumes",
+	"persistentvolumes":      "local volumes and the zones of volumes",
+	"poddisruptionbudgets":   "disruption budgets",
+	"pods":                   "the draining of pods",
+}

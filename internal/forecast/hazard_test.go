@@ -1,0 +1,166 @@
+package forecast
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/rollout"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// hazard is a random cluster and rollout.
+type hazard struct {
+	scene
+	*rand.Rand
+	kind   rollout.Kind
+	policy v1alpha1.RolloutPolicy
+	expect rollout.Expectation
+	// limits are the budgets as the design words them, worked out apart from the product's ledger.
+	limits []limit
+}
+
+type limit struct {
+	name        string
+	selects     func(map[string]string) bool
+	total, most int
+}
+
+func (h *hazard) oneIn(n int) bool { return h.IntN(n) == 0 }
+
+func newHazard(seed uint64) *hazard {
+	h := &hazard{Rand: rand.New(rand.NewPCG(seed, 7)), kind: rollout.Update}
+	h.scene = sceneOf(3 + h.IntN(10))
+	for i := range h.Nodes() {
+		h.editNode(h.Nodes()[i].Name, func(n *view.Node) {
+			n.Labels = maps.Clone(n.Labels)
+			if h.oneIn(3) {
+				n.Labels["gpu"] = "true"
+			}
+			n.Ready = !h.oneIn(40)
+		})
+	}
+	h.expect = []rollout.Expectation{rollout.ExpectNothing, rollout.ExpectReboot, rollout.ExpectReplace}[h.IntN(3)]
+	if h.expect != rollout.ExpectNothing && h.oneIn(2) {
+		h.withMachines()
+	}
+	if h.oneIn(10) {
+		h.kind = rollout.Remove
+	}
+	if h.oneIn(5) {
+		h.HealthChecks[view.Key{Name: "workers"}] = view.HealthCheck{}
+	}
+	h.drawApps()
+	h.drawBudgets()
+	h.drawPolicy()
+	return h
+}
+
+func (h *hazard) drawApps() {
+	for i := range 1 + h.IntN(len(h.Nodes())) {
+		var nodes []string
+		for _, n := range h.Perm(len(h.Nodes()))[:1+h.IntN(3)] {
+			nodes = append(nodes, h.Nodes()[n].Name)
+		}
+		name, edits := fmt.Sprintf("app%d", i), []func(*view.Pod){}
+		for odds, edit := range []func(*view.Pod){5: apart, 6: stateful, 12: cpus(4), 30: protected, 40: bare, 50: func(p *view.Pod) { p.Ready, p.Failing = false, true }} {
+			if edit != nil && h.oneIn(odds) {
+				edits = append(edits, edit)
+			}
+		}
+		h.app(name, strings.Join(nodes, " "), edits...)
+		switch {
+		case h.oneIn(25):
+			h.budget(name, name, 0)
+		case !h.oneIn(3):
+			h.budget(name, name, 1+h.IntN(2))
+		}
+	}
+}
+
+func (h *hazard) limit(name string, stated intstr.IntOrString, selects func(map[string]string) bool) {
+	l := limit{name: name, selects: selects}
+	for _, node := range h.Nodes() {
+		if selects(node.Labels) {
+			l.total++
+		}
+	}
+	if l.most, _ = intstr.GetScaledValueFromIntOrPercent(&stated, l.total, false); stated.Type == intstr.String {
+		l.most = max(l.most, 1)
+	}
+	h.limits = append(h.limits, l)
+}
+
+func (h *hazard) drawLimit() intstr.IntOrString {
+	if h.oneIn(2) {
+		return intstr.FromString(fmt.Sprintf("%d%%", 10+h.IntN(60)))
+	}
+	return intstr.FromInt(1 + h.IntN(4))
+}
+
+func (h *hazard) drawBudgets() {
+	has := func(key, value string) func(map[string]string) bool {
+		return func(labels map[string]string) bool { return labels[key] == value }
+	}
+	all, stated := func(map[string]string) bool { return true }, false
+	if !h.oneIn(4) {
+		h.policy.MaxUnavailable, stated = new(h.drawLimit()), true
+		h.limit("maxUnavailable", *h.policy.MaxUnavailable, all)
+	}
+	if h.oneIn(2) {
+		each := h.drawLimit()
+		h.policy.Budgets, stated = append(h.policy.Budgets, v1alpha1.Budget{Each: zoneLabel, MaxUnavailable: each}), true
+		for _, zone := range []string{"z0", "z1", "z2"} {
+			h.limit("zone "+zone, each, has(zoneLabel, zone))
+		}
+	}
+	if h.oneIn(4) {
+		h.UpdateConfig, stated = map[string]string{
+			"zonecheck.json": `{"MaxUnavailablePercentage": 50, "NodeSelectorKey": "` + zoneLabel + `", "NodeSelectorValue": "z1"}`,
+			"defaultcheck":   `{"MaxUnavailablePercentage": 40}`,
+		}, true
+		h.limit("zonecheck", intstr.FromString("50%"), has(zoneLabel, "z1"))
+		h.limit("defaultcheck", intstr.FromString("40%"), func(labels map[string]string) bool { return labels[zoneLabel] != "z1" })
+	}
+	if !stated {
+		h.limit("default", intstr.FromString("20%"), all)
+	} else if h.oneIn(2) {
+		gpus := intstr.FromInt(h.IntN(8)%4 + h.IntN(2))
+		h.policy.Budgets = append(h.policy.Budgets, v1alpha1.Budget{Selector: "gpu=true", MaxUnavailable: gpus})
+		h.limit("gpu", gpus, has("gpu", "true"))
+	}
+}
+
+func (h *hazard) drawPolicy() {
+	p, minute := &h.policy, &metav1.Duration{Duration: time.Minute}
+	p.MaxFailures, p.DrainTimeout, p.UpdateTimeout = new(int32(1+h.IntN(3))), minute, minute
+	p.AllowPending, p.DeleteUnmanagedPods = h.oneIn(4), h.oneIn(2)
+	p.OnDrainTimeout = []v1alpha1.DrainTimeoutAction{"", "", v1alpha1.DrainTimeoutHalt, v1alpha1.DrainTimeoutForce}[h.IntN(4)]
+	if h.oneIn(3) {
+		p.SingleReplica = v1alpha1.SingleReplicaSurge
+	}
+	if h.oneIn(5) {
+		p.OneAtATime = zoneLabel
+	}
+	if h.oneIn(5) {
+		p.Canary = &v1alpha1.Canary{Nodes: int32(1 + h.IntN(2)), Soak: metav1.Duration{Duration: 10 * time.Second}}
+	}
+	if h.oneIn(2) {
+		p.WaitFor = &v1alpha1.WaitFor{Deadline: minute}
+	}
+	if h.oneIn(6) {
+		p.LoadBalancerDelay = &metav1.Duration{Duration: 3 * time.Second}
+	}
+	if h.oneIn(6) {
+		p.BeforeDrain, p.AfterUpdate = []v1alpha1.Hook{{Exec: "before"}}, []v1alpha1.Hook{{Exec: "after"}}
+	}
+	if h.oneIn(3) {
+		p.MaxSurge = new(intstr.FromInt(1 + h.IntN(3)))
+	}
+}

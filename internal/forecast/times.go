@@ -1,0 +1,122 @@
+package forecast
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// The times that hold where neither the user nor the cluster gives one.
+const (
+	usualUpdate   = 5 * time.Minute
+	usualPodStart = 10 * time.Second
+)
+
+// Assumptions are the times that a user states. Each is nil unless stated.
+type Assumptions struct {
+	Update, PodStart, PodStop *time.Duration
+	// PastUpdate is the mean update time of an earlier rollout; 0 if there was none.
+	PastUpdate time.Duration
+}
+
+// times says how long things take in the simulated cluster.
+type times struct {
+	Assumptions
+	startups map[view.Workload]time.Duration
+	// typical is the median of startups, for the workloads that do not show their own.
+	typical time.Duration
+	// hurried is a workload whose pods stop at once, to find out what waiting for them costs.
+	hurried view.Workload
+}
+
+func timesOf(v *view.View, stated Assumptions) times {
+	type sum struct{ total, pods time.Duration }
+	sums := map[view.Workload]sum{}
+	for pod := range v.Pods() {
+		if pod.Startup > 0 && pod.Movable() {
+			sums[pod.Workload] = sum{sums[pod.Workload].total + pod.Startup, sums[pod.Workload].pods + 1}
+		}
+	}
+	t := times{Assumptions: stated, startups: make(map[view.Workload]time.Duration, len(sums)), typical: usualPodStart}
+	means := make([]time.Duration, 0, len(sums))
+	for workload, s := range sums {
+		t.startups[workload] = s.total / s.pods
+		means = append(means, s.total/s.pods)
+	}
+	if slices.Sort(means); len(means) > 0 {
+		t.typical = means[len(means)/2]
+	}
+	return t
+}
+
+func (t *times) update() time.Duration {
+	if t.Update != nil {
+		return *t.Update
+	}
+	return cmp.Or(t.PastUpdate, usualUpdate)
+}
+
+func (t *times) start(pod *view.Pod) time.Duration {
+	if t.PodStart != nil {
+		return *t.PodStart
+	}
+	return cmp.Or(t.startups[pod.Workload], t.typical)
+}
+
+func (t *times) stop(pod *view.Pod) time.Duration {
+	switch {
+	case pod.Pending || pod.Workload == t.hurried && t.hurried.Kind != "":
+		return 0
+	case t.PodStop != nil:
+		return *t.PodStop
+	}
+	return pod.Grace
+}
+
+// describe lists the times as they apply to these pods.
+func (t *times) describe(pods []*view.Pod, updates bool) []Assumption {
+	const given = "given"
+	update := Assumption{"update", t.update().Round(100 * time.Millisecond).String(), "the default, as no earlier rollout is on record"}
+	start := Assumption{"pod start", span(pods, t.start), "observed for each workload"}
+	stop := Assumption{"pod stop", span(pods, t.stop), "each pod's whole grace period"}
+	switch {
+	case t.Update != nil:
+		update.Source = given
+	case t.PastUpdate > 0:
+		update.Source = "the mean of the latest rollout"
+	}
+	switch {
+	case t.PodStart != nil:
+		start.Source = given
+	case len(t.startups) == 0:
+		start.Source = "the default, as no pod shows its start-up time"
+	}
+	if t.PodStop != nil {
+		stop.Source = given
+	}
+	assumed := []Assumption{}
+	if updates {
+		assumed = append(assumed, update)
+	}
+	if len(pods) > 0 {
+		assumed = append(assumed, start, stop)
+	}
+	return assumed
+}
+
+func span(pods []*view.Pod, of func(*view.Pod) time.Duration) string {
+	var least, most time.Duration
+	for i, pod := range pods {
+		d := of(pod).Round(100 * time.Millisecond)
+		if most = max(most, d); i == 0 || d < least {
+			least = d
+		}
+	}
+	if least == most {
+		return most.String()
+	}
+	return fmt.Sprintf("%s to %s", least, most)
+}

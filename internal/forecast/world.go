@@ -1,0 +1,98 @@
+package forecast
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"poolwright.dev/poolwright/internal/fit"
+	"poolwright.dev/poolwright/internal/rollout"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// world is a simulated cluster with its controllers, its scheduler and its provider.
+type world struct {
+	clock
+	v         *view.View
+	spec      *rollout.Spec
+	times     times
+	scheduler *fit.Scheduler
+
+	// waiting holds the pods that found no node, and retrying is set while another try is planned.
+	waiting  []view.Key
+	retrying bool
+	// sick holds the UIDs of the pods that never become ready; their replacements do not either.
+	sick map[string]bool
+	// machines is the provider's list, and relisted is set while the view has it.
+	machines map[string]view.Machine
+	relisted bool
+}
+
+// newWorld takes over v, and sets going what is under way in it.
+func newWorld(v *view.View, spec *rollout.Spec, t times, now time.Time) *world {
+	w := &world{v: v, spec: spec, times: t, scheduler: fit.NewScheduler(v, 1), sick: map[string]bool{}, machines: map[string]view.Machine{}, relisted: true}
+	w.now = now
+	for _, machine := range v.Machines() {
+		w.machines[machine.ID] = machine
+	}
+	for _, b := range v.Budgets() {
+		w.observe(b)
+	}
+	var unsettled []*view.Pod
+	for pod := range v.Pods() {
+		if !pod.Healthy() || pod.UID == "" {
+			unsettled = append(unsettled, pod)
+		}
+	}
+	slices.SortFunc(unsettled, view.ComparePods)
+	for _, pod := range unsettled {
+		w.resume(pod)
+	}
+	return w
+}
+
+// id returns a text that no other call returns.
+func (w *world) id() string {
+	w.serial++
+	return "~" + strconv.Itoa(w.serial)
+}
+
+// runUntil lets everything happen that is due by t.
+func (w *world) runUntil(t time.Time) {
+	if w.advance(t); !w.relisted {
+		w.v.SetMachines(slices.Collect(maps.Values(w.machines)))
+		w.relisted = true
+	}
+}
+
+// perform carries out an action for a member, and calls done when it has ended.
+func (w *world) perform(a *rollout.Action, m *rollout.Member, done func(error)) {
+	var err error
+	switch a.Verb {
+	case rollout.UpdateNode:
+		w.update(m, func() { done(nil) })
+		return
+	case rollout.SetMarks:
+		err = w.setMarks(a.Node, a.Marks)
+	case rollout.Evict:
+		err = w.evict(a.Pod)
+	case rollout.DeletePod:
+		w.stop(w.live(a.Pod))
+	case rollout.Detach:
+		w.detach(w.live(a.Pod))
+	case rollout.Reattach:
+		w.reattach(w.live(a.Pod))
+	case rollout.Grow:
+		w.grow(m)
+	case rollout.DeleteNode:
+		w.removeNode(a.Node.Name)
+	case rollout.PauseCheck, rollout.ResumeCheck:
+		w.v.HealthChecks[a.Check] = view.HealthCheck{Paused: a.Verb == rollout.PauseCheck, Ours: a.Verb == rollout.PauseCheck}
+	case rollout.RunHook:
+	default:
+		err = fmt.Errorf("action %d is not simulated", a.Verb)
+	}
+	done(err)
+}

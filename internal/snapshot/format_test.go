@@ -1,0 +1,147 @@
+package snapshot
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+	"sigs.k8s.io/yaml"
+
+	"poolwright.dev/poolwright/internal/view"
+	"poolwright.dev/poolwright/test/medley"
+)
+
+type failer interface {
+	Helper()
+	Fatal(...any)
+}
+
+func must[T any](value T, err error) func(failer) T {
+	return func(t failer) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func written(t failer, s *Snapshot) string {
+	t.Helper()
+	var out strings.Builder
+	if err := Write(&out, s); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func parse(text string) (*Snapshot, error) { return Read(strings.NewReader(text), "prod") }
+
+func wantSame(t failer, want *Snapshot, text string) {
+	t.Helper()
+	got := must(parse(text))(t)
+	if diff := medley.Diff(want.View, got.View); diff != "" {
+		t.Fatal(diff)
+	}
+	if !got.Taken.Equal(want.Taken) || got.Cluster != want.Cluster || got.UpdateTime != want.UpdateTime {
+		t.Fatal(fmt.Sprint("got ", got.Taken, got.Cluster, got.UpdateTime, ", want ", want.Taken, want.Cluster, want.UpdateTime))
+	}
+}
+
+// The file stands for those that users have saved: new fields may be added to it, but none changed.
+func TestStoredFileOfVersion1Opens(t *testing.T) {
+	wantSame(t, sample(), string(must(os.ReadFile("testdata/v1.json"))(t)))
+}
+
+func TestEveryFieldOfAViewIsSaved(t *testing.T) {
+	s := sample()
+	v := s.View
+	for _, value := range []any{
+		*s, v.Surroundings, *v.Node("worker-1"), *v.Pod(onePod), *v.Pod(onePod).Needs, v.Pod(onePod).Needs.Requests, *v.Budget(checkout),
+		v.Deployments[checkout], v.Claims[checkout], v.Volumes["disk"], v.ConfigPools["worker"], v.HealthChecks[checkout],
+	} {
+		for field, content := range reflect.ValueOf(value).Fields() {
+			if field.IsExported() && (content.IsZero() || content.Kind() == reflect.Map && content.Len() == 0) {
+				t.Errorf("the sample leaves %T.%s empty; set it, and give it a place in the format", value, field.Name)
+			}
+		}
+	}
+	wantSame(t, s, written(t, s))
+}
+
+func TestAnyClusterReadsBackTheSame(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		dice := medley.Rapid(t)
+		cluster := dice.Cluster()
+		s, selector := &Snapshot{View: cluster.View()}, view.ParseSelector(dice.Selector())
+		s.View.SetBudget(view.DisruptionBudget{Key: checkout, Selector: selector})
+		s.View.UpdateConfig = medley.Pick(dice, nil, map[string]string{})
+		text := written(t, s)
+		wantSame(t, s, text)
+
+		slices.Reverse(cluster.Pods)
+		reversed := &Snapshot{View: cluster.View()}
+		reversed.View.SetBudget(view.DisruptionBudget{Key: checkout, Selector: selector})
+		reversed.View.UpdateConfig = s.View.UpdateConfig
+		if written(t, reversed) != text {
+			t.Fatal("the order of events changes the file")
+		}
+	})
+}
+
+func TestLikePodsAreStatedOnceInRecordsOfBoundedSize(t *testing.T) {
+	s := sample()
+	for i := range 2*mostPodsInGroup + 1 {
+		pod := *s.View.Pod(onePod)
+		pod.Name = fmt.Sprint("web-", i)
+		s.View.SetPod(&pod)
+	}
+	text := written(t, s)
+	if groups := strings.Count(text, "podAntiAffinity"); groups != 4 {
+		t.Errorf("the needs are stated %d times; want once for the sample's pod and three times for the rest", groups)
+	}
+	wantSame(t, s, text)
+}
+
+func TestSnapshotSurvivesOtherTools(t *testing.T) {
+	text := written(t, sample())
+	var generic any
+	if err := json.Unmarshal([]byte(text), &generic); err != nil {
+		t.Fatal(err)
+	}
+	for name, changed := range map[string]string{
+		"sorted and indented": string(must(json.MarshalIndent(generic, "", "\t"))(t)),
+		"turned into YAML":    string(must(yaml.JSONToYAML([]byte(text)))(t)),
+		"format last":         strings.NewReplacer(`"format":"`+format+`",`, "", "\n}}", `},"format":"`+format+`"}`).Replace(text),
+		"saved by PowerShell": utf16(crlf(text)),
+		"from a later writer": strings.NewReplacer(`"view":{`, `"later":1,"view":{"later":[{}],`, `"bootID"`, `"later":true,"bootID"`).Replace(text),
+	} {
+		t.Run(name, func(t *testing.T) { wantSame(t, sample(), changed) })
+	}
+}
+
+func TestSnapshotCutAnywhereIsRefused(t *testing.T) {
+	text := strings.TrimSpace(written(t, sample()))
+	for end := 1; end < len(text); end++ {
+		if _, err := parse(text[:end]); !errors.Is(err, errTruncated) {
+			t.Fatalf("cut after %q: got %v", text[max(0, end-30):end], err)
+		}
+	}
+}
+
+type fullDisk struct{}
+
+func (fullDisk) Write([]byte) (int, error) { return 0, bytes.ErrTooLarge }
+
+func TestFailedWriteIsReported(t *testing.T) {
+	if err := Write(fullDisk{}, sample()); !errors.Is(err, bytes.ErrTooLarge) {
+		t.Errorf("got %v", err)
+	}
+}

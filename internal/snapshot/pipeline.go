@@ -1,0 +1,83 @@
+package snapshot
+
+import (
+	"fmt"
+	"runtime"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// mostDecoders bounds the objects held at once. The splitter cannot feed more.
+const mostDecoders = 8
+
+// piece is the text of one object.
+type piece struct {
+	text []byte
+	// line is where a piece of YAML starts; 0 for JSON.
+	line int
+	// kind is that of an object that states none, if its list tells.
+	kind string
+}
+
+// pipeline decodes pieces on several cores, and hands over the objects in the order of the file.
+type pipeline struct {
+	use     func(metav1.Object)
+	pending []chan decoded
+	err     error
+}
+
+type decoded struct {
+	object metav1.Object
+	err    error
+}
+
+func newPipeline(use func(metav1.Object)) *pipeline { return &pipeline{use: use} }
+
+// send returns the first fault of the pieces that have been decoded so far.
+func (p *pipeline) send(text piece) error {
+	if len(p.pending) >= 2*min(runtime.GOMAXPROCS(0), mostDecoders) {
+		p.receive()
+	}
+	if p.err != nil {
+		return p.err
+	}
+	result := make(chan decoded, 1)
+	p.pending = append(p.pending, result)
+	go func() {
+		object, err := text.decode()
+		result <- decoded{object, err}
+	}()
+	return nil
+}
+
+func (p *pipeline) receive() {
+	result := <-p.pending[0]
+	if p.pending = p.pending[1:]; p.err == nil {
+		p.err = result.err
+	}
+	if p.err == nil && result.object != nil {
+		p.use(result.object)
+	}
+}
+
+func (p *pipeline) finish() error {
+	for len(p.pending) > 0 {
+		p.receive()
+	}
+	return p.err
+}
+
+func (p piece) decode() (metav1.Object, error) {
+	if p.line == 0 {
+		return decodeObject(p.text, p.kind)
+	}
+	text, err := p.asJSON()
+	if err != nil {
+		return nil, err
+	}
+	object, err := decodeObject(text, p.kind)
+	if err != nil {
+		return nil, fmt.Errorf("line %d: %w", p.line, err)
+	}
+	return object, nil
+}
