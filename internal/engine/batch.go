@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// gatherTime lets callers that were woken together share the first reading too.
+const gatherTime = 20 * time.Millisecond
+
+// batch serves many callers with few readings. Each gets one that began after it asked, so a
+// caller that has just changed something never sees the time before that.
+type batch[T any] struct {
+	read func(context.Context) (T, error)
+	// gap is the least time from the start of one reading to that of the next.
+	gap time.Duration
+
+	mu sync.Mutex
+	// next has not begun, and last is the one before it.
+	next, last *reading[T]
+}
+
+type reading[T any] struct {
+	began time.Time
+	done  chan struct{}
+	value T
+	err   error
+}
+
+func (b *batch[T]) get(ctx context.Context) (value T, _ error) {
+	b.mu.Lock()
+	if b.next == nil {
+		b.next = &reading[T]{done: make(chan struct{})}
+		// One caller's end must not fail the others. Every call has a deadline of its own.
+		go b.take(context.WithoutCancel(ctx), b.next, b.last)
+	}
+	r := b.next
+	b.mu.Unlock()
+	select {
+	case <-r.done:
+		return r.value, r.err
+	case <-ctx.Done():
+		return value, ctx.Err()
+	}
+}
+
+func (b *batch[T]) take(ctx context.Context, r, previous *reading[T]) {
+	pause := min(gatherTime, b.gap)
+	if previous != nil {
+		<-previous.done
+		pause = max(pause, b.gap-time.Since(previous.began))
+	}
+	time.Sleep(pause)
+	// What is kept holds no value, as a view of a large cluster would stay in memory.
+	mark := &reading[T]{began: time.Now(), done: r.done}
+	b.mu.Lock()
+	b.next, b.last = nil, mark
+	b.mu.Unlock()
+	r.value, r.err = b.read(ctx)
+	close(r.done)
+}

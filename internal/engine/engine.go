@@ -1,0 +1,135 @@
+// Package engine plans, applies, deletes and rolls pools, for the command line and the operator alike.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/claim"
+	"poolwright.dev/poolwright/internal/pool"
+)
+
+// Engine joins Pools to their providers and clusters.
+type Engine struct {
+	// Providers are keyed by the name of their field in a Pool.
+	Providers map[string]pool.Provider
+	// Kubeconfig returns the way to the API server of a context; "" is the current one.
+	Kubeconfig func(context string) (*rest.Config, error)
+	// CurrentContext names the cluster that "" stands for, in plans.
+	CurrentContext string
+	// PollEvery is the shortest time between two readings of a provider. The default is a second.
+	PollEvery time.Duration
+	// Holder is the resource on whose behalf pools are changed, if there is one.
+	Holder claim.Holder
+
+	lines *sync.Map // of *line, by pool.Info
+}
+
+// Share returns an Engine whose copies serve many goroutines, each with a pool of its own in one
+// context. They share each cluster's connection and readings, and change none of those.
+func Share(e Engine) Engine {
+	e.lines = &sync.Map{}
+	return e
+}
+
+func (e *Engine) shared() bool { return e.lines != nil }
+
+func (e *Engine) pollEvery() time.Duration { return cmp.Or(e.PollEvery, time.Second) }
+
+func (e *Engine) provider(name string) (pool.Provider, error) {
+	if provider, known := e.Providers[name]; known {
+		return provider, nil
+	}
+	return nil, fmt.Errorf("there is no provider %q; use %s", name, strings.Join(slices.Sorted(maps.Keys(e.Providers)), " or "))
+}
+
+// site is one cluster with the Pools that name it.
+type site struct {
+	*line
+	pools []*v1alpha1.Pool
+	// byContext holds the cluster as reached through each context that its Pools name.
+	byContext map[string]pool.Cluster
+}
+
+// open sorts Pools into their clusters, in the order of first mention.
+func (e *Engine) open(ctx context.Context, pools []v1alpha1.Pool) ([]*site, error) {
+	var sites []*site
+	for i := range pools {
+		p := pools[i].DeepCopy()
+		provider, err := e.provider(p.Spec.Provider())
+		if err != nil {
+			return nil, err
+		}
+		// A provider that has no name for a cluster calls it by its context.
+		named := p.Spec
+		named.Context = cmp.Or(named.Context, e.CurrentContext)
+		opened, err := provider.Open(ctx, &named, func() (*rest.Config, error) { return e.Kubeconfig(p.Spec.Context) })
+		if err != nil {
+			return nil, err
+		}
+		at := slices.IndexFunc(sites, func(s *site) bool { return s.Info == opened.Info() })
+		if at < 0 {
+			at, sites = len(sites), append(sites, &site{line: e.lineTo(opened), byContext: map[string]pool.Cluster{}})
+		}
+		s := sites[at]
+		if twin := slices.IndexFunc(s.pools, func(q *v1alpha1.Pool) bool { return q.ProviderPoolName() == p.ProviderPoolName() }); twin >= 0 {
+			return nil, fmt.Errorf("%s and %s both describe pool %s of cluster %s; keep one", s.pools[twin].Name, p.Name, p.ProviderPoolName(), s.Name)
+		}
+		if s.pools = append(s.pools, p); s.byContext[p.Spec.Context] == nil {
+			s.byContext[p.Spec.Context] = opened
+		}
+	}
+	for _, s := range sites {
+		for _, p := range s.pools {
+			if err := s.identify(ctx, p); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return sites, nil
+}
+
+func (s *site) identify(ctx context.Context, p *v1alpha1.Pool) error {
+	// A Pool with no name stands for the whole cluster.
+	if identifier, identifies := s.provider.(pool.Identifier); identifies && p.Spec.PoolName+p.Name != "" {
+		if err := identifier.Identify(ctx, p); err != nil {
+			return fmt.Errorf("pool %s: %w", p.ProviderPoolName(), err)
+		}
+	}
+	return nil
+}
+
+// connect opens the clusters and their API servers.
+func (e *Engine) connect(ctx context.Context, pools []v1alpha1.Pool) ([]*site, error) {
+	sites, err := e.open(ctx, pools)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range sites {
+		if err := s.connect(ctx, e, s.byContext); err != nil {
+			return nil, err
+		}
+	}
+	return sites, nil
+}
+
+// existing returns the pool that a Pool describes, or says that there is none.
+func (s *site) existing(all []*pool.Observed, name string) (*pool.Observed, error) {
+	if observed := pool.Find(all, name); observed != nil {
+		return observed, nil
+	}
+	names := make([]string, len(all))
+	for i, o := range all {
+		names[i] = o.Name
+	}
+	return nil, fmt.Errorf("cluster %s has no pool %q, only %s; check the name, or create it with apply", s.Name, name, cmp.Or(strings.Join(names, ", "), "none"))
+}

@@ -1,0 +1,66 @@
+package manifest
+
+import (
+	"errors"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	maxDepth        = 100
+	maxAliasedBytes = 4 << 20
+	// nodeBytes is what a node weighs besides its text, so that empty ones are not free.
+	nodeBytes = 8
+)
+
+var (
+	errTooDeep   = errors.New("nested more than 100 levels deep; check that this is a Pool file")
+	errAliasBomb = errors.New("aliases repeat more than 4 MiB; write the values out, or use fewer aliases of aliases")
+	errAliasLoop = errors.New("an alias stands inside its own anchor; remove it")
+)
+
+// bounds measures what documents would expand to, without expanding them.
+type bounds struct {
+	anchors map[*yaml.Node]extent
+	aliased int
+	line    int
+}
+
+type extent struct{ bytes, depth int }
+
+// check returns the line at which the document passes a limit, if it does.
+func (b *bounds) check(doc *yaml.Node) (int, error) {
+	if b.anchors == nil {
+		b.anchors = map[*yaml.Node]extent{}
+	}
+	_, err := b.measure(doc, 0)
+	return b.line, err
+}
+
+func (b *bounds) measure(node *yaml.Node, depth int) (extent, error) {
+	b.line = node.Line
+	size := extent{bytes: nodeBytes + len(node.Value)}
+	if node.Kind == yaml.AliasNode {
+		var closed bool
+		if size, closed = b.anchors[node.Alias]; !closed {
+			return size, errAliasLoop
+		}
+		if b.aliased += size.bytes; b.aliased > maxAliasedBytes {
+			return size, errAliasBomb
+		}
+	}
+	if depth+size.depth > maxDepth {
+		return size, errTooDeep
+	}
+	for _, child := range node.Content {
+		inner, err := b.measure(child, depth+1)
+		if err != nil {
+			return size, err
+		}
+		size = extent{bytes: size.bytes + inner.bytes, depth: max(size.depth, inner.depth+1)}
+	}
+	if node.Anchor != "" {
+		b.anchors[node] = size
+	}
+	return size, nil
+}

@@ -1,0 +1,108 @@
+package manifest
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// The CRD of deploy/ without its descriptions, which would only slow every start.
+//
+//go:embed poolwright.dev_pools.yaml
+var poolCRD []byte
+
+// schema is the part of OpenAPI that the CRD uses. Decoding is strict, so a marker that the reader
+// does not enforce fails every test rather than going unnoticed.
+type schema struct {
+	Type                 string             `yaml:"type"`
+	Format               string             `yaml:"format"`
+	Properties           map[string]*schema `yaml:"properties"`
+	AdditionalProperties *schema            `yaml:"additionalProperties"`
+	Items                *schema            `yaml:"items"`
+	Required             []string           `yaml:"required"`
+	Enum                 []string           `yaml:"enum"`
+	Minimum              *int64             `yaml:"minimum"`
+	MinLength            int                `yaml:"minLength"`
+	MaxLength            int                `yaml:"maxLength"`
+	MinItems             int                `yaml:"minItems"`
+	MaxItems             int                `yaml:"maxItems"`
+	MaxProperties        int                `yaml:"maxProperties"`
+	Pattern              string             `yaml:"pattern"`
+	IntOrString          bool               `yaml:"x-kubernetes-int-or-string"`
+	ListType             string             `yaml:"x-kubernetes-list-type"`
+	ListMapKeys          []string           `yaml:"x-kubernetes-list-map-keys"`
+	Rules                []rule             `yaml:"x-kubernetes-validations"`
+	// AnyOf only ever restates IntOrString.
+	AnyOf []*schema `yaml:"anyOf"`
+
+	// ignored marks what a server adds to an object, which says nothing of what the user wants.
+	ignored bool
+	// opaque marks a value of another tool's object that the Pool made from it will check.
+	opaque bool
+}
+
+func poolSchema() (*schema, error) {
+	var crd struct {
+		Spec struct {
+			Versions []struct {
+				Schema struct {
+					Root yaml.Node `yaml:"openAPIV3Schema"`
+				}
+			}
+		}
+	}
+	if err := yaml.Unmarshal(poolCRD, &crd); err != nil {
+		return nil, fmt.Errorf("reading the built-in CRD: %w", err)
+	}
+	if status, found := find(&crd.Spec.Versions[0].Schema.Root, "properties", "status"); found {
+		status.value.Content = nil // No file is held to that part.
+	}
+	// Only a Decoder can be strict, and it reads text, not nodes.
+	text, err := yaml.Marshal(&crd.Spec.Versions[0].Schema.Root)
+	if err != nil {
+		return nil, fmt.Errorf("reading the built-in CRD: %w", err)
+	}
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	var root schema
+	if err := decoder.Decode(&root); err != nil {
+		return nil, fmt.Errorf("reading the built-in CRD: %w", err)
+	}
+	root.Properties["metadata"] = metadataSchema()
+	root.Properties["status"] = &schema{ignored: true}
+	root.Required = append(root.Required, "metadata")
+	return &root, nil
+}
+
+func textMapSchema() *schema {
+	return &schema{Type: "object", AdditionalProperties: &schema{Type: "string"}}
+}
+
+// metadataSchema describes what a CRD leaves to the API server.
+func metadataSchema() *schema {
+	s := &schema{Type: "object", Required: []string{"name"}, Properties: map[string]*schema{
+		"name":        {Type: "string"},
+		"namespace":   {Type: "string"},
+		"labels":      textMapSchema(),
+		"annotations": textMapSchema(),
+	}}
+	for _, key := range []string{
+		"creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "finalizers", "generateName",
+		"generation", "managedFields", "ownerReferences", "resourceVersion", "selfLink", "uid",
+	} {
+		s.Properties[key] = &schema{ignored: true}
+	}
+	return s
+}
+
+func configMapSchema() *schema {
+	return &schema{Type: "object", Required: []string{"metadata"}, Properties: map[string]*schema{
+		"apiVersion": {Type: "string"},
+		"kind":       {Type: "string"},
+		"metadata":   metadataSchema(),
+		"data":       textMapSchema(),
+		"status":     {ignored: true},
+	}}
+}
