@@ -1,0 +1,80 @@
+package ibm
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const (
+	ibmPrefix     = "ibm-cloud.kubernetes.io/"
+	poolIDLabel   = ibmPrefix + "worker-pool-id"
+	poolNameLabel = ibmPrefix + "worker-pool-name"
+	// protectionLabel keeps spec.deletionProtection on the pool, so that it holds with no file at hand.
+	protectionLabel = "poolwright.dev/deletion-protection"
+)
+
+func reserved(key string) bool { return strings.HasPrefix(key, ibmPrefix) || key == protectionLabel }
+
+func usersLabels(all map[string]string) map[string]string {
+	labels := maps.Clone(all)
+	maps.DeleteFunc(labels, func(key, _ string) bool { return reserved(key) })
+	if len(labels) == 0 {
+		return nil
+	}
+	return labels
+}
+
+// labelsToSend is never nil, since only an empty map clears a pool's labels.
+func labelsToSend(labels map[string]string, protected bool) map[string]string {
+	sent := map[string]string{}
+	maps.Copy(sent, labels)
+	if protected {
+		sent[protectionLabel] = "true"
+	}
+	return sent
+}
+
+func parseTaints(byKey map[string]string) []corev1.Taint {
+	var taints []corev1.Taint
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		value, effect, found := strings.Cut(byKey[key], ":")
+		if !found {
+			value, effect = "", value
+		}
+		taints = append(taints, corev1.Taint{Key: key, Value: value, Effect: corev1.TaintEffect(effect)})
+	}
+	return taints
+}
+
+func taintsToSend(taints []corev1.Taint) map[string]string {
+	byKey := map[string]string{}
+	for _, taint := range taints {
+		byKey[taint.Key] = taint.Value + ":" + string(taint.Effect)
+	}
+	return byKey
+}
+
+// bornWith returns the labels of a pool's Node in a zone, as far as they are known before it exists.
+func (c *cluster) bornWith(poolName, flavor, zone string, labels map[string]string) map[string]string {
+	born := map[string]string{
+		poolNameLabel:              poolName,
+		ibmPrefix + "machine-type": flavor,
+		ibmPrefix + "zone":         zone,
+		ibmPrefix + "region":       c.Region,
+
+		corev1.LabelOSStable:                "linux",
+		corev1.LabelInstanceTypeStable:      flavor,
+		corev1.LabelTopologyZone:            zone,
+		corev1.LabelTopologyRegion:          c.Region,
+		corev1.LabelFailureDomainBetaZone:   zone,
+		corev1.LabelFailureDomainBetaRegion: c.Region,
+	}
+	if c.openShift() {
+		born["node-role.kubernetes.io/worker"] = ""
+	}
+	maps.Copy(born, labels)
+	return born
+}
