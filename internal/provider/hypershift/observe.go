@@ -1,0 +1,132 @@
+package hypershift
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/utils/ptr"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/pool"
+)
+
+// inventory is one reading of Cluster API's objects for a hosted cluster.
+type inventory struct {
+	deployments, sets list[machineGroupObject]
+	machines          list[machine]
+}
+
+// Observe implements pool.Reader.
+func (c *cluster) Observe(ctx context.Context) ([]*pool.Observed, error) {
+	// NodePools come first: what is read after one that says it has been acted on shows that action.
+	nodePools, err := read[list[nodePool]](ctx, c.management, c.hyperShiftPath("nodepools"))
+	if err != nil {
+		return nil, err
+	}
+	var in inventory
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		in.deployments, err = read[list[machineGroupObject]](ctx, c.management, c.machinePath("machinedeployments"))
+		return err
+	})
+	group.Go(func() (err error) {
+		in.sets, err = read[list[machineGroupObject]](ctx, c.management, c.machinePath("machinesets"))
+		return err
+	})
+	group.Go(func() (err error) {
+		in.machines, err = read[list[machine]](ctx, c.management, c.machinePath("machines"))
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var pools []*pool.Observed
+	for i := range nodePools.Items {
+		n := &nodePools.Items[i]
+		if n.Spec.ClusterName != c.name || n.Spec.Platform.Type != awsPlatform {
+			continue
+		}
+		observed, err := c.observed(n, &in)
+		if err != nil {
+			return nil, err
+		}
+		pools = append(pools, observed)
+	}
+	return pools, nil
+}
+
+func (c *cluster) observed(n *nodePool, in *inventory) (*pool.Observed, error) {
+	kept, err := n.notes()
+	if err != nil {
+		return nil, err
+	}
+	name, spec := n.Metadata.Name, c.export(n, kept)
+	o := &pool.Observed{
+		Shape: shapeOf(name, &spec), ID: n.Metadata.UID, MachineType: spec.HyperShift.InstanceType, Spec: spec,
+		Selector: map[string]string{poolKey: name}, Machines: in.machinesOf(n, c.bornWith(name, &spec)), Deleting: n.Metadata.Deleted != nil,
+		Messages: n.troubles(), Facts: n.facts(), Held: kept.Strategy != nil || kept.Surge > 0, CanSurge: spec.Autoscaling == nil,
+		DroppedLabels: kept.DroppedLabels, DroppedTaints: kept.DroppedTaints,
+	}
+	o.Settings = append(o.Settings, n.unstatedSettings(spec.HyperShift)...)
+	if id := n.Spec.Platform.AWS.Placement.CapacityReservation.ID; id != "" {
+		o.Reservation = pool.Reservation{ID: id, Prepaid: n.marketType() == blockMarket}
+	}
+	if bounds := spec.Autoscaling; bounds != nil {
+		o.Autoscaler = fmt.Sprintf("the cluster autoscaler sizes it, from %d to %d nodes; to take that back, apply it with size in place of autoscaling", bounds.Min, bounds.Max)
+		// The autoscaler writes to what owns the Machines: a MachineDeployment or, in place, a MachineSet.
+		if owner := cmp.Or(named(in.deployments, name), named(in.sets, name)); owner != nil {
+			o.PerZone = int(min(max(owner.Spec.Replicas, bounds.Min), bounds.Max))
+		}
+	}
+	staying := slices.DeleteFunc(o.Staying(""), func(id string) bool { return slices.Contains(kept.Retired, id) })
+	replicas := o.PerZone + int(kept.Surge)
+	o.Behind = !n.heeded() || len(staying) > replicas
+	o.Waiting = n.waiting(len(staying), replicas)
+	return o, nil
+}
+
+func named(objects list[machineGroupObject], name string) *machineGroupObject {
+	if i := slices.IndexFunc(objects.Items, func(o machineGroupObject) bool { return o.Metadata.Name == name }); i >= 0 {
+		return &objects.Items[i]
+	}
+	return nil
+}
+
+// export describes a NodePool as a Pool does.
+func (c *cluster) export(n *nodePool, kept notes) v1alpha1.PoolSpec {
+	aws := &n.Spec.Platform.AWS
+	spec := v1alpha1.PoolSpec{
+		Autoscaling: n.Spec.AutoScaling, Labels: n.Spec.NodeLabels, Taints: n.Spec.Taints,
+		DeletionProtection: n.Metadata.Annotations[v1alpha1.ProtectionAnnotation] != "",
+		HyperShift: &v1alpha1.HyperShiftPool{
+			Cluster: c.name, Namespace: c.namespace, InstanceType: aws.InstanceType, Arch: cmp.Or(n.Spec.Arch, defaultArch),
+			ReleaseImage: n.Spec.Release.Image, RootVolume: aws.RootVolume, Subnet: aws.Subnet.ID, InstanceProfile: aws.InstanceProfile,
+			AutoRepair: new(n.Spec.Management.AutoRepair), UpgradeType: n.Spec.Management.UpgradeType,
+		},
+	}
+	if spec.Autoscaling == nil {
+		spec.Size = new(max(ptr.Deref(n.Spec.Replicas, 0)-kept.Surge, 0))
+	}
+	if len(aws.ResourceTags) > 0 {
+		spec.HyperShift.Tags = map[string]v1alpha1.InstanceTag{}
+	}
+	for _, t := range aws.ResourceTags {
+		spec.HyperShift.Tags[t.Key] = t.Value
+	}
+	if id := aws.Placement.CapacityReservation.ID; id != "" {
+		spec.HyperShift.CapacityReservation = &v1alpha1.CapacityReservation{ID: id, DrainLead: kept.DrainLead}
+	}
+	return spec
+}
+
+// marketType is the one that HyperShift goes by. It takes an id with none for a Capacity Block's.
+func (n *nodePool) marketType() string {
+	p := &n.Spec.Platform.AWS.Placement
+	if p.CapacityReservation.ID != "" {
+		return cmp.Or(p.MarketType, p.CapacityReservation.MarketType, blockMarket)
+	}
+	return cmp.Or(p.MarketType, ordinaryMarket)
+}

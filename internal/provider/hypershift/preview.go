@@ -1,0 +1,103 @@
+package hypershift
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"poolwright.dev/poolwright/internal/pool"
+)
+
+// serverFields is a patch that takes off an object what the server has put on it.
+const serverFields = `{"status":null,"metadata":{"uid":null,"resourceVersion":null,"generation":null,"creationTimestamp":null,` +
+	`"managedFields":null,"finalizers":null,"ownerReferences":null,"annotations":{"kubectl.kubernetes.io/last-applied-configuration":null}}}`
+
+// Preview implements pool.Previewer.
+func (c *cluster) Preview(ctx context.Context, changes pool.Changes, desired pool.Desired, observed *pool.Observed) (preview pool.Preview, err error) {
+	preview.Object, err = c.rehearse(ctx, changes, desired, observed)
+	// A plan needs only the right to read.
+	if apierrors.IsForbidden(err) && preview.Object != nil {
+		preview.Warnings, err = []string{"you may not write NodePools, so the management cluster has not checked this one"}, nil
+	}
+	return preview, err
+}
+
+// rehearse has the API server judge the NodePool as some changes leave it. It returns a new one as
+// it is created, and any other as it ends up.
+func (c *cluster) rehearse(ctx context.Context, changes pool.Changes, desired pool.Desired, observed *pool.Observed) (object []byte, err error) {
+	takeAll := func(d *draft) {
+		for _, step := range changes.Steps {
+			d.take(step, desired, observed)
+		}
+		d.kept.DroppedLabels, d.kept.DroppedTaints = nil, nil
+	}
+	if living(observed) == nil {
+		d := c.newDraft(desired)
+		object = c.creation(d).body
+		takeAll(d)
+		return object, c.rehearseCreation(ctx, d)
+	}
+	path := c.hyperShiftPath("nodepools", observed.Name)
+	err = c.management.persist(ctx, func() error {
+		live, err := c.management.repeat(ctx, call{method: http.MethodGet, path: path})
+		if err != nil {
+			return err
+		}
+		patch, err := patchOf(live, takeAll)
+		if err != nil {
+			return err
+		}
+		if object, err = merged(live, patch, []byte(serverFields)); err != nil || patch == nil {
+			return err
+		}
+		var n nodePool
+		if err := json.Unmarshal(live, &n); err != nil {
+			return err
+		}
+		if err := n.checkIdle(observed, changes.Has(pool.Replace) || changes.Removes() && !changes.Has(pool.Vacate)); err != nil {
+			return err
+		}
+		_, err = c.management.send(ctx, call{method: http.MethodPatch, path: path, body: patch, dryRun: true})
+		return err
+	})
+	return object, explainRefusal(err)
+}
+
+func (c *cluster) rehearseCreation(ctx context.Context, d *draft) error {
+	creation := c.creation(d)
+	creation.dryRun = true
+	if _, err := c.management.repeat(ctx, creation); !apierrors.IsAlreadyExists(err) {
+		return explainRefusal(err)
+	}
+	other, err := read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", d.Metadata.Name))
+	if err == nil && (other.Spec.ClusterName != c.name || other.Spec.Platform.Type != awsPlatform) {
+		return fmt.Errorf("namespace %s has a NodePool %s already, of hosted cluster %s on %s; choose another name", c.namespace, d.Metadata.Name, other.Spec.ClusterName, other.Spec.Platform.Type)
+	}
+	return unlessGone(err)
+}
+
+func merged(object []byte, patches ...[]byte) (_ []byte, err error) {
+	for _, patch := range patches {
+		if patch != nil && err == nil {
+			object, err = jsonpatch.MergePatch(object, patch)
+		}
+	}
+	return object, err
+}
+
+// checkIdle refuses a change that HyperShift would not act on, or whose drains would cross its own.
+func (n *nodePool) checkIdle(observed *pool.Observed, drains bool) error {
+	outdated := slices.ContainsFunc(observed.Machines, func(m pool.Machine) bool { return m.Outdated && !m.Leaving })
+	switch {
+	case n.is("ReconciliationActive", "False"):
+		return fmt.Errorf("NodePool %s is paused, so HyperShift would not act on a change; remove its spec.pausedUntil first", observed.Name)
+	case drains && outdated && !n.updatesOnDelete():
+		return fmt.Errorf("HyperShift is replacing the nodes of NodePool %s itself; let it finish, as wait --for updated does. If it lacks room to add a node first, give it maxSurge 0 and maxUnavailable 1", observed.Name)
+	}
+	return nil
+}
