@@ -1,0 +1,129 @@
+package ionos
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/pool"
+)
+
+func (r *resource) condition(kind string) metav1.Condition {
+	return ptr.Deref(meta.FindStatusCondition(r.Status.Conditions, kind), metav1.Condition{Status: metav1.ConditionUnknown})
+}
+
+// synced is the zero condition until the controller has seen the resource as it is now.
+func (r *resource) synced() metav1.Condition {
+	if synced := r.condition("Synced"); synced.ObservedGeneration == r.Generation {
+		return synced
+	}
+	return metav1.Condition{}
+}
+
+// addResource adds what Crossplane has to say of a pool.
+func (c *cluster) addResource(o *pool.Observed, e *entry) {
+	r := e.resource
+	if r == nil {
+		o.Settings = append(o.Settings, pool.Setting{Field: viaField, Value: v1alpha1.ViaAPI})
+		return
+	}
+	spec := o.Spec.IONOS
+	spec.Via, o.Spec.DeletionPolicy, spec.KeepTaints, o.Spec.Taints = v1alpha1.ViaCrossplane, cmp.Or(r.Spec.DeletionPolicy, "Delete"), len(o.Taints) > 0, nil
+	spec.Crossplane = &v1alpha1.CrossplaneResource{Name: r.Name, ProviderConfig: cmp.Or(r.Spec.ProviderConfigRef.Name, defaultProviderConfig)}
+	o.Owner, o.Suspended = "NodePool "+r.Name, r.suspended()
+	o.Settings = append(o.Settings, resourceSettings(&o.Spec, enumerate(e.futilities()))...)
+	o.Facts = append(o.Facts, pool.Fact{Name: "NODEPOOL", Value: r.Name},
+		pool.Fact{Name: "XP READY", Value: string(r.condition("Ready").Status)}, pool.Fact{Name: "XP SYNCED", Value: string(r.condition("Synced").Status)})
+	if o.Bounds != nil {
+		o.Headroom = &pool.Headroom{Limit: "the autoscaling range, as far as Crossplane can use it,"}
+	}
+	if owner := metav1.GetControllerOf(r); owner != nil {
+		o.Frozen = fmt.Sprintf("%s %s composes %s, and would undo any edit; change that instead", owner.Kind, owner.Name, o.Owner)
+	}
+	if o.Unsynced = e.unsynced(); r.paused() {
+		if !r.suspended() {
+			o.Frozen = fmt.Sprintf("%s is paused; remove its annotation %s first", o.Owner, pausedKey)
+		}
+		return
+	}
+	o.Waiting = cmp.Or(o.Waiting, o.Unsynced, e.unready())
+	// What Crossplane is yet to send would lock the pool.
+	o.Locked = o.Locked || e.live != nil && o.Unsynced != "" && r.synced().Reason != "ReconcileError" && len(e.futilities()) == 0
+
+	var trouble string
+	if synced := r.synced(); synced.Reason == "ReconcileError" {
+		trouble = strings.TrimSpace(synced.Message)
+		o.Messages = append(o.Messages, "Crossplane says: "+trouble)
+	}
+	// A locked pool or a busy cluster makes Crossplane fail until that ends.
+	if o.Locked || strings.Contains(trouble, "ACTIVE") || strings.Contains(trouble, "DEPLOYING") {
+		trouble = ""
+	}
+	if c.stalls.lasted(r.Name, r.Generation, trouble != "") > c.config.Patience {
+		o.Failure = cmp.Or(o.Failure, fmt.Sprintf("Crossplane keeps failing on %s: %s; mend that, then run the command again", o.Owner, trouble))
+	}
+}
+
+// unsynced says what Crossplane is yet to do. Synced alone means only that IONOS accepted a call.
+func (e *entry) unsynced() string {
+	subject, synced := "NodePool "+e.resource.Name, e.resource.synced()
+	switch {
+	case e.resource.paused():
+		return subject + " to be unpaused"
+	case synced.Type == "":
+		return "Crossplane to read " + subject
+	case synced.Status != metav1.ConditionTrue:
+		return fmt.Sprintf("%s to be Synced (%s)", subject, cmp.Or(synced.Message, synced.Reason))
+	case e.live == nil:
+		return "Crossplane to create the pool of " + subject
+	}
+	if missing := differences(e.live.Properties, e.properties()); len(missing) > 0 {
+		return fmt.Sprintf("Crossplane to send the %s of %s", strings.Join(missing, " and "), subject)
+	}
+	return ""
+}
+
+// unready goes by the status too, as Ready has no generation and may tell of the time before an edit.
+func (e *entry) unready() string {
+	subject, at, ready, p := "NodePool "+e.resource.Name, e.resource.Status.AtProvider, e.resource.condition("Ready"), e.properties()
+	switch {
+	case ready.Status != metav1.ConditionTrue:
+		return fmt.Sprintf("%s to be Ready (%s)", subject, cmp.Or(ready.Reason, "no condition yet"))
+	case phaseOf(at.State) != resting, at.K8sVersion != p.K8sVersion, at.NodeCount != p.NodeCount && !p.Bounds.on():
+		return "the status of " + subject + " to show the pool as it is"
+	}
+	return ""
+}
+
+// stallLog remembers since when each resource has been failing.
+type stallLog struct {
+	mu    sync.Mutex
+	since map[stall]time.Time
+}
+
+type stall struct {
+	name       string
+	generation int64
+}
+
+func (l *stallLog) lasted(name string, generation int64, failing bool) time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key := stall{name, generation}
+	if !failing {
+		delete(l.since, key)
+		return 0
+	}
+	if l.since == nil {
+		l.since = map[stall]time.Time{}
+	}
+	l.since[key] = cmp.Or(l.since[key], time.Now())
+	return time.Since(l.since[key])
+}
