@@ -1,0 +1,107 @@
+package hosts
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"poolwright.dev/poolwright/internal/provider/hosts/inventory"
+	"poolwright.dev/poolwright/internal/provider/hosts/remote"
+)
+
+// Stage is how far a new host has come. The values appear in JSON output.
+type Stage string
+
+// The stages.
+const (
+	Fresh Stage = "new"
+	// HalfJoined is left by a join that did not end. The host is reset, and joined again.
+	HalfJoined Stage = "half-joined"
+	// Registered has its Node, which may still lack its labels or not be Ready.
+	Registered Stage = "registered"
+	Ready      Stage = "ready"
+)
+
+// Addition is one new host.
+type Addition struct {
+	Host string `json:"host"`
+	// Groups are the new groups that list it, and Line is where the first does.
+	Groups []string `json:"groups"`
+	Line   int      `json:"line"`
+	// Node is the name that its Node is expected under.
+	Node string `json:"node,omitempty"`
+	Role
+	// Cordoned is set for a host that is not to take pods, and has no taint for that.
+	Cordoned bool  `json:"cordoned,omitempty"`
+	Stage    Stage `json:"stage"`
+	// Failures are the checks that it failed, and Error is why its join did.
+	Failures []string `json:"failures,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	Error    string   `json:"error,omitempty"`
+	// MovedTo holds the groups that the inventory now has it in.
+	MovedTo []string `json:"movedTo,omitempty"`
+
+	host  *inventory.Host
+	conn  *remote.Conn
+	facts facts
+	// address is the node's IP, if the inventory chooses one; override is its name, likewise.
+	address, override string
+	socket            string
+	ignoredChecks     []string
+	// marks is set for a host that joins a pool.
+	marks string
+}
+
+func newAddition(host *inventory.Host, c *Cluster) *Addition {
+	a := &Addition{Host: host.Name, Groups: among(host, newGroups), Stage: Fresh, host: host}
+	a.Line = host.At(append(slices.Clone(a.Groups), "")[0]).Line
+	var err error
+	a.Role, err = roleOf(host)
+	a.check(err)
+	t := texts{vars: host.Vars()}
+	a.address, a.override, a.socket = t.get(addressVars...), t.get(nameVars...), t.get("cri_socket")
+	a.check(t.err)
+	a.check(eachText(t.vars.Get("kubeadm_ignore_preflight_errors"), func(_ inventory.Variable, name string) error {
+		a.ignoredChecks = append(a.ignoredChecks, name)
+		return nil
+	}))
+	switch {
+	case a.takesPods(c):
+	case a.ControlPlane && c.Kind == Kubeadm:
+		a.dress(nil, []corev1.Taint{{Key: controlPlaneLabel, Effect: corev1.TaintEffectNoSchedule}})
+	default:
+		a.Cordoned = true
+	}
+	return a
+}
+
+// dress adds labels and taints, in place of any of the same key.
+func (a *Addition) dress(labels map[string]string, taints []corev1.Taint) {
+	maps.Copy(a.Labels, labels)
+	for _, taint := range taints {
+		a.Taints = append(slices.DeleteFunc(a.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }), taint)
+	}
+}
+
+func (a *Addition) check(err error) {
+	if err != nil {
+		a.Failures = append(a.Failures, err.Error())
+	}
+}
+
+func (a *Addition) fail(format string, args ...any) { a.check(fmt.Errorf(format, args...)) }
+
+func (a *Addition) warn(format string, args ...any) {
+	a.Warnings = append(a.Warnings, fmt.Sprintf(format, args...))
+}
+
+// pending reports whether there is still work to do on the host, and hope for it.
+func (a *Addition) pending() bool { return a.Stage != Ready && a.Error == "" && len(a.Failures) == 0 }
+
+func (a *Addition) names() machineNames { return append(machineNames{a.Node}, a.facts.addresses...) }
+
+func only(additions []*Addition, keep func(*Addition) bool) []*Addition {
+	return slices.DeleteFunc(slices.Clone(additions), func(a *Addition) bool { return !keep(a) })
+}

@@ -1,0 +1,118 @@
+package hosts
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"poolwright.dev/poolwright/internal/provider/hosts/remote"
+)
+
+// stateFolder holds, on each host, a lock, the last command's log, and the marks of unfinished work.
+const stateFolder = "/var/lib/poolwright"
+
+// probeScript only reads. A fact that a host lacks is left empty.
+const probeScript = `fact() { printf '\n@%s\n' "$1"; shift; "$@" 2>/dev/null; }
+fact time date +%s
+fact name uname -n
+if [ "$1" = fqdn ]; then fact fqdn hostname -f; fi
+fact machine cat /etc/machine-id
+fact addresses hostname -I
+fact swaps cat /proc/swaps
+fact forwarding cat /proc/sys/net/ipv4/ip_forward
+fact system cat /etc/os-release
+fact kubeadm kubeadm version -o short
+fact kubelet kubelet --version
+fact sockets ls -d /run/containerd/containerd.sock /run/crio/crio.sock /run/cri-dockerd.sock
+fact leftovers ls -d /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf /etc/kubernetes/pki/ca.crt /etc/kubernetes/manifests/kube-apiserver.yaml /var/lib/etcd/member /etc/origin/node/node-config.yaml
+fact ca cat /etc/kubernetes/pki/ca.crt
+fact joining cat ` + stateFolder + `/joining
+fact updated cat ` + stateFolder + `/updated
+fact proxy grep -i _proxy= /etc/environment
+echo; env | grep -i _proxy=
+true`
+
+// facts are what a host says of itself.
+type facts struct {
+	name, fqdn, machineID         string
+	addresses, sockets, leftovers []string
+	// ahead is how far its clock is at least ahead of ours, or behind if negative.
+	ahead            time.Duration
+	swaps, forwards  bool
+	kubeadm, kubelet string
+	// authority identifies the cluster whose CA it holds, and joining the one that it began to join.
+	authority, joining string
+	// updated is the key of the last update that it finished.
+	updated       string
+	system, proxy map[string]string
+}
+
+func probe(ctx context.Context, conn *remote.Conn, wantFQDN bool) (facts, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	// Finding the FQDN can hang on DNS, so it is asked only where it names the node.
+	script := remote.Script{Text: probeScript, Args: []string{map[bool]string{true: "fqdn"}[wantFQDN]}}
+	asked := time.Now()
+	output, err := conn.Run(ctx, script)
+	if err != nil {
+		return facts{}, fmt.Errorf("reading the host's facts: %w", err)
+	}
+	return parseFacts(output, asked, time.Now()), nil
+}
+
+func parseFacts(output string, asked, answered time.Time) facts {
+	raw := map[string]string{}
+	for section := range strings.SplitSeq(output, "\n@") {
+		name, text, _ := strings.Cut(section, "\n")
+		raw[name] = strings.TrimSpace(text)
+	}
+	f := facts{
+		name: strings.ToLower(raw["name"]), fqdn: strings.ToLower(raw["fqdn"]), machineID: raw["machine"],
+		addresses: strings.Fields(raw["addresses"]), sockets: strings.Fields(raw["sockets"]), leftovers: strings.Fields(raw["leftovers"]),
+		swaps: strings.Contains(raw["swaps"], "\n"), forwards: raw["forwarding"] != "0",
+		kubeadm: raw["kubeadm"], kubelet: strings.TrimPrefix(raw["kubelet"], "Kubernetes "),
+		joining: raw["joining"], updated: raw["updated"], system: assignments(raw["system"]), proxy: assignments(raw["proxy"]),
+	}
+	if hashes := caHashes([]byte(raw["ca"])); len(hashes) > 0 {
+		f.authority = hashes[0]
+	}
+	// The clock was read at some time during the call, so a slow host is not blamed for it.
+	if seconds, err := strconv.ParseInt(raw["time"], 10, 64); err == nil {
+		clock := time.Unix(seconds, 0)
+		f.ahead = max(clock.Sub(answered), 0) + min(clock.Sub(asked), 0)
+	}
+	return f
+}
+
+func (f facts) isMachineOf(node *corev1.Node) bool {
+	id := node.Status.NodeInfo.MachineID
+	return id == "" || id == f.machineID
+}
+
+// assignments reads NAME=value lines, by upper-case name.
+func assignments(text string) map[string]string {
+	values := map[string]string{}
+	for line := range strings.Lines(text) {
+		if name, value, found := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "="); found {
+			values[strings.ToUpper(name)] = strings.Trim(value, `"'`)
+		}
+	}
+	return values
+}
+
+// exclusively makes a script wait for any that an earlier run left running on the host. In it, $state is
+// the state folder, and logged runs a command so that it outlives the connection.
+func exclusively(script remote.Script) remote.Script {
+	const prelude = "state=" + stateFolder + `
+logged() { "$@" >"$state/log" 2>&1 </dev/null || { code=$?; tail -n 12 "$state/log" >&2; exit "$code"; }; }
+`
+	return remote.Script{
+		Text:  `mkdir -p -m 700 ` + stateFolder + ` && flock -o ` + stateFolder + `/lock sh -c "$@"`,
+		Args:  append([]string{prelude + script.Text, "poolwright"}, script.Args...),
+		Input: script.Input,
+	}
+}

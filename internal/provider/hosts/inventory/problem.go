@@ -1,0 +1,29 @@
+package inventory
+
+import "fmt"
+
+// Position is a line of a file. Line 0 stands for the whole file.
+type Position struct {
+	File string `json:"file"`
+	Line int    `json:"line,omitempty"`
+}
+
+func (p Position) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
+// Problem is a fault at a line. It never quotes a variable's value, which may be a password.
+type Problem struct {
+	Position
+	Message string `json:"message"`
+}
+
+func (p *Problem) Error() string { return p.String() + ": " + p.Message }
+
+// Problemf returns a Problem at this position.
+func (p Position) Problemf(format string, args ...any) *Problem {
+	return &Problem{p, fmt.Sprintf(format, args...)}
+}

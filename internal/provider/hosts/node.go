@@ -1,0 +1,119 @@
+package hosts
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+
+	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// joiningTaint keeps pods off a Node from its birth until it has all its labels.
+var joiningTaint = corev1.Taint{Key: "poolwright.dev/joining", Effect: corev1.TaintEffectNoSchedule}
+
+func isJoining(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == joiningTaint.Key })
+}
+
+func isControlPlane(node *corev1.Node) bool {
+	_, has := node.Labels[controlPlaneLabel]
+	_, hasOld := node.Labels[rolePrefix+"master"]
+	return has || hasOld
+}
+
+// readiness says why a Node is not Ready, or returns "".
+func readiness(node *corev1.Node) string {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue {
+			return ""
+		} else if condition.Type == corev1.NodeReady {
+			return cmp.Or(condition.Message, condition.Reason, "not Ready")
+		}
+	}
+	return "no status yet"
+}
+
+// findNode returns nil for a Node that does not exist.
+func (c *Cluster) findNode(ctx context.Context, name string) (*corev1.Node, error) {
+	node, err := c.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, c.explain("reading node "+name, err)
+	}
+	return node, nil
+}
+
+func (c *Cluster) deleteNode(ctx context.Context, name string) error {
+	if err := c.client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+		return c.explain("deleting node "+name, err)
+	}
+	return nil
+}
+
+// editNode patches, since an update would drop the fields of an old release that today's types lack.
+func (c *Cluster) editNode(ctx context.Context, name string, edit func(*corev1.Node)) error {
+	err := retry.RetryOnConflict(wait.Backoff{Steps: 20, Duration: 20 * time.Millisecond, Jitter: 1}, func() error {
+		node, err := c.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		// With the version only on one side, the patch holds it, and so fails if the Node has changed.
+		edited := node.DeepCopy()
+		node.ResourceVersion = ""
+		edit(edited)
+		patch, err := mergePatch(node, edited)
+		if err == nil {
+			_, err = c.client.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+		}
+		return err
+	})
+	if err != nil {
+		return c.explain("labelling node "+name, err)
+	}
+	return nil
+}
+
+func mergePatch(before, after *corev1.Node) ([]byte, error) {
+	from, fromErr := json.Marshal(before)
+	to, toErr := json.Marshal(after)
+	if err := cmp.Or(fromErr, toErr); err != nil {
+		return nil, err
+	}
+	return jsonpatch.CreateMergePatch(from, to)
+}
+
+// stamp gives a new Node its labels and taints, and lets pods onto it, in one write.
+func (a *Addition) stamp(node *corev1.Node) {
+	stamp := pool.Stamp{Labels: a.Labels, Taints: a.Taints, FormerTaints: []corev1.Taint{joiningTaint}}
+	node.Labels, node.Spec.Taints = stamp.Apply(node.Labels, node.Spec.Taints)
+	node.Spec.Unschedulable = node.Spec.Unschedulable || a.Cordoned
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, view.HostAnnotation, a.Host)
+	if a.marks != "" {
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, marksAnnotation, a.marks)
+	}
+}
+
+// misnamed returns an error if the machine has registered under another name than was expected.
+func (c *Cluster) misnamed(ctx context.Context, a *Addition) error {
+	nodes, _ := c.listNodes(ctx) // The wait goes on, and asks again.
+	for _, node := range nodes {
+		if a.facts.machineID != "" && node.Status.NodeInfo.MachineID == a.facts.machineID && node.Name != a.Node {
+			return fmt.Errorf("it was expected as node %s, but registered as %s; set its host name or its name override to the one that you want", a.Node, node.Name)
+		}
+	}
+	return nil
+}

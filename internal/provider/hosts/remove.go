@@ -1,0 +1,275 @@
+package hosts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"poolwright.dev/poolwright/internal/progress"
+	"poolwright.dev/poolwright/internal/provider/hosts/inventory"
+	"poolwright.dev/poolwright/internal/provider/hosts/remote"
+)
+
+const (
+	resetScript = `logged kubeadm reset --force "$@"
+rm -f "$state/joining"`
+	// A kubelet that kept running would register its Node again.
+	stopScript = `logged systemctl disable --now kubelet`
+)
+
+// Removal is the plan for taking hosts out of a cluster, and after Run its outcome.
+type Removal struct {
+	Cluster    *Cluster     `json:"cluster"`
+	File       string       `json:"file"`
+	Departures []*Departure `json:"removals"`
+	Warnings   []string     `json:"warnings,omitempty"`
+
+	roster *Roster
+	master *master
+}
+
+// Departure is one host that leaves.
+type Departure struct {
+	Host string `json:"host"`
+	// Node is empty if it has none any more.
+	Node         string `json:"node,omitempty"`
+	ControlPlane bool   `json:"controlPlane"`
+	LeavesEtcd   bool   `json:"leavesEtcd,omitempty"`
+	// Reset is unset for a host that is left as it is.
+	Reset   bool   `json:"reset"`
+	Removed bool   `json:"removed"`
+	Error   string `json:"error,omitempty"`
+
+	host  *inventory.Host
+	names machineNames
+	conn  *remote.Conn
+}
+
+// PlanRemoval checks that hosts, given by inventory or node name, can leave. It changes nothing.
+// With skipReset it does not log in to them.
+func (r *Roster) PlanRemoval(ctx context.Context, c *Cluster, dialer *remote.Dialer, names []string, skipReset bool) (*Removal, error) {
+	if err := cmp.Or(c.identify(ctx), c.canDrain(), r.checkOwner(c)); err != nil {
+		return nil, err
+	}
+	m, nodes := &Removal{Cluster: c, File: r.File, Departures: []*Departure{}, roster: r}, c.nodesOf(r.Hosts)
+	for _, name := range names {
+		i := slices.IndexFunc(r.Hosts, func(h *inventory.Host) bool { return nodes[h.Name] != nil && nodes[h.Name].Name == name })
+		host := r.Host(name)
+		switch {
+		case host != nil:
+		case i >= 0:
+			host = r.Hosts[i]
+		case c.node(name) != nil:
+			return nil, fmt.Errorf("%s lists no host that is node %s, so it cannot be reached; list it in any group", r.File, name)
+		default:
+			// As after a removal that went through.
+			m.Warnings = append(m.Warnings, name+" is neither in the file nor in the cluster; hosts list shows those that are")
+			continue
+		}
+		if node := nodes[host.Name]; skipReset && node != nil && node.Name != name && !isSurely(host, node) {
+			return nil, fmt.Errorf("only the start of its name says that %s is node %s, and --skip-reset cannot ask the host; if it is, name the node instead", name, node.Name)
+		}
+		if !slices.Contains(m.hosts(), host.Name) {
+			m.Departures = append(m.Departures, &Departure{Host: host.Name, Reset: !skipReset, host: host})
+		}
+	}
+	inParallel(m.Departures, func(d *Departure) {
+		if err := m.examine(ctx, d, dialer, nodes[d.Host]); err != nil {
+			d.Error = err.Error()
+		}
+	})
+	var failures []error
+	for _, d := range m.Departures {
+		if d.Error != "" {
+			failures = append(failures, fmt.Errorf("%s: %s", d.Host, d.Error))
+		}
+	}
+	if len(failures) > 0 {
+		return nil, errors.Join(failures...)
+	}
+	if _, err := r.without(m.hosts()); err != nil {
+		m.Warnings = append(m.Warnings, "the hosts will stay in the file: "+err.Error())
+	}
+	return m, m.checkQuorum(ctx, dialer)
+}
+
+func (m *Removal) hosts() (names []string) {
+	for _, d := range m.Departures {
+		names = append(names, d.Host)
+	}
+	return names
+}
+
+// Nodes names the Nodes that must be drained before Run.
+func (m *Removal) Nodes() (names []string) {
+	for _, d := range m.Departures {
+		if d.Node != "" {
+			names = append(names, d.Node)
+		}
+	}
+	return names
+}
+
+func (m *Removal) examine(ctx context.Context, d *Departure, dialer *remote.Dialer, node *corev1.Node) (err error) {
+	c := m.Cluster
+	if d.Reset {
+		if node, err = m.meet(ctx, d, dialer, node); err != nil {
+			return err
+		}
+	}
+	d.ControlPlane = len(among(d.host, append([]string{newMasters}, masterGroups...))) > 0
+	if node == nil {
+		d.names = append(d.names, aliasesOf(d.host)...)
+	} else {
+		d.Node, d.ControlPlane, d.names = node.Name, d.ControlPlane || isControlPlane(node), append(d.names, node.Name)
+		for _, address := range node.Status.Addresses {
+			d.names = append(d.names, address.Address)
+		}
+	}
+	if d.ControlPlane && c.Kind != Kubeadm {
+		return errors.New("it is a control-plane host, and those can be removed only from a kubeadm cluster; follow the distribution's own procedure")
+	}
+	if c.Kind == Kubeadm && !c.kubeadm.stacked() && slices.Contains(d.host.Groups(), "etcd") {
+		return errors.New("it runs an etcd member that kubeadm does not manage, so the quorum cannot be checked; remove that member, and take the host out of group etcd")
+	}
+	if d.ControlPlane {
+		d.LeavesEtcd = c.kubeadm.stacked()
+		if api, _, _ := net.SplitHostPort(c.kubeadm.endpoint); slices.Contains(slices.Concat(d.names, aliasesOf(d.host)), api) {
+			return fmt.Errorf("every node reaches the API at its address %s; first move controlPlaneEndpoint to a load balancer or another host", api)
+		}
+	}
+	return nil
+}
+
+// meet makes sure that the machine behind the inventory's address is this cluster's, and returns its Node.
+func (m *Removal) meet(ctx context.Context, d *Departure, dialer *remote.Dialer, node *corev1.Node) (_ *corev1.Node, err error) {
+	if d.conn, err = login(ctx, dialer, d.host); err != nil {
+		return nil, fmt.Errorf("%w; if the machine is gone for good, pass --skip-reset", err)
+	}
+	f, err := probe(ctx, d.conn, false)
+	if err != nil {
+		return nil, err
+	}
+	if named := m.Cluster.node(f.name); node == nil && named != nil && named.Status.NodeInfo.MachineID == f.machineID {
+		node = named
+	}
+	switch k := m.Cluster.kubeadm; {
+	case node != nil && !f.isMachineOf(node):
+		return nil, fmt.Errorf("the machine at its address is not that of node %s; correct the inventory, or pass --skip-reset", node.Name)
+	case k != nil && f.authority != "" && !k.owns(f.authority):
+		return nil, errors.New("it belongs to another cluster; check --context, or pass --skip-reset")
+	}
+	// Of a host with no Node and none of this cluster's files, nothing is ours to undo.
+	d.Reset = node != nil || m.Cluster.kubeadm != nil && (f.authority != "" || m.Cluster.kubeadm.owns(f.joining))
+	d.names = append(machineNames{f.name}, f.addresses...)
+	return node, nil
+}
+
+func (m *Removal) checkQuorum(ctx context.Context, dialer *remote.Dialer) (err error) {
+	if !slices.ContainsFunc(m.Departures, func(d *Departure) bool { return d.ControlPlane }) {
+		return nil
+	}
+	if m.master, err = m.roster.openMaster(ctx, m.Cluster, dialer, m.hosts()...); err != nil {
+		return fmt.Errorf("a control-plane host can leave only while another stays: %w", err)
+	}
+	if !m.Cluster.kubeadm.stacked() {
+		return nil
+	}
+	members, err := m.master.etcdMembers(ctx)
+	if err != nil {
+		return err
+	}
+	for _, d := range m.Departures {
+		if members, err = members.without(d.names); err != nil {
+			return fmt.Errorf("%s: %w", d.Host, err)
+		}
+	}
+	return nil
+}
+
+// Run removes the drained hosts, and takes those that are gone out of the file. confirm checks that a
+// Node is still cordoned and empty.
+func (m *Removal) Run(ctx context.Context, sink progress.Sink, confirm func(ctx context.Context, node string) error) error {
+	b := newBoard(sink, "removing hosts from "+m.Cluster.Name)
+	remove := func(d *Departure) {
+		var err error
+		if d.Node != "" {
+			err = confirm(ctx, d.Node)
+		}
+		if err == nil {
+			err = m.remove(ctx, d, b)
+		}
+		if err != nil && ctx.Err() != nil {
+			err = stopped(ctx, b.waitingFor(d.Host))
+		}
+		if d.Removed = err == nil; err != nil {
+			d.Error = err.Error()
+		}
+		b.end(d.Host, "removed", err)
+	}
+	var workers []*Departure
+	for _, d := range m.Departures {
+		if d.ControlPlane {
+			remove(d)
+		} else {
+			workers = append(workers, d)
+		}
+	}
+	inParallel(workers, remove)
+	var gone []string
+	for _, d := range m.Departures {
+		if d.Removed {
+			gone = append(gone, d.Host)
+		}
+	}
+	rewrite, err := m.roster.without(gone)
+	if err != nil {
+		return err
+	}
+	return rewrite.Save()
+}
+
+func (m *Removal) remove(ctx context.Context, d *Departure, b *board) error {
+	if d.LeavesEtcd {
+		// The drain may have taken long.
+		members, err := m.master.etcdMembers(ctx)
+		if err == nil {
+			_, err = members.without(d.names)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if d.Reset {
+		b.phase(d.Host, "resetting", "")
+		if _, err := d.conn.Run(ctx, exclusively(m.resetScript(d))); err != nil {
+			return fmt.Errorf("the reset failed: %w; %s/log on the host has the rest", err, stateFolder)
+		}
+	}
+	// kubeadm only warns if its member stays. The Node goes last, as a later run knows the host by it.
+	if d.LeavesEtcd {
+		if err := m.master.expel(ctx, d.names, b.phase(d.Host, "leaving etcd", "")); err != nil {
+			return err
+		}
+	}
+	if d.Node == "" {
+		return nil
+	}
+	return m.Cluster.deleteNode(ctx, d.Node)
+}
+
+func (m *Removal) resetScript(d *Departure) remote.Script {
+	if m.Cluster.Kind != Kubeadm {
+		return remote.Script{Text: stopScript}
+	}
+	script := remote.Script{Text: resetScript}
+	if socket := (&texts{vars: d.host.Vars()}).get("cri_socket"); socket != "" {
+		script.Args = []string{"--cri-socket", socket}
+	}
+	return script
+}

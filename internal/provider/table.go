@@ -1,0 +1,21 @@
+// Package provider lists the providers that the program is built with.
+package provider
+
+import (
+	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/provider/hosts"
+	"poolwright.dev/poolwright/internal/provider/hypershift"
+	"poolwright.dev/poolwright/internal/provider/ibm"
+	"poolwright.dev/poolwright/internal/provider/ionos"
+)
+
+// Table returns the providers by the name of their field in a Pool. Each reads its credentials
+// through getenv, and makes no call until a pool needs it.
+func Table(getenv func(string) string) map[string]pool.Provider {
+	return map[string]pool.Provider{
+		hosts.Name:      hosts.New(getenv),
+		hypershift.Name: hypershift.New(hypershift.Config{Getenv: getenv}),
+		ibm.Name:        ibm.New(ibm.ConfigFrom(getenv)),
+		ionos.Name:      ionos.New(ionos.ConfigFrom(getenv)),
+	}
+}
