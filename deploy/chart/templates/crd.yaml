@@ -1,0 +1,2 @@
+{{/* Here and not in crds/, which Helm never upgrades. */}}
+{{ .Files.Get "poolwright.dev_pools.yaml" | trimPrefix "---\n" }}

@@ -1,0 +1,70 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ .Release.Name | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{ include "poolwright.labels" . }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
+
+{{- include "poolwright.role" (dict "root" . "role" "identity") }}
+- {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+{{- include "poolwright.binding" (dict "root" . "role" "identity") }}
+
+{{- include "poolwright.role" (dict "root" . "role" "leader") }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [poolwright-operator], verbs: [get, update]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- include "poolwright.binding" (dict "root" . "role" "leader" "namespace" .Release.Namespace) }}
+
+{{- include "poolwright.role" (dict "root" . "role" "pools") }}
+- {apiGroups: [poolwright.dev], resources: [pools], verbs: [get, list, watch, patch]}
+- {apiGroups: [poolwright.dev], resources: [pools/status], verbs: [update]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+- {apiGroups: [""], resources: [secrets], {{ with .Values.secretNames }}resourceNames: {{ toJson . }}, {{ end }}verbs: [get]}
+{{- range (.Values.watchNamespaces | default (list "") | uniq) }}
+{{- include "poolwright.binding" (dict "root" $ "role" "pools" "namespace" .) }}
+{{- end }}
+
+{{- include "poolwright.role" (dict "root" . "role" "nodes") }}
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch, update, delete]}
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch, delete]}
+- {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
+- {apiGroups: [""], resources: [namespaces, persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [daemonsets, deployments], verbs: [list, watch]}
+- {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
+- {apiGroups: [machineconfiguration.openshift.io], resources: [machineconfigpools], verbs: [list, watch]}
+- {apiGroups: [machine.openshift.io], resources: [machinehealthchecks], verbs: [get, list, watch, patch]}
+
+{{- include "poolwright.role" (dict "root" . "role" "records") }}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [poolwright], verbs: [get, update]}
+{{- if .Values.ownNodes }}
+{{- include "poolwright.binding" (dict "root" . "role" "nodes") }}
+{{- include "poolwright.binding" (dict "root" . "role" "records" "namespace" "kube-system") }}
+{{- end }}
+
+{{- include "poolwright.role" (dict "root" . "role" "hypershift") }}
+- {apiGroups: [hypershift.openshift.io], resources: [hostedclusters], verbs: [get, list]}
+- {apiGroups: [hypershift.openshift.io], resources: [nodepools], verbs: [get, list, create, patch, delete]}
+- {apiGroups: [""], resources: [secrets], verbs: [get]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, update]}
+{{- range (.Values.hypershiftNamespaces | uniq) }}
+{{- include "poolwright.binding" (dict "root" $ "role" "hypershift" "namespace" .) }}
+{{- end }}
+
+{{- include "poolwright.role" (dict "root" . "role" "machines") }}
+- {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments, machinesets], verbs: [list]}
+- {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [get, list, patch, delete]}
+{{- range (.Values.hypershiftControlPlanes | uniq) }}
+{{- include "poolwright.binding" (dict "root" $ "role" "machines" "namespace" .) }}
+{{- end }}
+
+{{- include "poolwright.role" (dict "root" . "role" "crossplane") }}
+- {apiGroups: [k8s.ionoscloud.crossplane.io], resources: [nodepools], verbs: [get, list, create, update, delete]}
+{{- if .Values.crossplane }}
+{{- include "poolwright.binding" (dict "root" . "role" "crossplane") }}
+{{- end }}

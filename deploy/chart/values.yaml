@@ -1,0 +1,53 @@
+image:
+  # Where `make image` or a release put it.
+  repository: poolwright
+  # The default is the chart's appVersion.
+  tag: ""
+  pullSecrets: []
+
+# For `helm template`, which makes no namespace. With `helm install`, pass --create-namespace instead.
+renderNamespace: false
+
+# One works and the other waits. A rollout may drain the leader's own node.
+replicas: 2
+
+# The namespaces whose Pools are kept. With none listed, all are.
+watchNamespaces: []
+# The Secrets that the operator may read there, by name. With none listed, it may read all.
+secretNames: [poolwright]
+# The namespaces, besides the operator's own, whose Pools may use its identity: its rights in this
+# cluster, and its workload identity at a cloud.
+trustedNamespaces: []
+
+# The rights to drain this cluster's own nodes. Turn it off if every Pool brings a kubeconfig.
+ownNodes: true
+# For HyperShift in this cluster: the namespaces of the HostedClusters, such as [clusters], and those
+# of their control planes, such as [clusters-ml].
+hypershiftNamespaces: []
+hypershiftControlPlanes: []
+# For ionos.via: Crossplane in this cluster.
+crossplane: false
+
+resync: 2m
+logLevel: info
+
+serviceAccount:
+  # For workload identity, such as eks.amazonaws.com/role-arn.
+  annotations: {}
+# The name or id of an IBM Cloud trusted profile for the operator's pods.
+ibmTrustedProfile: ""
+# Further variables, such as a proxy or a private endpoint.
+env: []
+
+monitoring:
+  # Both need the Prometheus operator's kinds.
+  podMonitor: false
+  alerts: false
+
+resources:
+  requests: {cpu: 50m, memory: 128Mi}
+  # A rollout holds a view of its whole cluster, and a copy for the forecast.
+  limits: {memory: 1Gi}
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"poolwright.dev/poolwright/internal/manifest"
+	"poolwright.dev/poolwright/internal/report"
+)
+
+func (a *app) convertCommand() *cobra.Command {
+	var files []string
+	var output report.Format
+	cmd := &cobra.Command{
+		Use:   "convert -f FILE",
+		Short: "Turn HyperShift and Crossplane NodePools into Pools, offline",
+		Long: "Print a Pool for each NodePool in some files, such as the output of hcp --render or oc get -o yaml.\n" +
+			"It warns of every field that a Pool cannot state. plan and apply also take NodePools as they are.",
+		Example: a.examples("convert -f nodepool.yaml > pool.yaml"),
+		Args:    noArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if len(files) == 0 {
+				return errNoFiles
+			}
+			set, err := manifest.Convert(files, a.In)
+			if err != nil {
+				return err
+			}
+			for _, omission := range set.Omissions {
+				a.warn("%s", omission)
+			}
+			if len(set.Pools) == 0 {
+				return errors.New("the files hold no NodePool; name one that does")
+			}
+			return a.printPools(output, set.Pools)
+		},
+	}
+	addFilesFlag(cmd, &files)
+	addOutputFlag(cmd, &output)
+	return cmd
+}

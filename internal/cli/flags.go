@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"poolwright.dev/poolwright/internal/report"
+)
+
+var errNoFiles = errors.New("no file is named; pass -f FILE, -f FOLDER, or -f - for stdin")
+
+func addFilesFlag(cmd *cobra.Command, files *[]string) {
+	cmd.Flags().StringArrayVarP(files, "filename", "f", nil, "a `FILE` or folder of Pools, or - for stdin; repeatable")
+	must(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
+}
+
+func addOutputFlag(cmd *cobra.Command, output *report.Format) {
+	cmd.Flags().VarP(output, "output", "o", "json, yaml or wide")
+	completeFlag(cmd, "output", "json", "yaml", "wide")
+}
+
+func addYesFlag(cmd *cobra.Command, yes *bool) {
+	cmd.Flags().BoolVarP(yes, "yes", "y", false, "do not ask; needed without a terminal")
+}
+
+func addTimeoutFlag(cmd *cobra.Command, timeout *time.Duration) {
+	cmd.Flags().Var((*positiveDuration)(timeout), "timeout", "give up after this long, such as 30m; 0 is never")
+}
+
+// positiveDuration is a duration flag that refuses a negative value, and says how to write one.
+type positiveDuration time.Duration
+
+func (d *positiveDuration) Set(text string) error {
+	value, err := time.ParseDuration(text)
+	if err != nil || value < 0 {
+		return errors.New("write it like 30s, 10m or 1h30m")
+	}
+	*d = positiveDuration(value)
+	return nil
+}
+
+func (d *positiveDuration) String() string {
+	if *d == 0 {
+		return ""
+	}
+	return time.Duration(*d).String()
+}
+
+func (*positiveDuration) Type() string { return "DURATION" }
+
+func completeFlag(cmd *cobra.Command, flag string, values ...string) {
+	must(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// must is for wiring that can fail only on a flag name mistyped in this package.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func noArgs(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return nil
+	case cmd.Flags().Lookup("filename") != nil:
+		return fmt.Errorf("%s takes no arguments; if %q is a file, put -f before it", cmd.Name(), args[0])
+	}
+	return fmt.Errorf("%s takes no arguments; remove %q", cmd.Name(), args[0])
+}

@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/engine"
+	"poolwright.dev/poolwright/internal/report"
+)
+
+func (a *app) getCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "get",
+		Short:   "List pools, or their nodes",
+		Example: a.examples("get pools --provider ibm --cluster prod", "get nodes -f pool.yaml --show-labels"),
+	}
+	requireSubcommand(cmd)
+	cmd.AddCommand(a.getPoolsCommand(), a.getNodesCommand())
+	return cmd
+}
+
+// reading is one of the engine's ways to get the status of pools.
+type reading func(*engine.Engine, context.Context, []v1alpha1.Pool) ([]engine.PoolStatus, error)
+
+func (a *app) statuses(ctx context.Context, source *poolSource, names []string, read reading) ([]engine.PoolStatus, error) {
+	pools, err := a.findPools(ctx, source, names)
+	if err != nil {
+		return nil, err
+	}
+	return read(a.engine(), ctx, pools)
+}
+
+func (a *app) listPools(ctx context.Context, source *poolSource, names []string) ([]engine.PoolStatus, error) {
+	if source.Provider == "" {
+		return a.statuses(ctx, source, names, (*engine.Engine).List)
+	}
+	if err := a.checkSource(source); err != nil {
+		return nil, err
+	}
+	pools, err := a.engine().ListAt(ctx, source.Reference, names)
+	if err == nil && len(pools) == 0 {
+		err = source.emptyCluster()
+	}
+	return pools, err
+}
+
+func (a *app) getPoolsCommand() *cobra.Command {
+	var source poolSource
+	var output report.Format
+	cmd := &cobra.Command{
+		Use:     "pools [POOL...]",
+		Aliases: []string{"pool"},
+		Short:   "List pools as their provider reports them",
+		RunE: func(cmd *cobra.Command, names []string) error {
+			pools, err := a.listPools(cmd.Context(), &source, names)
+			if err != nil {
+				return err
+			}
+			if output.IsData() {
+				return report.Data(a.Out, output, pools)
+			}
+			a.printPoolTable(pools, output == report.Wide)
+			return nil
+		},
+	}
+	a.addPoolFlags(cmd, &source)
+	addOutputFlag(cmd, &output)
+	return cmd
+}
+
+func (a *app) printPoolTable(pools []engine.PoolStatus, wide bool) {
+	var facts []string
+	for _, p := range pools {
+		for _, fact := range p.Facts {
+			if !slices.Contains(facts, fact.Name) {
+				facts = append(facts, fact.Name)
+			}
+		}
+	}
+	header, rows := []string{"NAME", "CLUSTER", "STATE", "READY", "OUTDATED", "TYPE", "ZONES"}, make([][]string, len(pools))
+	if wide {
+		header = append(header, "AUTOSCALED", "ID", "LABELS", "TAINTS")
+	}
+	for i, p := range pools {
+		rows[i] = []string{p.Name, p.Cluster.Name, p.State, fmt.Sprintf("%d/%d", p.Ready, p.Size), strconv.Itoa(p.Outdated), p.MachineType, strings.Join(p.Zones, ",")}
+		if wide {
+			rows[i] = append(rows[i], strconv.FormatBool(p.Autoscaled), p.ID, labels.Set(p.Shape.Labels).String(), taintsText(p.Shape))
+		}
+		rows[i] = append(rows[i], make([]string, len(facts))...)
+		for _, fact := range p.Facts {
+			rows[i][len(header)+slices.Index(facts, fact.Name)] = fact.Value
+		}
+	}
+	for _, name := range facts {
+		header = append(header, strings.ToUpper(name))
+	}
+	report.Table(a.Out, header, rows)
+	// On stderr, so that stdout stays a table.
+	for _, p := range pools {
+		if p.Capacity == nil {
+			continue
+		}
+		for _, sentence := range slices.Concat(p.Messages, capacityText(p.Capacity)) {
+			fmt.Fprintln(a.Err, report.Clean(p.Name+": "+sentence))
+		}
+	}
+}
+
+func (a *app) getNodesCommand() *cobra.Command {
+	var source poolSource
+	var output report.Format
+	var showLabels bool
+	cmd := &cobra.Command{
+		Use:     "nodes [POOL...]",
+		Aliases: []string{"node", "workers"},
+		Short:   "List the nodes of pools, with their workers and versions",
+		RunE: func(cmd *cobra.Command, names []string) error {
+			pools, err := a.statuses(cmd.Context(), &source, names, (*engine.Engine).Inspect)
+			if err != nil {
+				return err
+			}
+			nodes := []engine.NodeStatus{}
+			for _, p := range pools {
+				if nodes = append(nodes, p.Nodes...); p.State == engine.StateAbsent {
+					a.warn("cluster %s has no pool %s; apply creates it", p.Cluster.Name, p.Name)
+				}
+			}
+			if output.IsData() {
+				return report.Data(a.Out, output, nodes)
+			}
+			a.printNodes(nodes, output == report.Wide, showLabels)
+			return nil
+		},
+	}
+	a.addPoolFlags(cmd, &source)
+	addOutputFlag(cmd, &output)
+	cmd.Flags().BoolVar(&showLabels, "show-labels", false, "add each node's labels, as budgets select by them")
+	return cmd
+}
+
+func (a *app) printNodes(nodes []engine.NodeStatus, wide, showLabels bool) {
+	header, rows := []string{"WORKER", "PRIVATE-IP", "POOL", "ZONE", "STATUS", "VERSION", "TARGET"}, make([][]string, len(nodes))
+	for i, n := range nodes {
+		rows[i] = []string{n.Worker, n.Address, n.Pool, n.Zone, nodeStatusText(n), n.Version, n.Target}
+		if wide {
+			rows[i] = append(rows[i], n.Name, n.State, n.Waiting)
+		}
+		if showLabels {
+			rows[i] = append(rows[i], labels.Set(n.Labels).String())
+		}
+	}
+	if wide {
+		header = append(header, "NODE", "WORKER-STATE", "WAITING-FOR")
+	}
+	if showLabels {
+		header = append(header, "LABELS")
+	}
+	report.Table(a.Out, header, rows)
+}
+
+// nodeStatusText is one word, in kubectl's manner.
+func nodeStatusText(n engine.NodeStatus) string {
+	status := "NotReady"
+	switch {
+	case n.Name == "":
+		status, _, _ = strings.Cut(n.State, ":")
+	case n.Ready:
+		status = "Ready"
+	}
+	if n.Cordoned {
+		status += ",SchedulingDisabled"
+	}
+	if n.Outdated {
+		status += ",Outdated"
+	}
+	return status
+}

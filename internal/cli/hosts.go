@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/util/homedir"
+
+	"poolwright.dev/poolwright/internal/provider/hosts"
+)
+
+const (
+	usualInventory     = "/etc/ansible/hosts"
+	usualInstallerFile = "~/.config/openshift/installer.cfg.yml"
+)
+
+func (a *app) hostsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "hosts",
+		Short:   "List, add and remove your own machines, from an Ansible inventory",
+		Example: a.examples("hosts list -i hosts.ini", "hosts scaleup -i hosts.ini", "hosts remove -i hosts.ini node3.example.com"),
+	}
+	requireSubcommand(cmd)
+	cmd.AddCommand(a.hostsListCommand(), a.hostsScaleupCommand(), a.hostsRemoveCommand())
+	return cmd
+}
+
+func addRosterFlags(cmd *cobra.Command, files *hosts.Files) {
+	flags := cmd.Flags()
+	flags.StringVarP(&files.Inventory, "inventory", "i", "", "the inventory `FILE`, in INI or YAML (default "+usualInventory+")")
+	flags.StringVarP(&files.Installer, "configuration", "c", "", "read the quick installer's `FILE` instead")
+	flags.Lookup("configuration").NoOptDefVal = usualInstallerFile
+	flags.StringArrayVar(&files.VaultPasswords, "vault-password-file", nil, "a `FILE` or script with a password of Ansible Vault; repeatable")
+}
+
+// readRoster returns the arguments too, less the one that -c takes: pflag gives an optional value only after "=".
+func (a *app) readRoster(ctx context.Context, files hosts.Files, args []string) (*hosts.Roster, []string, error) {
+	if files.Installer == usualInstallerFile {
+		for i, arg := range args {
+			if extension := filepath.Ext(arg); extension == ".yml" || extension == ".yaml" || strings.ContainsAny(arg, `/\`) || exists(arg) {
+				files.Installer, args = arg, append(args[:i:i], args[i+1:]...)
+				break
+			}
+		}
+	}
+	switch {
+	case files.Inventory != "" && files.Installer != "":
+		return nil, nil, errors.New("-i and -c are two ways to name hosts; use one")
+	case files.Inventory != "" || files.Installer != "":
+	case os.Getenv("ANSIBLE_INVENTORY") == "" && !exists(usualInventory) && exists(inHome(usualInstallerFile)):
+		files.Installer = usualInstallerFile
+	default:
+		files.Inventory = cmp.Or(os.Getenv("ANSIBLE_INVENTORY"), usualInventory)
+	}
+	files.Inventory, files.Installer = inHome(files.Inventory), inHome(files.Installer)
+	if file := os.Getenv(hosts.VaultPasswordVariable); file != "" && len(files.VaultPasswords) == 0 {
+		files.VaultPasswords = []string{inHome(file)}
+	}
+	roster, err := hosts.Read(ctx, files)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, warning := range roster.Warnings {
+		a.warn("%v", warning)
+	}
+	// The playbook would use this one, so the checks must too.
+	if path := roster.KubeconfigPath(); path != "" && a.connection.kubeconfig == "" && os.Getenv("KUBECONFIG") == "" && exists(inHome(path)) {
+		a.connection.kubeconfig = inHome(path)
+	}
+	return roster, args, nil
+}
+
+func (a *app) hostsCluster(ctx context.Context) (*hosts.Cluster, error) {
+	config, err := a.connection.config("")
+	if err != nil {
+		return nil, err
+	}
+	return hosts.Connect(ctx, config, a.connection.clusterName())
+}
+
+func inHome(path string) string {
+	if rest, found := strings.CutPrefix(path, "~/"); found {
+		return filepath.Join(homedir.HomeDir(), rest)
+	}
+	return path
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,110 @@
+// Package cli is the command line. Each command parses its flags, calls the engine and prints.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"poolwright.dev/poolwright/internal/pool"
+)
+
+// Program is what main hands to the commands.
+type Program struct {
+	// Version is empty unless the build stamped one.
+	Version string
+	// Providers are keyed by the name of their field in a Pool.
+	Providers map[string]pool.Provider
+	// PollEvery is the shortest time between two readings of a provider; 0 for the default.
+	PollEvery time.Duration
+	In        io.Reader
+	// Out takes results, and Err takes progress, questions and errors.
+	Out, Err io.Writer
+}
+
+// app is the state that the commands of one run share.
+type app struct {
+	Program
+	// name is how the user calls the program.
+	name       string
+	connection connection
+}
+
+// Run carries out a command line, whose first word is the program's path, and returns the exit code.
+func (p Program) Run(ctx context.Context, args []string) int {
+	a := &app{Program: p, name: calledAs(args[0])}
+	root := a.rootCommand()
+	root.SetArgs(args[1:])
+	return a.finish(root.ExecuteContext(ctx))
+}
+
+// calledAs turns a plugin's file name, such as kubectl-poolwright, into the words that run it.
+func calledAs(path string) string {
+	for _, host := range []string{"kubectl", "oc"} {
+		if strings.HasPrefix(filepath.Base(path), host+"-") {
+			return host + " poolwright"
+		}
+	}
+	return "poolwright"
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "poolwright",
+		Short:         "Create, change and roll Kubernetes node pools",
+		Example:       a.examples("plan -f pool.yaml", "apply -f pool.yaml", "roll -f pool.yaml --dry-run"),
+		Version:       a.build().Version,
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	requireSubcommand(root)
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	a.connection.bind(root.PersistentFlags())
+	addGroup(root, "Pools:", a.validateCommand(), a.planCommand(), a.applyCommand(), a.getCommand(), a.describeCommand(),
+		a.scaleCommand(), a.waitCommand(), a.deleteCommand(), a.importCommand(), a.convertCommand())
+	addGroup(root, "Rollouts:", a.rollCommand(), a.rolloutCommand(), a.snapshotCommand())
+	addGroup(root, "Your own machines:", a.hostsCommand())
+	addGroup(root, "Capacity Blocks:", a.blocksCommand())
+	root.AddCommand(a.operatorCommand(), a.versionCommand())
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// requireSubcommand makes a mistyped subcommand an error of one line, where cobra would print help
+// and succeed.
+func requireSubcommand(parent *cobra.Command) {
+	parent.Args = cobra.ArbitraryArgs
+	parent.SuggestionsMinimumDistance = 2
+	parent.FParseErrWhitelist.UnknownFlags = true
+	parent.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			return fmt.Errorf("unknown command %q; did you mean %s %s?", args[0], cmd.CommandPath(), near[0])
+		}
+		return fmt.Errorf("unknown command %q; see %s --help", args[0], cmd.CommandPath())
+	}
+}
+
+func (a *app) examples(lines ...string) string {
+	return "  " + a.name + " " + strings.Join(lines, "\n  "+a.name+" ")
+}

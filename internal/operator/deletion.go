@@ -1,0 +1,150 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/engine"
+)
+
+// remove deletes the pool of a deleted Pool, or lets go of it, and then lets the Pool go. Denied is
+// the error of accessOf.
+func (p *pass) remove(ctx context.Context, denied error) error {
+	if !controllerutil.ContainsFinalizer(p.pool, v1alpha1.Finalizer) {
+		return errOvertaken
+	}
+	err := denied
+	if err == nil {
+		err = p.reach(ctx)
+	}
+	switch {
+	case err == nil && !p.holds(), err != nil && (p.orphans() || setbackOf(err).reason == reasonConflict):
+		p.log.Info("the Pool goes, and its pool is left alone", "cause", cmp.Or(err, errors.New("it never kept the pool")))
+		return p.letGo(ctx)
+	case err != nil:
+		return fmt.Errorf("%w; to leave the pool running instead, set spec.deletionPolicy: Orphan", err)
+	}
+	if err := p.deletePool(ctx); err != nil {
+		return err
+	}
+	if err := p.claim.Release(ctx, p.place.Cluster); err != nil {
+		return err
+	}
+	return p.letGo(ctx)
+}
+
+func (p *pass) orphans() bool { return p.pool.Spec.DeletionPolicy == v1alpha1.OrphanPolicy }
+
+func (p *pass) deletePool(ctx context.Context) error {
+	const otherwise = ", or set spec.deletionPolicy: Orphan to leave it running"
+	if p.pool.Paused() && p.orphans() {
+		return nil
+	}
+	if err := p.hold(ctx); err != nil {
+		return err
+	}
+	switch {
+	case p.pool.Paused():
+		return stalled(reasonPaused, errors.New("the pool is not deleted while the Pool has the annotation "+v1alpha1.PausedAnnotation+"; remove that"+otherwise))
+	case p.pool.Spec.DeletionProtection && !p.orphans():
+		// The pool stays, so its reservation's end still counts.
+		_, err := p.plan(ctx)
+		return stalled(reasonProtected, errors.Join(errors.New("the pool has deletion protection; set spec.deletionProtection: false to delete it"+otherwise), err))
+	}
+	switch open, err := p.openRollout(ctx); {
+	case err != nil:
+		return err
+	case open != nil:
+		return p.abandon(ctx, open)
+	}
+	plan, err := p.engine.PlanDeletion(ctx, p.alone(), engine.PlanOptions{})
+	if err != nil {
+		return err
+	}
+	if plan.Clusters[0].Pools[0].Protected() {
+		return p.unprotect(ctx)
+	}
+	switch successor, err := p.successor(ctx); {
+	case err != nil:
+		return err
+	case successor != "":
+		p.Note("leaving the pool to Pool " + successor + ", which deletes it once its own nodes are usable")
+		return nil
+	}
+	return p.applyDeletion(ctx, plan)
+}
+
+// successor names a Pool that replaces this one's pool. A rename in Git creates that and deletes this at once.
+func (p *pass) successor(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	var others v1alpha1.PoolList
+	if err := p.live.List(ctx, &others, client.InNamespace(p.pool.Namespace)); err != nil {
+		return "", err
+	}
+	for _, other := range others.Items {
+		here := other.Spec.Provider() == p.pool.Spec.Provider() && slices.Contains([]string{p.pool.Spec.Cluster(), p.place.Name, p.place.ID}, other.Spec.Cluster())
+		if here && other.DeletionTimestamp == nil && other.Spec.Replaces == p.pool.ProviderPoolName() {
+			return other.Name, nil
+		}
+	}
+	return "", nil
+}
+
+// unprotect takes the protection that the spec no longer has off the pool, where the provider keeps it.
+func (p *pass) unprotect(ctx context.Context) error {
+	plan, err := p.engine.PlanUnprotection(ctx, p.alone())
+	if err != nil {
+		return err
+	}
+	if err := objection(plan); err != nil {
+		return err
+	}
+	// A pool that is to go need not be usable.
+	if err := p.carryOut(ctx, plan, engine.ApplyOptions{Patience: time.Nanosecond}); err != nil {
+		return err
+	}
+	return p.again()
+}
+
+func (p *pass) applyDeletion(ctx context.Context, plan *engine.Plan) error {
+	if err := objection(plan); err != nil {
+		return err
+	}
+	if err := p.checkHooks(); err != nil && len(plan.Clusters[0].Drains) > 0 {
+		return err
+	}
+	if p.heldChange.holds() {
+		return cmp.Or(p.wait(&p.heldChange), p.deferredDeletion())
+	}
+	p.tell(func(r *report) {
+		r.synced, r.stall = lacking(reasonDeleting, "the pool is being drained and deleted"), verdict{}
+		r.ready = r.synced
+		r.block(nil)
+	})
+	err := p.engine.Apply(ctx, plan, engine.ApplyOptions{}, p)
+	if err == nil {
+		return nil
+	}
+	return cmp.Or(p.afterDrain(ctx, err, &p.heldChange), p.deferredDeletion())
+}
+
+func (p *pass) deferredDeletion() error {
+	return &setback{error: errors.New("the drain waits for " + p.deferred), reason: reasonDeleting}
+}
+
+func (p *pass) letGo(ctx context.Context) error {
+	if err := p.edit(ctx, func(stored *v1alpha1.Pool) bool { return controllerutil.RemoveFinalizer(stored, v1alpha1.Finalizer) }); err != nil {
+		return err
+	}
+	p.ending = nil
+	return errOvertaken
+}

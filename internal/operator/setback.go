@@ -1,0 +1,72 @@
+package operator
+
+import (
+	"errors"
+
+	"poolwright.dev/poolwright/internal/engine"
+	"poolwright.dev/poolwright/internal/rollout"
+)
+
+// The reasons of conditions.
+const (
+	reasonReady    = "Ready"
+	reasonSynced   = "Synced"
+	reasonChanging = "Changing"
+	reasonWaiting  = "WaitingForNodes"
+	reasonRolling  = "Rolling"
+	reasonDeleting = "Deleting"
+	reasonPaused   = "Paused"
+	// Before and after a reservation.
+	reasonScheduled = "Scheduled"
+	reasonEnded     = "Ended"
+	// What is tried again by itself.
+	reasonError         = "Error"
+	reasonNoCredentials = "NoCredentials"
+	reasonFailedNodes   = "FailedNodes"
+	// What needs a person.
+	reasonInvalid     = "Invalid"
+	reasonUnsupported = "Unsupported"
+	reasonConflict    = "Conflict"
+	reasonRefused     = "Refused"
+	reasonBlocked     = "Blocked"
+	reasonHalted      = "Halted"
+	reasonUnapproved  = "AwaitingApproval"
+	reasonUnsettled   = "PurchaseUnsettled"
+	reasonProtected   = "Protected"
+)
+
+// setback is an error with the reason that a condition gives for it.
+type setback struct {
+	error
+	reason string
+	// stalls is set if only a person can help, so that trying again early is no use.
+	stalls   bool
+	blockers []rollout.Blocker
+}
+
+func (s *setback) Unwrap() error { return s.error }
+
+func noCredentials(err error) error { return &setback{error: err, reason: reasonNoCredentials} }
+
+func stalled(reason string, err error) error {
+	return &setback{error: err, reason: reason, stalls: true}
+}
+
+func blocked(blockers []rollout.Blocker) error {
+	text := "the nodes cannot be drained"
+	if len(blockers) > 0 {
+		text = blockers[0].Message + "; " + blockers[0].Remedy
+	}
+	return &setback{error: errors.New(text), reason: reasonBlocked, stalls: true, blockers: blockers}
+}
+
+// setbackOf gives any error a reason.
+func setbackOf(err error) *setback {
+	if known, ok := errors.AsType[*setback](err); ok {
+		return &setback{error: err, reason: known.reason, stalls: known.stalls, blockers: known.blockers}
+	}
+	if _, ok := errors.AsType[engine.OpenPurchase](err); ok {
+		return &setback{error: err, reason: reasonUnsettled, stalls: true}
+	}
+	return &setback{error: err, reason: reasonError}
+}
