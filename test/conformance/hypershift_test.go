@@ -1,0 +1,81 @@
+package conformance_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/sandbox/controlplane"
+	"poolwright.dev/poolwright/sandbox/hypershift"
+	"poolwright.dev/poolwright/sandbox/machine"
+	"poolwright.dev/poolwright/test/conformance"
+	"poolwright.dev/poolwright/test/rig"
+)
+
+func TestHyperShift(t *testing.T) {
+	t.Parallel()
+	conformance.Run(t, func(t *testing.T, plane *controlplane.Plane) conformance.World {
+		w := hyperShiftWorld{rig.NewHyperShift(t, plane, rig.HyperShiftConfig{})}
+		w.Check(machine.Register(t.Context(), plane.Client, machine.Spec{Name: "spare"}))
+		return w
+	})
+}
+
+type hyperShiftWorld struct{ *rig.HyperShift }
+
+func (w hyperShiftWorld) User() (*rig.Rig, string) { return w.Rig, w.At() }
+func (w hyperShiftWorld) Undrained() []string      { return w.Cluster.Undrained() }
+func (w hyperShiftWorld) Doom()                    { w.Cluster.Doom() }
+
+func (w hyperShiftWorld) Refit(spec *v1alpha1.PoolSpec) {
+	spec.HyperShift.Arch, spec.HyperShift.InstanceType = "arm64", "m6g.large"
+}
+
+func (w hyperShiftWorld) Seed(name string, size int) {
+	w.Check(w.Cluster.AddPool(w.T.Context(), name, size, true))
+}
+
+// Tamper also labels the Nodes, as HyperShift's users have to.
+func (w hyperShiftWorld) Tamper(name string) {
+	nodes := w.Nodes(name)
+	w.Label(nodes, "tampered", "x")
+	w.Check(w.Cluster.EditPool(w.T.Context(), name, "spec: {nodeLabels: null, taints: null}"))
+	w.Check(w.Cluster.EditPool(w.T.Context(), name, fmt.Sprintf("spec: {nodeLabels: {tampered: x}, replicas: %d}", len(nodes)+2)))
+}
+
+func (w hyperShiftWorld) Break(f conformance.Fault) {
+	fault := hypershift.Fault{LoseReply: f.LoseReply, OnHit: f.OnHit}
+	if f.Hits != nil {
+		fault.Hits = func(c hypershift.Call) bool {
+			return f.Hits(conformance.Call{Name: fmt.Sprint(c.Method, c.Path, c.DryRun), Write: c.Writes()})
+		}
+	}
+	w.Gate.Break(fault)
+}
+
+func (w hyperShiftWorld) Machines(name string) (machines []conformance.Machine, exists bool) {
+	listed, exists := w.Cluster.Machines(name)
+	for _, m := range listed {
+		machines = append(machines, conformance.Machine{Node: m.Node, Outdated: m.Outdated})
+	}
+	return machines, exists
+}
+
+func (w hyperShiftWorld) Tally() conformance.Tally {
+	c := w.Cluster.Counts()
+	return conformance.Tally{Pools: c.Pools, Machines: c.Created - c.Deleted, Updates: c.Deleted, Removed: c.Removed}
+}
+
+// Calls leaves out the writes that a controller got ahead of, as another run need not meet those.
+func (w hyperShiftWorld) Calls() (reads, writes int) {
+	for _, call := range w.Gate.Calls() {
+		switch {
+		case !call.Writes():
+			reads++
+		case call.Status != http.StatusConflict:
+			writes++
+		}
+	}
+	return reads, writes
+}

@@ -1,0 +1,123 @@
+package conformance_test
+
+import (
+	"fmt"
+	"net/http"
+	"sync"
+	"testing"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/sandbox/controlplane"
+	"poolwright.dev/poolwright/sandbox/crossplane"
+	"poolwright.dev/poolwright/sandbox/hypershift"
+	"poolwright.dev/poolwright/sandbox/ionoscloud"
+	"poolwright.dev/poolwright/test/conformance"
+	"poolwright.dev/poolwright/test/rig"
+)
+
+func TestIONOSByAPI(t *testing.T) {
+	t.Parallel()
+	conformance.Run(t, func(t *testing.T, plane *controlplane.Plane) conformance.World { return startIONOS(t, plane) })
+}
+
+func TestIONOSThroughCrossplane(t *testing.T) {
+	t.Parallel()
+	conformance.Run(t, func(t *testing.T, plane *controlplane.Plane) conformance.World {
+		w := startIONOS(t, plane)
+		w.WithCrossplane(crossplane.Config{})
+		return w
+	})
+}
+
+func startIONOS(t *testing.T, plane *controlplane.Plane) ionosWorld {
+	t.Helper()
+	w := ionosWorld{rig.NewIONOS(t, plane, ionoscloud.Config{})}
+	w.IONOS.Seed(ionoscloud.Properties{Name: "default", NodeCount: 1}, false)
+	return w
+}
+
+type ionosWorld struct{ *rig.IONOS }
+
+func (w ionosWorld) User() (*rig.Rig, string)      { return w.Rig, w.At() }
+func (w ionosWorld) Undrained() []string           { return w.Cluster.Undrained() }
+func (w ionosWorld) Refit(spec *v1alpha1.PoolSpec) { spec.IONOS.RAMSize *= 2 }
+func (w ionosWorld) RefusesTaints() bool           { return w.Crossplane != nil }
+
+func (w ionosWorld) Seed(name string, size int) {
+	if w.IONOS.Seed(ionoscloud.Properties{Name: name, NodeCount: size}, true); w.Crossplane != nil {
+		w.Own(name, "")
+	}
+}
+
+func (w ionosWorld) Doom() { w.Cluster.SetQuirks(ionoscloud.Quirks{FailProvisioning: true}) }
+
+// Tamper also labels the Nodes, which the stand-in does only at their birth.
+func (w ionosWorld) Tamper(name string) {
+	w.Label(w.Nodes(name), "tampered", "x")
+	size := w.Pool(name).NodeCount + 2
+	if w.Crossplane == nil {
+		w.Check(w.Cluster.EditPool(name, func(p *ionoscloud.Properties) {
+			p.Labels, p.Taints, p.NodeCount = map[string]string{"tampered": "x"}, nil, size
+		}))
+		return
+	}
+	patch := fmt.Sprintf("spec: {forProvider: {labels: {a: null, team: null, tampered: x}, nodeCount: %d}}", size)
+	w.Check(w.Crossplane.Edit(w.T.Context(), w.NodePool(name).Name, patch))
+}
+
+// Break hits the calls to IONOS and to the management cluster as one sequence.
+func (w ionosWorld) Break(f conformance.Fault) {
+	var cloud ionoscloud.Fault
+	var gate hypershift.Fault
+	if f.Hits != nil {
+		var mu sync.Mutex
+		hits := func(name string, write bool) bool {
+			mu.Lock()
+			defer mu.Unlock()
+			return f.Hits(conformance.Call{Name: name, Write: write})
+		}
+		cloud = ionoscloud.Fault{OnHit: f.OnHit, Hits: func(c ionoscloud.Call) bool { return hits(c.Method+c.Path+c.Body, c.Writes()) }}
+		gate = hypershift.Fault{OnHit: f.OnHit, LoseReply: f.LoseReply, Hits: func(c hypershift.Call) bool { return hits(c.Method+c.Path, c.Writes()) }}
+	}
+	if !f.LoseReply {
+		cloud.Status = http.StatusServiceUnavailable
+	}
+	if w.Cloud.Break(cloud); w.Gate != nil {
+		w.Gate.Break(gate)
+	}
+}
+
+func (w ionosWorld) Machines(name string) (machines []conformance.Machine, exists bool) {
+	p, exists := w.Cluster.Pool(name)
+	for _, n := range p.Nodes {
+		machines = append(machines, conformance.Machine{Node: n.Name, Outdated: n.Outdated})
+	}
+	return machines, exists
+}
+
+func (w ionosWorld) Tally() conformance.Tally {
+	c := w.Cluster.Counts()
+	return conformance.Tally{Pools: c.Pools, Machines: c.Nodes, Updates: c.Rebuilt, Removed: c.Removed}
+}
+
+// Calls leaves out the writes that met a lock or a controller's write, as another run need not.
+func (w ionosWorld) Calls() (reads, writes int) {
+	count := func(write bool, status int) {
+		if !write {
+			reads++
+		} else if status != http.StatusConflict && status != http.StatusUnprocessableEntity {
+			writes++
+		}
+	}
+	for _, call := range w.Cloud.Calls() {
+		if !call.ByCrossplane {
+			count(call.Writes(), call.Status)
+		}
+	}
+	if w.Gate != nil {
+		for _, call := range w.Gate.Calls() {
+			count(call.Writes(), call.Status)
+		}
+	}
+	return reads, writes
+}

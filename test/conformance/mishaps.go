@@ -1,0 +1,65 @@
+package conformance
+
+import (
+	"flag"
+	"fmt"
+)
+
+var exhaustive = flag.Bool("exhaustive", false, "also cut a run off at each of its reads, which takes several times as long")
+
+// mishap is what goes wrong in one run.
+type mishap struct {
+	name      string
+	hits      func(Call) bool
+	loseReply bool
+	// cutOff ends the run at the call, so that the next has to deal with it.
+	cutOff bool
+	// mayMiss is set where the call need not come: how often a wait reads differs from run to run.
+	mayMiss bool
+}
+
+// mishaps gives every call of a run a failure and a lost reply, which the run must survive. It then
+// cuts runs off at each state that they can leave behind: before each write takes effect, after
+// it, and after its reply.
+func mishaps(reads, writes int) (all []mishap) {
+	for _, kind := range []mishap{{name: "fails"}, {name: "loses its reply", loseReply: true}} {
+		all = append(all, mishap{name: "every call " + kind.name + " once", hits: firstTries(), loseReply: kind.loseReply})
+		for n := 1; n <= writes; n++ {
+			all = append(all, mishap{name: fmt.Sprintf("cut off as write %d %s", n, kind.name), hits: nth(n, true), loseReply: kind.loseReply, cutOff: true})
+		}
+	}
+	for n := range writes + 1 {
+		all = append(all, mishap{name: fmt.Sprintf("cut off at the first read after %d writes", n), hits: readAfter(n), cutOff: true})
+	}
+	for n := 1; *exhaustive && n <= reads; n++ {
+		all = append(all, mishap{name: fmt.Sprintf("cut off at read %d", n), hits: nth(n, false), cutOff: true, mayMiss: true})
+	}
+	return all
+}
+
+func firstTries() func(Call) bool {
+	justHit := map[string]bool{}
+	return func(c Call) bool {
+		justHit[c.Name] = !justHit[c.Name]
+		return justHit[c.Name]
+	}
+}
+
+func nth(n int, write bool) func(Call) bool {
+	return func(c Call) bool {
+		if c.Write != write {
+			return false
+		}
+		n--
+		return n == 0
+	}
+}
+
+func readAfter(writes int) func(Call) bool {
+	return func(c Call) bool {
+		if c.Write {
+			writes--
+		}
+		return !c.Write && writes <= 0
+	}
+}

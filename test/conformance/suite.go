@@ -1,0 +1,95 @@
+package conformance
+
+import (
+	"sync/atomic"
+	"testing"
+
+	"poolwright.dev/poolwright/sandbox/controlplane"
+	"poolwright.dev/poolwright/test/rig"
+)
+
+// Run puts a provider through every scenario: first undisturbed, then once for each mishap.
+func Run(t *testing.T, start Start) {
+	t.Run("failed replacement", func(t *testing.T) {
+		t.Parallel()
+		begin(t, start, scenario{prepare: func(*trial) []string { return nil }}).failedReplacement()
+	})
+	for _, s := range scenarios() {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			var reads, writes int
+			if !t.Run("undisturbed", func(t *testing.T) { reads, writes = begin(t, start, s).undisturbed() }) {
+				return
+			}
+			for _, m := range mishaps(reads, writes) {
+				t.Run(m.name, func(t *testing.T) { begin(t, start, s).suffer(m) })
+			}
+		})
+	}
+}
+
+// trial is one scenario in a world of its own.
+type trial struct {
+	World
+	*rig.Rig
+	scenario scenario
+	cluster  string
+	line     []string
+
+	before                    Tally
+	readsBefore, writesBefore int
+}
+
+func begin(t *testing.T, start Start, s scenario) *trial {
+	tr := &trial{World: start(t, controlplane.Private(t)), scenario: s}
+	tr.Rig, tr.cluster = tr.User()
+	tr.line = s.prepare(tr)
+	tr.before = tr.Tally()
+	tr.readsBefore, tr.writesBefore = tr.Calls()
+	return tr
+}
+
+// undisturbed returns the number of calls that the scenario's command makes.
+func (t *trial) undisturbed() (reads, writes int) {
+	result := t.Must(0, t.line)
+	reads, writes = t.Calls()
+	t.judge(result)
+	t.judge(t.Must(0, t.line))
+	return reads - t.readsBefore, writes - t.writesBefore
+}
+
+func (t *trial) suffer(m mishap) {
+	ctx, cut := rig.CutOff(t.T.Context())
+	defer cut()
+	var hit atomic.Bool
+	t.Break(Fault{Hits: m.hits, LoseReply: m.loseReply, OnHit: func() {
+		if hit.Store(true); m.cutOff {
+			cut()
+		}
+	}})
+	result := t.Run(ctx, t.line...)
+	t.Break(Fault{})
+	if !hit.Load() && !m.mayMiss {
+		t.T.Fatalf("the run never made that call:\n%s", result)
+	}
+	if result.Code == 0 {
+		t.judge(result)
+	} else if !m.cutOff {
+		t.T.Fatalf("the run ended with %d, though every call worked at its second try:\n%s", result.Code, result)
+	}
+	t.judge(t.Must(0, t.line))
+}
+
+// judge checks a run that claims to be done.
+func (t *trial) judge(result rig.Result) {
+	t.T.Helper()
+	now := t.Tally()
+	did := Tally{now.Pools - t.before.Pools, now.Machines - t.before.Machines, now.Updates - t.before.Updates, now.Removed - t.before.Removed}
+	if did != t.scenario.does {
+		t.T.Errorf("the provider did %+v, want %+v:\n%s", did, t.scenario.does, result)
+	}
+	if pods := t.Undrained(); len(pods) > 0 {
+		t.T.Errorf("pods %v were on a machine when it was wiped or deleted:\n%s", pods, result)
+	}
+	t.scenario.verify(t, result)
+}

@@ -1,0 +1,88 @@
+package hosts_test
+
+import (
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"poolwright.dev/poolwright/sandbox/machine"
+	"poolwright.dev/poolwright/sandbox/simhost"
+	"poolwright.dev/poolwright/sandbox/workload"
+	"poolwright.dev/poolwright/test/rig"
+)
+
+func TestRemovalDrainsResetsDeletesAndUnlists(t *testing.T) {
+	w := begin(t, "[new_nodes]\nw[1:3] # rack 7\n", "w1", "w2", "w3")
+	w.scaleup(0)
+	w.Occupy("shop", workload.Pod{}, "w2")
+	w.Must(0, w.Command("remove w2 --dry-run"), "drain, reset, delete the Node, unlist", "1 eviction")
+	w.Must(1, w.Command("remove w2"), "pass --yes")
+	w.wantNodes("m1 n1 w1 w2 w3")
+
+	w.Must(0, w.Command("remove w2 --yes"), "w2 has left cluster sandbox")
+	w.wantNodes("m1 n1 w1 w3")
+	w.want("the resets", 1, w.state("w2").Resets)
+	w.want("the undrained pods", []string(nil), w.Site.Undrained())
+	w.want("the inventory", rig.Founders+"w1 # rack 7\nw3 # rack 7\n[new_nodes]\n", w.Listed())
+	w.Must(0, w.Command("remove w2 --yes"), "There is no host to remove")
+}
+
+func TestRemovalStopsAtADisruptionBudget(t *testing.T) {
+	w := begin(t, "[new_nodes]\nw1\n", "w1")
+	w.scaleup(0)
+	w.Check(workload.Create(t.Context(), w.Plane.Client, workload.PDB("shop", "0")))
+	w.Occupy("shop", workload.Pod{}, "w1")
+	w.Must(3, w.Command("remove w1 --yes"), "default/shop")
+	w.want("the hosts that were reset", "", w.touched("kubeadm reset"))
+}
+
+func TestRemovalNeverBreaksQuorum(t *testing.T) {
+	w := begin(t, "", "m2", "m3")
+	w.Must(1, w.Command("remove m1 --yes"), "can leave only while another stays")
+	w.addMasters("m2", "m3")
+	w.Site.EditMembers(func(m *simhost.Member) bool { m.Healthy = m.Name != "m3"; return true })
+	w.Check(machine.PowerOff(t.Context(), w.Plane.Client, "m3"))
+	w.Must(1, w.Command("remove m2 --yes"), "1 of 2 members healthy, which is no quorum; first mend or remove m3")
+	w.wantMembers("m1 m2 m3")
+
+	w.edit("m3", func(s *simhost.State) { s.Password = "it no longer lets us in" })
+	w.Must(1, w.Command("remove m3 --yes"), "pass --skip-reset")
+	w.Must(0, w.Command("remove m3 --yes --skip-reset"))
+	w.wantMembers("m1 m2")
+	w.wantNodes("m1 m2 n1")
+	w.want("the hosts that were reset", "", w.touched("kubeadm reset"))
+}
+
+func TestRemovalResetsNoOtherMachine(t *testing.T) {
+	w := begin(t, "")
+	w.edit("n1", func(s *simhost.State) { s.Files[simhost.MachineID] = "another" })
+	w.Must(1, w.Command("remove n1 --yes"), "the machine at its address is not that of node n1")
+	w.wantUnchanged("")
+}
+
+func TestRemovalWithNoLoginTrustsNoShortName(t *testing.T) {
+	w := begin(t, "")
+	w.List("[masters]\nm1\n[nodes]\nn1.dc2.example.com\n")
+	w.Must(1, w.Command("remove n1.dc2.example.com --yes --skip-reset"), "name the node instead")
+	w.wantNodes("m1 n1")
+	w.Must(0, w.Command("remove n1 --yes --skip-reset"))
+	w.wantNodes("m1")
+}
+
+func TestRemovalSparesTheAPIsOwnHostAndAnExternalEtcdMember(t *testing.T) {
+	w := begin(t, "[etcd]\nn1\n", "m2")
+	w.addMasters("m2")
+	api, _, _ := strings.Cut(simhost.Endpoint, ":")
+	w.List(strings.Replace(w.Listed(), "m2", "m2 access_ip="+api, 1))
+	w.Must(1, w.Command("remove m2 --yes"), "every node reaches the API at its address "+api)
+
+	stored := w.Plane.Client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	config, err := stored.Get(t.Context(), "kubeadm-config", metav1.GetOptions{})
+	w.Check(err)
+	config.Data["ClusterConfiguration"] += "etcd: {external: {endpoints: ['https://n1:2379']}}\n"
+	_, err = stored.Update(t.Context(), config, metav1.UpdateOptions{})
+	w.Check(err)
+	w.Must(1, w.Command("remove n1 --yes"), "an etcd member that kubeadm does not manage")
+	w.wantNodes("m1 m2 n1")
+}

@@ -1,0 +1,26 @@
+# For promtool test rules.
+rule_files: [../../deploy/chart/alerts.yaml]
+tests:
+- interval: 1m
+  input_series:
+  - {series: 'poolwright_pool_block_end_seconds{pool_namespace="ml", pool="full"}', values: 3600-60x60}
+  - {series: 'poolwright_pool_nodes{pool_namespace="ml", pool="full", phase="usable"}', values: 2x60}
+  - {series: 'poolwright_pool_block_end_seconds{pool_namespace="ml", pool="drained"}', values: 3600-60x60}
+  - {series: 'poolwright_pool_nodes{pool_namespace="ml", pool="drained", phase="usable"}', values: 0x60}
+  - {series: 'poolwright_pool_condition{pool_namespace="ml", pool="full", type="Stalled", reason="Blocked"}', values: 1x70}
+  - {series: 'poolwright_pool_condition{pool_namespace="ml", pool="full", type="Ready", reason="Blocked"}', values: 0x70}
+  - {series: 'poolwright_pool_condition{pool_namespace="ml", pool="drained", type="Stalled"}', values: 0x70}
+  - {series: 'poolwright_pool_condition{pool_namespace="ml", pool="drained", type="Ready", reason="Ended"}', values: 0x70}
+  - {series: 'poolwright_provider_errors_total{provider="ibm"}', values: 0+0.5x70}
+  - {series: 'poolwright_provider_errors_total{provider="ionos"}', values: 0x70}
+  promql_expr_test:
+  - expr: count by (alertname, pool, provider) (ALERTS{alertstate="firing"})
+    eval_time: 10m
+    exp_samples: []
+  - expr: count by (alertname, pool, provider) (ALERTS{alertstate="firing"})
+    eval_time: 61m
+    exp_samples:
+    - {labels: '{alertname="CapacityBlockEndsWithNodes", pool="full"}', value: 1}
+    - {labels: '{alertname="PoolNeedsAPerson", pool="full"}', value: 1}
+    - {labels: '{alertname="PoolNotReady", pool="full"}', value: 1}
+    - {labels: '{alertname="PoolProviderFailing", provider="ibm"}', value: 1}
