@@ -1,0 +1,105 @@
+SHELL := bash
+
+# Flags for go test, and for the benchmarks: make bench ARGS='-seeds 1 -contenders poolwright'
+TESTFLAGS ?=
+ARGS ?=
+PART ?=
+PAGE ?= bin/forecast.html
+
+VERSION ?= 0.1.0
+# For make image: its name without a tag, and a file to write it to in place of pushing it.
+IMAGE ?=
+TARBALL ?=
+PLATFORMS ?= linux/amd64,linux/arm64
+# Where a release's archives are found, for the krew manifest.
+export PROJECT_URL ?= https://poolwright.dev
+
+# Only lint, generate and the release need these. Without micromamba they come from the PATH.
+TOOL_VERSIONS := golangci-lint=2.12.2 kubernetes-helm=4.2.0 goreleaser=2.11.2 ko=0.18.1 syft=1.44.0 actionlint=1.7.12
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poolwright/tools-$(firstword $(shell echo $(TOOL_VERSIONS) | cksum))
+export PATH := $(TOOLS)/bin:$(PATH)
+
+.PHONY: help build install test tools lint check-alerts generate check-generated check-release release image demo sandbox bench bench-forecast bench-join bench-scale bench-operator report-image
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/poolwright
+	go build -o bin/poolwright ./cmd/poolwright
+
+install: ## Install poolwright and kubectl-poolwright into Go's bin folder
+	go install ./cmd/poolwright
+	cd "$$(dirname "$$(go list -f '{{.Target}}' ./cmd/poolwright)")" && ln -sf poolwright kubectl-poolwright
+
+# The programs come first, as go test would hide their build and count it against its timeout.
+test: ## Run every test; the first run also builds the sandbox's programs
+	go run ./sandbox/cmd/sandbox prepare
+	go test -timeout 30m $(TESTFLAGS) ./...
+
+tools:
+	@if [[ ! -e '$(TOOLS)/whole' ]] && command -v micromamba >/dev/null; then \
+	  echo 'Installing $(TOOL_VERSIONS) into $(TOOLS)'; rm -rf '$(TOOLS)'; \
+	  micromamba create --yes --quiet --no-deps --prefix '$(TOOLS)' --override-channels --channel conda-forge $(TOOL_VERSIONS) && touch '$(TOOLS)/whole'; \
+	fi
+
+lint: tools ## Run go vet and golangci-lint, and check the chart and the workflow
+	go vet -tags release ./...
+	golangci-lint run --build-tags release
+	helm lint --strict deploy/chart
+	actionlint
+
+check-alerts: ## Test the chart's example alerts; needs promtool
+	promtool test rules test/release/alerts.yaml
+
+generate: tools ## Regenerate the CRD, the deep-copy methods, the plain manifest and the references
+	go generate ./...
+	helm template poolwright deploy/chart --namespace poolwright-system --set renderNamespace=true >deploy/install.yaml
+	go run ./docs/generate
+
+check-generated: ## Fail if make generate changes anything
+	@state() { git status --porcelain && git diff; }; before=$$(state) && $(MAKE) generate && \
+	if [[ $$(state) != "$$before" ]]; then git status --short; echo 'Generated files are out of date; commit what make generate wrote.' >&2; exit 1; fi
+
+check-release: tools ## Vet the other systems, then build one archive and the image, and try them and the chart
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./api/... ./internal/...
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go vet ./cmd/... ./api/... ./internal/...
+	ONE_TARGET=1 goreleaser release --snapshot --clean
+	go test -tags release -count 1 -timeout 30m $(TESTFLAGS) ./test/release
+
+release: tools ## Build every archive of the current tag, and draft its release on GitHub
+	goreleaser release --clean
+
+image: tools ## Build the operator's image and push it: make image IMAGE=REGISTRY/poolwright VERSION=0.1.0
+	$(if $(IMAGE),,$(error name the image, as in IMAGE=registry.example/poolwright))
+	VERSION='$(VERSION)' KO_DOCKER_REPO='$(IMAGE)' ko build ./cmd/poolwright --bare --tags '$(VERSION)' --platform '$(PLATFORMS)' \
+	  --image-user 65532 $(if $(TARBALL),--push=false --sbom none --tarball '$(TARBALL)')
+
+demo: ## Create a pool, then forecast and roll a cluster; PART is capacity-block, ionos, hosts or all
+	go run ./sandbox/cmd/sandbox demo $(PART)
+
+# Not go run, which reports Ctrl-C as a failure.
+sandbox: ## Run the sandbox until Ctrl-C, to try commands with no cloud account
+	go build -o bin/sandbox ./sandbox/cmd/sandbox
+	bin/sandbox up
+
+bench: ## Race Poolwright against kubectl drain (about 35 minutes)
+	go run ./bench race $(ARGS)
+
+bench-forecast: ## Compare forecasts with real rollouts on ten clusters (about 6 minutes)
+	go run ./bench forecast $(ARGS)
+
+bench-join: ## Race hosts scaleup against an Ansible playbook on ten real hosts; needs root
+	go run ./bench join $(ARGS)
+
+bench-scale: ## Run the Go benchmarks, at up to 5,000 nodes
+	go test -p 1 -run '^$$' -bench . -benchmem -timeout 30m $(ARGS) ./internal/...
+
+bench-operator: ## Have the operator create and keep 500 pools (about 4 minutes)
+	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./test/operator
+
+report-image: $(PAGE) ## Photograph the demo's report, or PAGE=FILE, into docs/images/report.png; needs Chromium
+	mkdir -p docs/images
+	go run ./sandbox/cmd/photograph $(ARGS) '$(PAGE)' docs/images/report.png
+
+bin/forecast.html bin/rollout.html:
+	$(MAKE) demo PART=
