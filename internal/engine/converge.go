@@ -155,7 +155,7 @@ func (c *Convergence) build(ctx context.Context, now sight) (waiting string, err
 	return waiting, nil
 }
 
-// makeRoom holds a drain back until the nodes that are to take its pods are usable.
+// makeRoom holds a drain back until it is known which nodes leave, and those that are to take their pods are usable.
 func (c *Convergence) makeRoom(_ context.Context, now sight) (string, error) {
 	if !c.plan.grows || !slices.ContainsFunc(now.work, func(w *poolWork) bool { return w.left.Removes() }) {
 		return "", nil
@@ -163,6 +163,9 @@ func (c *Convergence) makeRoom(_ context.Context, now sight) (string, error) {
 	for _, w := range now.work {
 		if w.Delete {
 			continue
+		}
+		if waiting := w.Unpicked(w.observed); waiting != "" && w.left.Has(pool.Resize) {
+			return waiting, w.failure()
 		}
 		staying := w.observed.After(w.desired.SizedFor(w.observed), w.left.Takes())
 		readiness := pool.Assess(staying, w.wants(), now.view)

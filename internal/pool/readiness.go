@@ -128,6 +128,27 @@ func (o *Observed) After(shape Shape, gone []string) *Observed {
 	return &after
 }
 
+// Unpicked says what is yet to come up before it is known which machines of the new zones the resize
+// takes, in words that follow "waiting for". It goes by the provider's word alone, as the pick does.
+func (c *Changes) Unpicked(observed *Observed) string {
+	if resize := c.Step(Resize); resize == nil || resize.Passing == 0 {
+		return ""
+	}
+	isNew := func(zone string) bool {
+		return slices.ContainsFunc(c.Steps, func(s Step) bool { return s.Kind == AddZone && s.Zone == zone })
+	}
+	short := func(z Zone) bool { return isNew(z.Name) && len(observed.Staying(z.Name)) < observed.PerZone }
+	if !observed.Unbalanced && slices.ContainsFunc(observed.Zones, short) {
+		return observed.miscount()
+	}
+	for _, m := range observed.staying() {
+		if isNew(m.Zone) && m.State != view.MachineFailed && assess(m, view.Wants{}, nil).Waiting != "" {
+			return "every worker of zone " + m.Zone + " to run, as the resize picks by state"
+		}
+	}
+	return ""
+}
+
 // Filling reports whether the provider is still making or updating machines that the pool should have.
 func (o *Observed) Filling() bool {
 	short := func(z Zone) bool { return len(o.Staying(z.Name)) < o.PerZone }

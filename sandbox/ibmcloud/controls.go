@@ -175,6 +175,8 @@ type Quirks struct {
 	FailReloads int
 	// ZoneMessage shows in every zone of every pool. While it is set, no new worker appears.
 	ZoneMessage string
+	// StallOrder keeps one new worker provisioning while it is set: the first ever ordered for 1, and so on.
+	StallOrder int
 	// WithholdGPUs keeps GPUs from becoming allocatable while it is set, as a missing driver does.
 	WithholdGPUs bool
 	// DuplicateNodes leaves NotReady Nodes behind. A deleted worker's Node stays. A reloaded worker

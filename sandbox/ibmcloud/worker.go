@@ -159,10 +159,11 @@ func (w *worker) comeUp() []step {
 
 func (c *Cluster) orderWorker(p *Pool, zone string, desired version) {
 	c.counts.Workers++
-	w, delays := c.newWorker(p, zone, desired), c.cloud.config.Delays
+	w, order, delays := c.newWorker(p, zone, desired), c.counts.Workers, c.cloud.config.Delays
 	steps := []step{
 		pause(delays.Listing), w.while(func(q Quirks) bool { return q.ZoneMessage != "" }), w.change(func() { w.listed = true }),
 		pause(delays.Pending), w.enter(stateProvisioning, ""), pause(delays.Provision),
+		w.while(func(q Quirks) bool { return q.StallOrder == order }),
 	}
 	if c.quirks.FailProvisioning > 0 {
 		c.quirks.FailProvisioning--

@@ -97,6 +97,34 @@ func TestSpreadingOverOneMoreZoneKeepsTheCapacity(t *testing.T) {
 	w.wantCounts(ibmcloud.Counts{Zones: 1, Workers: 2, Removed: 2})
 }
 
+// IBM would take the slow worker while it is being made, and the other one once both run.
+func TestSpreadingDrainsOnlyOnceEveryNewWorkerRuns(t *testing.T) {
+	w := start(t, ibmcloud.Classic)
+	w.seed("web", 2, false)
+	old := w.Nodes("web")
+	w.Occupy("shop", workload.Pod{}, old...)
+	w.Cluster.SetQuirks(ibmcloud.Quirks{StallOrder: 2})
+	running := w.Begin(t.Context(), w.on("apply --yes", "web", w.Spec(2, w.Zones[:2]...))...)
+	w.Await(running, "as the resize picks by state")
+	for _, node := range old {
+		if taintOf(w.Node(node), "poolwright.dev/leaving") != "" {
+			t.Fatal("the drain began before it was known which workers IBM takes")
+		}
+	}
+	w.Cluster.SetQuirks(ibmcloud.Quirks{})
+	w.Finish(running)
+	w.wantCounts(ibmcloud.Counts{Zones: 1, Workers: 2, Removed: 2})
+}
+
+func TestSpreadingDoesNotWaitForANewWorkerThatFailed(t *testing.T) {
+	w := start(t, ibmcloud.Classic)
+	w.seed("web", 2, false)
+	w.Occupy("shop", workload.Pod{}, w.Nodes("web")...)
+	w.Cluster.SetQuirks(ibmcloud.Quirks{FailProvisioning: 1})
+	w.Must(0, w.on("apply --yes", "web", w.Spec(2, w.Zones[:2]...)))
+	w.wantCounts(ibmcloud.Counts{Zones: 1, Workers: 2, Removed: 2})
+}
+
 func TestPodsWithNowhereToGoAreNamedAndNeedAllowPending(t *testing.T) {
 	w := start(t, ibmcloud.VPC)
 	web := map[string]string{"team": "web"}
