@@ -137,8 +137,7 @@ func (c *Changes) Unpicked(observed *Observed) string {
 	isNew := func(zone string) bool {
 		return slices.ContainsFunc(c.Steps, func(s Step) bool { return s.Kind == AddZone && s.Zone == zone })
 	}
-	short := func(z Zone) bool { return isNew(z.Name) && len(observed.Staying(z.Name)) < observed.PerZone }
-	if !observed.Unbalanced && slices.ContainsFunc(observed.Zones, short) {
+	if slices.ContainsFunc(observed.Zones, func(z Zone) bool { return isNew(z.Name) && observed.refills(z) }) {
 		return observed.miscount()
 	}
 	for _, m := range observed.staying() {
@@ -151,7 +150,9 @@ func (c *Changes) Unpicked(observed *Observed) string {
 
 // Filling reports whether the provider is still making or updating machines that the pool should have.
 func (o *Observed) Filling() bool {
-	short := func(z Zone) bool { return len(o.Staying(z.Name)) < o.PerZone }
 	busy := func(m Machine) bool { return m.Unborn() }
-	return slices.ContainsFunc(o.Machines, busy) || !o.Unbalanced && o.Autoscaler == "" && slices.ContainsFunc(o.Zones, short)
+	return slices.ContainsFunc(o.Machines, busy) || o.Autoscaler == "" && slices.ContainsFunc(o.Zones, o.refills)
 }
+
+// refills reports whether a zone is short of machines that the provider orders by itself.
+func (o *Observed) refills(z Zone) bool { return !o.Unbalanced && len(o.Staying(z.Name)) < o.PerZone }
