@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -52,7 +51,7 @@ type hostsRemoval struct {
 }
 
 func (a *app) removeHosts(ctx context.Context, f *removeFlags, roster *hosts.Roster, names []string) error {
-	dialer := remote.NewDialer(os.Getenv)
+	dialer := remote.NewDialer()
 	defer dialer.Close()
 	began := time.Now()
 	m, err := within(ctx, f.timeout, func(ctx context.Context) (m hostsRemoval, _ error) {

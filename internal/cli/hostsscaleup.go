@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -71,7 +70,7 @@ func (a *app) scaleup(ctx context.Context, f *scaleupFlags, args []string) error
 			return err
 		}
 	}
-	dialer := remote.NewDialer(os.Getenv)
+	dialer := remote.NewDialer()
 	defer dialer.Close()
 	began := time.Now()
 	f.Only = only

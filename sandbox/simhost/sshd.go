@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -66,7 +67,11 @@ func (h *Host) session(conn *ssh.ServerConn, offer ssh.NewChannel) {
 		if request.Type != "exec" || ssh.Unmarshal(request.Payload, &exec) != nil {
 			continue
 		}
-		fault := h.site.admit(Call{h.Name, exec.Command})
+		var fault *Fault
+		// The session that only holds a connection open is part of the login.
+		if !strings.HasSuffix(exec.Command, "; cat") {
+			fault = h.site.admit(Call{h.Name, exec.Command})
+		}
 		var status uint32
 		if fault == nil || fault.LoseReply {
 			status = uint32(process{h, conn.User(), channel, channel, channel.Stderr(), h.State().Environment}.interpret(h.site.life, exec.Command, nil))

@@ -24,7 +24,7 @@ func (w world) atTerminal(typed string, args ...string) (string, error) {
 	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
 	w.Check(err)
 	cmd := exec.CommandContext(w.T.Context(), controlplane.Poolwright(w.T), args...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = []string{"KUBECONFIG=" + w.Plane.Kubeconfig, "TERM=dumb"}, terminal, terminal, terminal
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = []string{"KUBECONFIG=" + w.Plane.Kubeconfig, "TERM=dumb", "PATH=" + os.Getenv("PATH")}, terminal, terminal, terminal
 	w.Check(cmd.Start())
 	terminal.Close()
 	_, err = keyboard.WriteString(typed)

@@ -1,10 +1,11 @@
 package hosts_test
 
 import (
-	"errors"
+	"encoding/pem"
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -41,20 +42,66 @@ func TestSSHConfigGivesUsersAndJumpHosts(t *testing.T) {
 	w := begin(t, "[new_nodes]\nw1\nw2 ansible_ssh_extra_args='-J outer,inner'\n", "w1", "w2", "outer", "inner", "gate")
 	config, err := os.ReadFile(w.Site.SSHConfig())
 	w.Check(err)
-	w.Write(".ssh/config", strings.ReplaceAll("\ufeff# ours\nHost w1\n  User ops\n  ProxyJump gate\nHost w2\n  User root\n"+string(config), "\n", "\r\n"))
+	w.Write(".ssh/config", strings.ReplaceAll("# ours\nHost w1\n  User ops\n  ProxyJump gate\nHost w2\n  User root\n"+string(config), "\n", "\r\n"))
 	w.scaleup(0)
 	w.want("the hosts that were jumped through", "gate inner outer", w.touched("jump"))
 	w.want("the hosts where sudo ran", "w1", w.touched("sudo"))
 }
 
-func TestKeyComesFromTheAgent(t *testing.T) {
+// Each of these logs ssh itself in as deploy.
+func TestWhateverSSHReachesIsReached(t *testing.T) {
+	w := begin(t, "[new_nodes]\nw1\n", "w1")
+	w.edit("w1", func(s *simhost.State) { s.NoSudo = true })
+	config, err := os.ReadFile(w.Site.SSHConfig())
+	w.Check(err)
+	known, err := os.ReadFile(w.Site.Keys.KnownHosts)
+	w.Check(err)
+	w.Write(".ssh/known_hosts", "old.example.test 1024 35 1234567890123\n"+string(known))
+	for _, head := range []string{
+		"Host other\tw1\n User deploy\n",
+		"Match host w1,other\n User deploy\n",
+		"Host w1\n User deploy\nMatch final all\n ServerAliveInterval 30\n",
+		"Match host w1 localuser nobody\n User wrong\nHost *\n User deploy\n",
+		"Match originalhost w1 exec true\n User deploy\n",
+		fmt.Sprintf("Include %q\n", w.Write(".ssh/with space", "User deploy\n")),
+		"User deploy\nRemoteCommand tmux\nRequestTTY force\nLogLevel QUIET\nControlMaster auto\nControlPath " + w.Site.Dir + "/%h\n",
+	} {
+		w.Write(".ssh/config", head+string(config))
+		w.scaleup(1, "user deploy cannot become root (deploy is not in the sudoers file.)")
+	}
+}
+
+func TestUsersOwnMasterConnectionIsUsed(t *testing.T) {
+	socket := filepath.Join(t.TempDir(), "s")
+	w := begin(t, "[new_nodes]\nw1 ansible_ssh_extra_args=-oControlPath="+socket+"\n", "w1")
+	master := exec.CommandContext(t.Context(), "ssh", "-F", w.Site.SSHConfig(), "-M", "-N", "-S", socket, "w1")
+	w.Check(master.Start())
+	t.Cleanup(func() { _ = master.Wait() })
+	w.Eventually("the socket", func() bool { _, err := os.Stat(socket); return err == nil })
+	w.edit("w1", func(s *simhost.State) { s.Password = "a second factor" })
+	w.scaleup(0)
+}
+
+func TestScriptThatExitsWith255IsNotRunAgain(t *testing.T) {
+	w := begin(t, "")
+	spec := w.Group("nodes")
+	spec.Hosts.UpdateCommand = "apt-get update; exit 255"
+	w.Must(0, rig.Line("apply --yes -f", w.PoolFile("nodes", spec)))
+	w.Must(1, rig.Line("roll --yes -f", w.PoolFile("nodes", spec)), "exit status 255")
+	w.want("the updates", 1, w.state("n1").Updates)
+}
+
+func TestKeyUnderAPassphraseComesFromTheAgent(t *testing.T) {
 	w := begin(t, "", "w1")
 	text, err := os.ReadFile(w.Site.Keys.KeyFile)
 	w.Check(err)
 	key, err := ssh.ParseRawPrivateKey(text)
 	w.Check(err)
 	ring := agent.NewKeyring()
-	w.Check(errors.Join(ring.Add(agent.AddedKey{PrivateKey: key}), os.Remove(w.Site.Keys.KeyFile)))
+	w.Check(ring.Add(agent.AddedKey{PrivateKey: key}))
+	locked, err := ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte("open sesame"))
+	w.Check(err)
+	w.Check(os.WriteFile(w.Site.Keys.KeyFile, pem.EncodeToMemory(locked), 0o600))
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", filepath.Join(w.Site.Dir, "agent"))
 	w.Check(err)
 	defer listener.Close()
@@ -65,7 +112,7 @@ func TestKeyComesFromTheAgent(t *testing.T) {
 	}()
 	w.List(rig.Founders + "[new_nodes]\nw1\n")
 	w.scaleup(1, "load the key into the agent")
-	w.List(rig.Founders + "[new_nodes]\nw1 ansible_ssh_extra_args=-oIdentityAgent=" + listener.Addr().String())
+	w.List(rig.Founders + "[new_nodes]\nw1 ansible_ssh_extra_args='-oIdentitiesOnly=yes -oIdentityAgent=" + listener.Addr().String() + "'")
 	w.scaleup(0)
 }
 

@@ -49,8 +49,9 @@ func begin(t *testing.T, names ...string) world {
 		w.hosts[host.Name], addresses = host, addresses+fmt.Sprintf("Host %s\n  HostName %s\n", host.Name, host.Address)
 	}
 	w.write(".ssh/config", addresses+"Host w2\n  ProxyJump root@w1\n"+
-		"Host w3\n  ProxyCommand ssh -F none -i .ssh/id_ed25519 -o UserKnownHostsFile=.ssh/known_hosts -W %h:%p root@"+hosts[0].Address+"\n")
-	w.write("group_vars/all.yml", "ansible_user: ops\nkubeadm_ignore_preflight_errors: ["+rack.IgnoredCheck+"]\n")
+		"Host w3\n  ProxyCommand ssh -F none -i .ssh/id_ed25519 -o UserKnownHostsFile=.ssh/known_hosts -W %h:%p root@"+hosts[0].Address+"\n"+
+		"Host *\n  IdentityFile .ssh/id_ed25519\n  UserKnownHostsFile .ssh/known_hosts\n")
+	w.write("group_vars/all.yml", "ansible_ssh_common_args: -F .ssh/config\nansible_user: ops\nkubeadm_ignore_preflight_errors: ["+rack.IgnoredCheck+"]\n")
 	w.client, err = hosts[0].Init(t.Context())
 	w.check(err)
 	return w

@@ -37,7 +37,7 @@ func (s *site) Resolve(ctx context.Context, p *v1alpha1.Pool, all []*pool.Observ
 	if len(absent) == 0 {
 		return desired, nil
 	}
-	dialer := remote.NewDialer(s.getenv)
+	dialer := remote.NewDialer()
 	defer dialer.Close()
 	scaleup, err := s.planJoin(ctx, dialer, absent, desired)
 	if err != nil {
@@ -76,7 +76,7 @@ func recordOf(desired pool.Desired) string {
 
 // Join implements pool.Joiner.
 func (s *site) Join(ctx context.Context, step pool.Step, desired pool.Desired, sink progress.Sink) error {
-	dialer := remote.NewDialer(s.getenv)
+	dialer := remote.NewDialer()
 	defer dialer.Close()
 	scaleup, err := s.planJoin(ctx, dialer, step.Nodes, desired)
 	if err != nil {

@@ -76,15 +76,12 @@ func (s *Scaleup) checkRoute(ctx context.Context, a *Addition, endpoint string, 
 	if proxy := cmp.Or(a.facts.proxy["HTTPS_PROXY"], a.facts.proxy["HTTP_PROXY"]); proxy != "" && !bypasses(a.facts.proxy["NO_PROXY"], endpoint) {
 		a.fail("its calls to the API would go through its proxy; add %s to NO_PROXY in /etc/environment", name)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	conn, err := a.conn.DialFrom(ctx, endpoint)
-	if err == nil {
-		defer conn.Close()
-		if roots := x509.NewCertPool(); roots.AppendCertsFromPEM(caPEM) {
-			err = tls.Client(conn, &tls.Config{ServerName: name, RootCAs: roots, MinVersion: tls.VersionTLS12}).HandshakeContext(ctx)
-		}
-	}
+	roots := x509.NewCertPool()
+	//nolint:gosec // Without a CA the handshake only shows that something answers, and nothing is sent.
+	config := &tls.Config{ServerName: name, RootCAs: roots, InsecureSkipVerify: !roots.AppendCertsFromPEM(caPEM), MinVersion: tls.VersionTLS12}
+	err := a.conn.Tunnel(ctx, endpoint, func(conn net.Conn) error { return tls.Client(conn, config).HandshakeContext(ctx) })
 	switch {
 	case errors.Is(err, remote.ErrNoForwarding):
 		a.warn("its route to the API at %s is not checked, as %v", endpoint, err)

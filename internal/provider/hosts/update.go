@@ -71,7 +71,7 @@ func (u updater) Update(ctx context.Context, request runner.Request) error {
 	if host == nil {
 		return fmt.Errorf("%s no longer lists %s; skip its node", u.roster.File, request.Member.Machine)
 	}
-	dialer := remote.NewDialer(u.getenv)
+	dialer := remote.NewDialer()
 	defer dialer.Close()
 	var conn *remote.Conn
 	// An earlier runner may have rebooted it.

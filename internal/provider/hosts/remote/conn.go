@@ -6,26 +6,33 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
+	"os/exec"
 	"regexp"
 	"strings"
-
-	"golang.org/x/crypto/ssh"
 )
 
 const (
 	// opening parts a script's output from whatever the login shell prints.
 	opening = "--poolwright--"
-	// sudo's own PATH often lacks the places where kubeadm is put by hand.
-	preamble   = "PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin:/opt/bin; echo " + opening + "\n"
+	// wrapper runs a script. sudo's own PATH often lacks the places where kubeadm is put by hand, and
+	// the status 255 is kept for ssh.
+	wrapper = `PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin:/opt/bin; echo ` + opening + `; sh -c "$@"; code=$?; ` +
+		`if [ $code = 255 ]; then echo exit status 255 >&2; exit 1; fi; exit $code`
+	sshFailed  = 255
 	mostOutput = 1 << 20
 	mostTries  = 3
 )
 
 // Conn is a login on one machine, for one goroutine at a time.
 type Conn struct {
-	client *ssh.Client
-	redial func(context.Context) (*ssh.Client, error)
+	dialer    *Dialer
+	host      string
+	settings  settings
+	args, env []string
+	// shared are the options that use the login's connection, whose socket is in folder.
+	shared []string
+	folder string
+	logout func()
 	// sudo goes before each command, and password before its input.
 	sudo, password string
 }
@@ -50,9 +57,6 @@ func (e *ExitError) Error() string {
 // ErrLost marks a script whose connection ended first. It may have run, or may still be running.
 var ErrLost = errors.New("the SSH connection was lost")
 
-// Close logs out.
-func (c *Conn) Close() { c.client.Close() }
-
 // Run runs a script as root and returns its output. The end of ctx ends the wait, but not the script.
 // If the connection is lost, it logs in and runs the script again.
 func (c *Conn) Run(ctx context.Context, script Script) (string, error) {
@@ -61,61 +65,34 @@ func (c *Conn) Run(ctx context.Context, script Script) (string, error) {
 		if !errors.Is(err, ErrLost) || try == mostTries {
 			return output, err
 		}
-		c.client.Close()
-		client, err := c.redial(ctx)
-		if err != nil {
+		if err := c.login(ctx); err != nil {
 			return "", fmt.Errorf("%w, and then: %w", ErrLost, err)
 		}
-		c.client = client
 	}
 }
 
 func (c *Conn) runOnce(ctx context.Context, script Script) (string, error) {
-	words := []string{c.sudo + "sh -c", Quote(preamble + script.Text), "poolwright"}
+	words := []string{c.sudo + "sh -c", Quote(wrapper), "poolwright", Quote(script.Text), "poolwright"}
 	for _, arg := range script.Args {
 		words = append(words, Quote(arg))
 	}
-	if err := ctx.Err(); err != nil {
-		return "", err
-	}
 	var stdout, stderr capped
-	client, ended := c.client, make(chan error, 1)
-	go func() {
-		session, err := client.NewSession()
-		if err == nil {
-			defer session.Close()
-			session.Stdin, session.Stdout, session.Stderr = bytes.NewReader(append([]byte(c.password), script.Input...)), &stdout, &stderr
-			err = session.Run(strings.Join(words, " "))
-		}
-		ended <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case err := <-ended:
-		_, output, _ := strings.Cut(string(stdout), opening+"\n")
-		if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
-			return output, &ExitError{exit.ExitStatus(), string(stderr)}
-		} else if err != nil {
-			return output, ErrLost
-		}
+	cmd := c.ssh(ctx, c.shared, strings.Join(words, " "))
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append([]byte(c.password), script.Input...)), &stdout, &stderr
+	err := cmd.Run()
+	_, output, _ := strings.Cut(string(stdout), opening+"\n")
+	switch exit, ran := errors.AsType[*exec.ExitError](err); {
+	case err == nil, errors.Is(err, exec.ErrWaitDelay):
 		return output, nil
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	case !ran:
+		return "", fmt.Errorf("starting ssh: %w", err)
+	case exit.ExitCode() == sshFailed || !exit.Exited():
+		return output, ErrLost
+	default:
+		return output, &ExitError{exit.ExitCode(), string(stderr)}
 	}
-}
-
-// ErrNoForwarding is the answer of an sshd that opens no connections for its users.
-var ErrNoForwarding = errors.New("sshd does not allow TCP forwarding")
-
-// DialFrom opens a TCP connection that starts at the machine.
-func (c *Conn) DialFrom(ctx context.Context, address string) (net.Conn, error) {
-	conn, err := c.client.DialContext(ctx, "tcp", address)
-	if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
-		if refusal.Reason != ssh.ConnectionFailed {
-			return nil, ErrNoForwarding
-		}
-		return nil, errors.New(refusal.Message)
-	}
-	return conn, err
 }
 
 func (c *Conn) becomeRoot(ctx context.Context, password string) error {
@@ -135,7 +112,7 @@ func (c *Conn) becomeRoot(ctx context.Context, password string) error {
 			return err
 		}
 	}
-	return fmt.Errorf("user %s cannot become root (%w); allow it sudo without a password, or set ansible_become_password", c.client.User(), cmp.Or(err, errors.New("sudo runs as another user")))
+	return fmt.Errorf("user %s cannot become root (%w); allow it sudo without a password, or set ansible_become_password", c.settings["user"], cmp.Or(err, errors.New("sudo runs as another user")))
 }
 
 var needsNoQuotes = regexp.MustCompile(`^[\w./:@-]+$`)
@@ -154,4 +131,10 @@ type capped []byte
 func (c *capped) Write(p []byte) (int, error) {
 	*c = append(*c, p[:min(len(p), mostOutput-len(*c))]...)
 	return len(p), nil
+}
+
+// lastLines returns the end of what ssh said, which comes after any banner.
+func (c *capped) lastLines() string {
+	lines := strings.FieldsFunc(string(*c), func(r rune) bool { return r == '\r' || r == '\n' })
+	return strings.Join(lines[max(len(lines)-3, 0):], ", ")
 }

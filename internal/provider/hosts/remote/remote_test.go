@@ -24,12 +24,8 @@ func TestQuotedTextStaysTextInAShell(t *testing.T) {
 }
 
 func TestInventoryBeatsArgumentsWhichBeatTheConfig(t *testing.T) {
-	home := t.TempDir()
-	config := "\ufeffHost w*\r\n  HostName %h.example.com # why\r\n  User config\r\n  Port 1\r\n"
-	if err := os.Mkdir(filepath.Join(home, ".ssh"), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(filepath.Join(home, ".ssh", "config"), []byte(config), 0o600); err != nil {
+	config := filepath.Join(t.TempDir(), "config")
+	if err := os.WriteFile(config, []byte("Host w*\r\n  HostName %h.example.com\r\n  User config\r\n  Port 1\r\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for target, want := range map[Target]string{
@@ -39,14 +35,33 @@ func TestInventoryBeatsArgumentsWhichBeatTheConfig(t *testing.T) {
 		{Host: "2001:db8::1", Port: "22", User: "me"}:                           "me@[2001:db8::1]:22",
 		{Host: "-oProxyCommand=x"}:                                              "none can have",
 		{Host: "w1", Arguments: "-o ProxyCommand=ssh gate"}:                     "word 3 of the SSH arguments is no option",
+		{Host: "w1", Arguments: "-Cp"}:                                          "lacks its value",
+		{Host: "w1", Arguments: "-o Nonsense=1"}:                                "Bad configuration option",
 	} {
-		var s *settings
-		o, err := target.options()
+		var s settings
+		args, err := target.arguments()
 		if err == nil {
-			s, err = NewDialer(func(string) string { return home }).resolve(target.Host, o)
+			s, err = resolve(t.Context(), target.Host, append(args, "-F", config))
 		}
-		if err != nil && !strings.Contains(err.Error(), want) || err == nil && s.user+"@"+s.address() != want {
+		if err != nil && !strings.Contains(err.Error(), want) || err == nil && s["user"]+"@"+s.address() != want {
 			t.Errorf("%+v: got %+v, %v; want %s", target, s, err, want)
+		}
+	}
+}
+
+// The prompts are those of OpenSSH's sshconnect.c and sshconnect2.c.
+func TestPasswordGoesOnlyToItsOwnAccount(t *testing.T) {
+	for prompt, want := range map[string][2]bool{
+		"ops@w1's password: ":                                {true, true},
+		"(ops@w1) Password: ":                                {true, true},
+		"Password: ":                                         {true, false},
+		"ops@gate's password: ":                              {},
+		"(ops@w10) Password: ":                               {},
+		"Enter passphrase for key 'password': ":              {},
+		"The authenticity of host 'w1' can't be established": {},
+	} {
+		if got := [2]bool{asksForPassword(prompt, "ops@w1", true), asksForPassword(prompt, "ops@w1", false)}; got != want {
+			t.Errorf("%q is answered directly and behind a jump host: %v", prompt, got)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package remote runs scripts as root on other machines over SSH, as the user's own ssh would reach them.
+// Package remote runs scripts as root on other machines through the system's ssh.
 package remote
 
 import (
@@ -17,49 +17,35 @@ type Target struct {
 	Password, SudoPassword string
 }
 
-// options are settings by their lower-case names in ssh_config. The first value of each counts.
-type options map[string][]string
+// flagsWithValue are those of ssh's flags that take a value.
+const flagsWithValue = "BbcDEeFIiJLlmOoPpQRSWw"
 
-func (o options) add(name, value string) {
-	if value != "" {
-		o[strings.ToLower(name)] = append(o[strings.ToLower(name)], value)
+// arguments returns ssh's options for the target. Of two values for a setting, ssh takes the first.
+func (t Target) arguments() ([]string, error) {
+	// These reach a ProxyCommand's shell, and ssh checks them only from 9.6.
+	if strings.ContainsAny(t.Host+t.User+t.Port, "'`\"$;&<>|(){} \t\r\n") || strings.HasPrefix(t.Host, "-") || strings.HasPrefix(t.User, "-") {
+		return nil, errors.New("the SSH host, port or user holds a character that none can have; correct the inventory")
 	}
-}
-
-const configFileOption = "-f"
-
-// flagsWithValue are those of ssh's flags that take a value, with the setting of each that matters here.
-var flagsWithValue = map[byte]string{
-	'F': configFileOption, 'J': "proxyjump", 'i': "identityfile", 'l': "user", 'p': "port", 'o': "",
-	'B': "", 'b': "", 'c': "", 'D': "", 'E': "", 'e': "", 'I': "", 'L': "", 'm': "", 'O': "", 'R': "", 'S': "", 'w': "",
-}
-
-func (t Target) options() (options, error) {
-	o := options{}
-	o.add("port", t.Port)
-	o.add("user", t.User)
-	o.add("identityfile", t.KeyFile)
 	words, err := shlex.Split(t.Arguments)
 	if err != nil {
 		return nil, errors.New("the SSH arguments have an open quote; close it")
 	}
+	// ssh would take a stray word for the host.
 	for i := 0; i < len(words); i++ {
-		word := words[i]
-		if len(word) < 2 || word[0] != '-' {
+		if len(words[i]) < 2 || words[i][0] != '-' || words[i][1] == '-' {
 			return nil, fmt.Errorf("word %d of the SSH arguments is no option; put a value with spaces in quotes", i+1)
 		}
-		name, takesValue := flagsWithValue[word[1]]
-		value := word[2:]
-		if takesValue && value == "" && i+1 < len(words) {
-			i++
-			value = words[i]
-		}
-		if at := strings.IndexAny(value, "= "); word[1] == 'o' && at > 0 {
-			name, value = value[:at], strings.TrimLeft(value[at:], "= ")
-		}
-		if name != "" {
-			o.add(name, value)
+		if strings.IndexAny(words[i], flagsWithValue) == len(words[i])-1 {
+			if i++; i == len(words) {
+				return nil, errors.New("the last of the SSH arguments lacks its value; add it")
+			}
 		}
 	}
-	return o, nil
+	var args []string
+	for _, flag := range [][2]string{{"-p", t.Port}, {"-l", t.User}, {"-i", t.KeyFile}} {
+		if flag[1] != "" {
+			args = append(args, flag[:]...)
+		}
+	}
+	return append(args, words...), nil
 }
