@@ -2,7 +2,7 @@ package v1alpha1
 
 // HostsPool is a group of an Ansible inventory. Its size is the group's.
 type HostsPool struct {
-	// Inventory is the path of an INI or YAML inventory, relative to the Pool's file.
+	// Inventory is the path of an INI or YAML inventory, or of a folder of them, relative to the Pool's file.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	Inventory string `json:"inventory"`

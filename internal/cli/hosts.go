@@ -32,7 +32,7 @@ func (a *app) hostsCommand() *cobra.Command {
 
 func addRosterFlags(cmd *cobra.Command, files *hosts.Files) {
 	flags := cmd.Flags()
-	flags.StringVarP(&files.Inventory, "inventory", "i", "", "the inventory `FILE`, in INI or YAML (default "+usualInventory+")")
+	flags.StringVarP(&files.Inventory, "inventory", "i", "", "the inventory `FILE`, in INI or YAML, or a folder of them (default "+usualInventory+")")
 	flags.StringVarP(&files.Installer, "configuration", "c", "", "read the quick installer's `FILE` instead")
 	flags.Lookup("configuration").NoOptDefVal = usualInstallerFile
 	flags.StringArrayVar(&files.VaultPasswords, "vault-password-file", nil, "a `FILE` or script with a password of Ansible Vault; repeatable")

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -85,7 +86,11 @@ func (a *app) printHosts(listings []hosts.Listing, withCluster, wide bool) {
 	for i, l := range listings {
 		var lines, groups []string
 		for _, mention := range l.Mentions {
-			lines, groups = append(lines, strconv.Itoa(mention.Line)), append(groups, mention.Group)
+			line := strconv.Itoa(mention.Line)
+			if mention.File != "" {
+				line = filepath.Base(mention.File) + ":" + line
+			}
+			lines, groups = append(lines, line), append(groups, mention.Group)
 		}
 		rows[i] = []string{l.Host, strings.Join(l.Roles, ","), strings.Join(slices.Compact(lines), ",")}
 		if withCluster {

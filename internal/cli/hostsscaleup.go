@@ -63,7 +63,7 @@ func (a *app) scaleup(ctx context.Context, f *scaleupFlags, args []string) error
 	if err != nil {
 		return err
 	}
-	if found, err := roster.FindNew(cluster); err != nil {
+	if found, err := roster.FindNew(ctx, cluster); err != nil {
 		return err
 	} else if !found && roster.IsInstaller() && !f.yes && a.interactive() {
 		if err := a.promptForNodes(roster, cluster); err != nil {

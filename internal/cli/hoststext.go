@@ -19,7 +19,7 @@ func writeScaleup(w io.Writer, style report.Style, s *hosts.Scaleup, roster *hos
 	} else {
 		way := map[hosts.Method]string{hosts.ByKubeadm: "with kubeadm", hosts.ByPlaybook: "with openshift-ansible", hosts.ByApproval: "by approving their certificates"}
 		fmt.Fprintf(w, "\nTo add from %s, %s:\n", report.Clean(s.File), way[s.Method])
-		writeAdditions(w, s.Additions)
+		writeAdditions(w, s)
 	}
 	failures, warnings := s.Findings()
 	writeList(w, style.Notice("Warnings:"), warnings)
@@ -29,10 +29,13 @@ func writeScaleup(w io.Writer, style report.Style, s *hosts.Scaleup, roster *hos
 	}
 }
 
-func writeAdditions(w io.Writer, additions []*hosts.Addition) {
+func writeAdditions(w io.Writer, s *hosts.Scaleup) {
 	steps := map[hosts.Stage]string{hosts.Fresh: "join", hosts.HalfJoined: "reset,join", hosts.Registered: "finish"}
-	rows := make([][]string, len(additions))
-	for i, h := range additions {
+	if s.Method == hosts.ByPlaybook {
+		steps[hosts.HalfJoined] = "join again"
+	}
+	rows := make([][]string, len(s.Additions))
+	for i, h := range s.Additions {
 		role, step, taints := "node", steps[h.Stage], make([]string, len(h.Taints))
 		if h.ControlPlane {
 			role = "master"
@@ -109,7 +112,7 @@ func writeRemoval(w io.Writer, style report.Style, m *hosts.Removal) {
 		for _, step := range []struct {
 			name string
 			due  bool
-		}{{"drain", d.Node != ""}, {"reset", d.Reset}, {"leave etcd", d.LeavesEtcd}, {"delete the Node", d.Node != ""}, {"unlist", true}} {
+		}{{"drain", d.Node != ""}, {"leave etcd", d.LeavesEtcd}, {"reset", d.Reset}, {"delete the Node", d.Node != ""}, {"unlist", true}} {
 			if step.due {
 				steps = append(steps, step.name)
 			}

@@ -13,7 +13,13 @@ import (
 const IgnoredCheck = "SystemVerification"
 
 // Init makes the host the first master of a cluster that has no token, and gives the rack's user its kubeconfig.
-func (h *Host) Init(ctx context.Context) (kubernetes.Interface, error) {
+// The settings are more lines of kubeadm's ClusterConfiguration.
+func (h *Host) Init(ctx context.Context, settings ...string) (kubernetes.Interface, error) {
+	for _, setting := range settings {
+		if _, err := h.Run(ctx, "sed -i '/^kind: ClusterConfiguration/a "+setting+"' /etc/rack/kubeadm.yaml"); err != nil {
+			return nil, err
+		}
+	}
 	// The controller manager makes the ServiceAccount once it is at work.
 	const script = `set -e; systemctl enable kubelet; kubeadm init --config /etc/rack/kubeadm.yaml
 export KUBECONFIG=/etc/kubernetes/admin.conf

@@ -32,6 +32,8 @@ type Host struct {
 // State is what a host is, and what has been done to it.
 type State struct {
 	Hostname, Address string
+	// MoreAddresses are on its interfaces, and not on its Node.
+	MoreAddresses string
 	// Files holds sockets too. Folders are implied.
 	Files            map[string]string
 	Environment      []string
@@ -60,6 +62,7 @@ const (
 	MachineID = "/etc/machine-id"
 	Socket    = "/run/containerd/containerd.sock"
 	Swaps     = "/proc/swaps"
+	EtcdData  = "/var/lib/etcd/member"
 	bootID    = "/proc/sys/kernel/random/boot_id"
 )
 
@@ -117,13 +120,21 @@ func (h *Host) Join(ctx context.Context, spec machine.Spec, controlPlane bool) e
 	if err != nil {
 		return err
 	}
+	stored, err := h.site.configuration(ctx)
+	if err != nil {
+		return err
+	}
+	stacked := controlPlane && stored.Etcd.External == nil
 	h.Edit(func(s *State) {
-		s.Node, s.Files[caFile], s.Files[kubeletConf] = spec.Name, string(ca.pem), ""
+		s.Node, s.Files[stored.CertificatesDir+"/ca.crt"], s.Files[kubeletConf] = spec.Name, string(ca.pem), ""
 		if controlPlane {
 			s.Files[apiManifest] = ""
 		}
+		if stacked {
+			s.Files[EtcdData] = ""
+		}
 	})
-	if controlPlane {
+	if stacked {
 		h.site.AddMember(Member{Name: spec.Name, Address: state.Address, Healthy: true})
 	}
 	spec.BootID, spec.Off = state.Files[bootID], state.NeverReady

@@ -1,6 +1,7 @@
 package simhost
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -20,14 +21,14 @@ import (
 )
 
 const (
-	caFile      = "/etc/kubernetes/pki/ca.crt"
+	usualPKI    = "/etc/kubernetes/pki"
 	kubeletConf = "/etc/kubernetes/kubelet.conf"
 	apiManifest = "/etc/kubernetes/manifests/kube-apiserver.yaml"
 )
 
 type joinConfiguration struct {
-	APIVersion, Kind string
-	Discovery        struct {
+	APIVersion, Kind, CACertPath string
+	Discovery                    struct {
 		BootstrapToken struct {
 			APIServerEndpoint, Token string
 			CACertHashes             []string
@@ -45,13 +46,27 @@ type joinConfiguration struct {
 	}
 }
 
+type clusterConfiguration struct {
+	CertificatesDir string
+	Etcd            struct{ External *struct{ CertFile string } }
+}
+
+func (s *Site) configuration(ctx context.Context) (clusterConfiguration, error) {
+	config := clusterConfiguration{CertificatesDir: usualPKI}
+	stored, err := s.client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "kubeadm-config", metav1.GetOptions{})
+	if err != nil {
+		return config, err
+	}
+	return config, yaml.Unmarshal([]byte(stored.Data["ClusterConfiguration"]), &config)
+}
+
 func (p process) kubeadm(ctx context.Context, args []string) error {
 	config := []byte(p.State().Files[args[len(args)-1]])
 	switch args[0] {
 	case "join":
 		return p.join(ctx, config)
 	case "reset":
-		return p.reset(ctx, !slices.Contains(args, "remove-etcd-member"))
+		return p.reset(ctx, cmp.Or(valueOf(args, "--cert-dir"), usualPKI), !slices.Contains(args, "remove-etcd-member"))
 	case "init":
 		var init struct{ CertificateKey string }
 		if err := yaml.Unmarshal(config, &init); err != nil {
@@ -76,6 +91,12 @@ func (p process) join(ctx context.Context, text []byte) error {
 	}
 	if err := p.discover(ctx, &config); err != nil {
 		return err
+	}
+	// kubeadm writes the CA to caCertPath, and tells the kubelet to find it in certificatesDir.
+	if stored, err := p.site.configuration(ctx); err != nil {
+		return err
+	} else if wanted := stored.CertificatesDir + "/ca.crt"; config.ControlPlane == nil && cmp.Or(config.CACertPath, usualPKI+"/ca.crt") != wanted {
+		return errors.New("the kubelet is not running: unable to load client CA file " + wanted)
 	}
 	spec := machine.Spec{Name: config.NodeRegistration.Name, Taints: config.NodeRegistration.Taints}
 	for _, arg := range config.NodeRegistration.KubeletExtraArgs {
@@ -125,12 +146,15 @@ func (p process) discover(ctx context.Context, config *joinConfiguration) error 
 }
 
 func (p process) startKubelet(ctx context.Context) error {
+	if p.State().Node != "" {
+		return nil
+	}
 	p.Edit(func(s *State) { s.Joins++ })
 	return p.Join(ctx, machine.Spec{}, false)
 }
 
-func (p process) reset(ctx context.Context, leaveEtcd bool) error {
-	node := p.State().Node
+func (p process) reset(ctx context.Context, pki string, leaveEtcd bool) error {
+	node, address := p.State().Node, p.State().Address
 	if err := p.noteUndrained(ctx); err != nil {
 		return err
 	}
@@ -138,14 +162,17 @@ func (p process) reset(ctx context.Context, leaveEtcd bool) error {
 		if s.Node = ""; node != "" {
 			s.Resets++
 		}
-		for _, file := range []string{caFile, kubeletConf, apiManifest} {
+		for _, file := range []string{pki + "/ca.crt", kubeletConf, apiManifest} {
 			delete(s.Files, file)
+		}
+		if leaveEtcd {
+			delete(s.Files, EtcdData)
 		}
 	})
 	// Like kubeadm, it fails to remove its member without saying so, if it is told to.
 	_, stays := p.State().Fails["leave etcd"]
 	p.site.EditMembers(func(m *Member) bool {
-		m.Healthy = m.Healthy && m.Name != node
+		m.Healthy = m.Healthy && m.Address != address
 		return m.Name != node || stays || !leaveEtcd
 	})
 	return nil

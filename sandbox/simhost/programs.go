@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,7 +20,7 @@ func (p process) exec(ctx context.Context, args []string) int {
 		}
 	}
 	if answer := map[string]string{
-		"uname -n": state.Hostname, "hostname -f": state.Hostname, "hostname -I": state.Address,
+		"uname -n": state.Hostname, "hostname -f": state.Hostname, "hostname -I": state.Address + " " + state.MoreAddresses,
 		"date +%s": fmt.Sprint(time.Now().Add(state.Skew).Unix()), "id -u": map[bool]string{true: "0", false: "1000"}[p.user == "root"],
 		"kubeadm version -o short": state.Kubeadm, "kubelet --version": "Kubernetes " + state.Kubelet, "env": strings.Join(p.env, "\n") + "\n",
 	}[line]; answer != "" {
@@ -30,7 +32,14 @@ func (p process) exec(ctx context.Context, args []string) int {
 		return p.interpret(ctx, args[2], args[min(4, len(args)):])
 	case "sudo":
 		return p.sudo(ctx, args[1:])
+	case "getent":
+		return p.getent(args[len(args)-1])
+	case "pgrep":
+		return p.pgrepEtcd()
 	case "cat", "tail", "grep", "ls":
+		if args[0] == "grep" && args[1] == "-rlwF" {
+			return p.search(args)
+		}
 		return p.show(args)
 	}
 	if p.user != "root" {
@@ -52,16 +61,22 @@ func (p process) administer(ctx context.Context, args []string) int {
 	case args[0] == "kubeadm":
 		err = p.kubeadm(ctx, args[1:])
 	case args[0] == "curl":
-		err = p.curl(args[1:])
+		err = p.curl(ctx, args[1:])
+	case line == "apt-get update":
 	case args[0] == "apt-get":
 		p.Edit(func(s *State) { s.Updates++ })
 		err = p.noteUndrained(ctx)
 	case line == "systemctl reboot":
 		err = p.reboot(ctx)
+	case line == "reboot":
+		// Going down, the host ends every process with SIGTERM.
+		if err = p.reboot(ctx); err == nil {
+			return 128 + 15
+		}
 	case line == "systemctl start kubelet":
 		err = p.startKubelet(ctx)
 	case line == "systemctl disable --now kubelet":
-		err = p.reset(ctx, false)
+		err = p.reset(ctx, usualPKI, false)
 	default:
 		p.complain("sh: %s: not found", args[0])
 		return 127
@@ -96,12 +111,12 @@ func (p process) show(args []string) (status int) {
 		input, _ := io.ReadAll(p.stdin) // What came before an error is the input.
 		files, paths = map[string]string{"-": string(input)}, []string{"-"}
 	}
-	for _, path := range paths {
-		text, exists := files[path]
+	for _, file := range paths {
+		text, exists := files[file]
 		if !exists {
-			status = p.complain("%s: %s: No such file or directory", args[0], path)
+			status = p.complain("%s: %s: No such file or directory", args[0], file)
 		} else if args[0] == "ls" {
-			text = path + "\n"
+			text = file + "\n"
 		}
 		for line := range strings.Lines(text) {
 			if args[0] != "grep" || strings.Contains(strings.ToLower(line), args[2]) {
@@ -110,4 +125,44 @@ func (p process) show(args []string) (status int) {
 		}
 	}
 	return status
+}
+
+// search is grep for the names of the files that hold a word. The word follows "-e", and the folders "--".
+func (p process) search(args []string) int {
+	status, word := 1, regexp.MustCompile(`\b`+regexp.QuoteMeta(valueOf(args, "-e"))+`\b`)
+	for file, text := range p.State().Files {
+		inside := slices.ContainsFunc(args[slices.Index(args, "--")+1:], func(folder string) bool { return strings.HasPrefix(file, folder+"/") })
+		if inside && word.MatchString(text) && !slices.Contains(args, "--exclude="+path.Base(file)) {
+			fmt.Fprintln(p.stdout, file)
+			status = 0
+		}
+	}
+	return status
+}
+
+func (p process) getent(name string) int {
+	addresses := read(p.site, &p.site.endpoint)
+	if !strings.HasPrefix(Endpoint, name+":") || len(addresses) == 0 {
+		return 2
+	}
+	for _, address := range addresses {
+		fmt.Fprintf(p.stdout, "%s STREAM %s\n%[1]s DGRAM\n%[1]s RAW\n", address, name)
+	}
+	return 0
+}
+
+func (p process) pgrepEtcd() int {
+	if !slices.ContainsFunc(p.site.Members(), func(m Member) bool { return m.Healthy && m.Address == p.State().Address }) {
+		return 1
+	}
+	fmt.Fprintln(p.stdout, "812")
+	return 0
+}
+
+// valueOf returns the word after a flag, or "".
+func valueOf(args []string, flag string) string {
+	if i := slices.Index(args, flag); i >= 0 && i+1 < len(args) {
+		return args[i+1]
+	}
+	return ""
 }

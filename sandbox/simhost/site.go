@@ -50,6 +50,7 @@ type Site struct {
 	calls     []Call
 	fault     Fault
 	undrained []string
+	endpoint  []string
 }
 
 // Call is a command that a host was sent.
@@ -81,6 +82,7 @@ var authority = sync.OnceValues(func() (c certificate, _ error) {
 // Start makes the cluster look as if kubeadm had made it, and dir a home.
 func Start(ctx context.Context, client kubernetes.Interface, dir string) (*Site, error) {
 	s := &Site{Dir: dir, client: client}
+	s.PointEndpointAt("192.0.2.1")
 	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	info, err := client.Discovery().ServerVersion()
 	if err != nil {
@@ -132,6 +134,13 @@ func (s *Site) Found(ctx context.Context, master string, nodes ...string) error 
 		}
 	}
 	return nil
+}
+
+// PointEndpointAt sets the addresses that the name of Endpoint resolves to. At first it is a load balancer's.
+func (s *Site) PointEndpointAt(addresses ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.endpoint = addresses
 }
 
 // Host returns the host of a name, or nil.

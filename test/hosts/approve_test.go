@@ -3,9 +3,11 @@ package hosts_test
 import (
 	"crypto/ed25519"
 	"crypto/x509/pkix"
+	"fmt"
 	"net"
 	"strings"
 	"testing"
+	"time"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +17,7 @@ import (
 
 	"poolwright.dev/poolwright/sandbox/machine"
 	"poolwright.dev/poolwright/sandbox/simhost"
+	"poolwright.dev/poolwright/test/rig"
 )
 
 const bootstrapper = "system:serviceaccount:openshift-machine-config-operator:node-bootstrapper"
@@ -86,4 +89,55 @@ func TestApproverApprovesTheTwoRequestsOfAnExpectedHostAndNoOther(t *testing.T) 
 			w.want("the decisions", "client=Approved serving=Approved", w.decided())
 		})
 	}
+}
+
+func TestApproverFailsAHostWhoseKeyHasChanged(t *testing.T) {
+	w := begin(t, "[new_workers]\nw1 ip=192.0.2.12\n", "w1")
+	w.poseAsOKD("4.19")
+	w.Write(".ssh/known_hosts", "")
+	_, _, err := w.Site.Keys.NewHostKey(fmt.Sprint("127.0.0.1:", w.Site.Host("w1").Port))
+	w.Check(err)
+	w.Must(1, w.Command("scaleup --dry-run"), "Failed checks:", "is not the one in known_hosts")
+}
+
+func TestApproverRefusesTwoKeysForOneName(t *testing.T) {
+	w := begin(t, "[new_workers]\nw1\n", "w1")
+	w.poseAsOKD("4.19")
+	w.request("one", bootstrapper, "w1")
+	w.request("another", bootstrapper, "w1")
+	w.Must(1, w.Command("scaleup --yes --timeout 15s"), "another and one", "different keys")
+	w.want("the decisions", "", w.decided())
+}
+
+func TestApproverLeavesAnOldRequestAlone(t *testing.T) {
+	const age = 20 * time.Hour
+	w := begin(t, "[new_workers]\nw1\n", "w1")
+	w.request("old", bootstrapper, "w1")
+	w.poseAsVersion("v1.34.3", age)
+	w.edit("w1", func(s *simhost.State) { s.Skew = age })
+	ctx, cut := rig.CutOff(t.Context())
+	running := w.Begin(ctx, w.Command("scaleup --yes --method approve")...)
+	w.Eventually("a decision", func() bool { return running.Said("old is left alone") || w.decided() != "" })
+	cut()
+	running.Wait()
+	w.want("the decisions", "", w.decided())
+}
+
+func TestApprovalFromAHostsFormerLifeDoesNotCount(t *testing.T) {
+	w := begin(t, "[new_workers]\nw1\n", "w1")
+	w.poseAsOKD("4.19")
+	w.request("former", "system:node:w1", "w1", w.state("w1").Address)
+	requests := w.Plane.Client.CertificatesV1().CertificateSigningRequests()
+	csr, err := requests.Get(t.Context(), "former", metav1.GetOptions{})
+	w.Check(err)
+	csr.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{
+		Type: certificatesv1.CertificateApproved, Status: "True", LastUpdateTime: metav1.NewTime(time.Now().Add(-30 * time.Minute)),
+	}}
+	_, err = requests.UpdateApproval(t.Context(), csr.Name, csr, metav1.UpdateOptions{})
+	w.Check(err)
+	w.Check(w.Site.Host("w1").Join(t.Context(), machine.Spec{}, false))
+	running := w.Begin(t.Context(), w.Command("scaleup --yes")...)
+	w.Await(running, "the serving request of w1")
+	w.request("serving", "system:node:w1", "w1", w.state("w1").Address)
+	w.Finish(running, "approved the serving request serving")
 }

@@ -99,3 +99,14 @@ func (w world) addMasters(names ...string) {
 	w.List(w.Listed() + "[new_masters]\n" + strings.Join(names, "\n") + "\n")
 	w.scaleup(0)
 }
+
+// configure adds lines to the ClusterConfiguration that kubeadm has stored.
+func (w world) configure(lines string) {
+	w.T.Helper()
+	stored := w.Plane.Client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	config, err := stored.Get(w.T.Context(), "kubeadm-config", metav1.GetOptions{})
+	w.Check(err)
+	config.Data["ClusterConfiguration"] += lines
+	_, err = stored.Update(w.T.Context(), config, metav1.UpdateOptions{})
+	w.Check(err)
+}

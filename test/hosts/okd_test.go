@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -16,19 +17,31 @@ import (
 
 // poseAsOKD puts a proxy before the control plane, which answers the questions that tell a release of OKD.
 func (w world) poseAsOKD(release string) {
+	answers := map[string]string{"/apis/config.openshift.io/v1/clusterversions/version": `{"status": {"desired": {"version": "` + release + `.0"}}}`}
+	if minor, isOld := strings.CutPrefix(release, "3."); isOld {
+		answers = map[string]string{"/oapi": "{}", "/version": `{"gitVersion": "v1.` + minor + `.0+a0ce1bc657"}`}
+	}
+	w.pose(answers, 0)
+}
+
+func (w world) poseAsVersion(version string, ahead time.Duration) {
+	w.pose(map[string]string{"/version": `{"gitVersion": "` + version + `"}`}, ahead)
+}
+
+// pose answers some paths itself, with a clock that is ahead.
+func (w world) pose(answers map[string]string, ahead time.Duration) {
 	target, err := url.Parse(w.Plane.Config.Host)
 	w.Check(err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport, err = rest.TransportFor(w.Plane.Config)
 	w.Check(err)
-	answers := map[string]string{"/apis/config.openshift.io/v1/clusterversions/version": `{"status": {"desired": {"version": "` + release + `.0"}}}`}
-	if minor, isOld := strings.CutPrefix(release, "3."); isOld {
-		answers = map[string]string{"/oapi": "{}", "/version": `{"gitVersion": "v1.` + minor + `.0+a0ce1bc657"}`}
-	}
 	routes := http.NewServeMux()
 	routes.Handle("/", proxy)
 	for path, answer := range answers {
-		routes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, answer) })
+		routes.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Date", time.Now().Add(ahead).UTC().Format(http.TimeFormat))
+			fmt.Fprint(w, answer)
+		})
 	}
 	server := httptest.NewServer(routes)
 	w.T.Cleanup(server.Close)

@@ -93,3 +93,17 @@ func TestFailedUpdateIsNotRebootedAndAnotherCommandIsAnotherRollout(t *testing.T
 	roll(0)
 	w.want("the updates and reboots", []int{2, 2}, []int{w.state("r1").Updates, w.state("r1").Reboots})
 }
+
+func TestCommandThatEndsWithARebootRunsOnce(t *testing.T) {
+	w := begin(t, "")
+	spec := w.Group("nodes")
+	spec.Hosts.UpdateCommand, spec.Hosts.Reboot = "apt-get -y upgrade && reboot", false
+	file := w.PoolFile("nodes", spec)
+	w.Must(0, rig.Line("apply --yes -f", file))
+	w.Must(0, rig.Line("roll --yes -f", file), "n1 rebooted before its command had returned")
+	w.want("the updates and reboots", []int{1, 1}, []int{w.state("n1").Updates, w.state("n1").Reboots})
+
+	// Where the pool reboots, nothing says that the command was through.
+	spec.Hosts.Reboot = true
+	w.Must(1, rig.Line("roll --yes -f", w.PoolFile("nodes", spec)), "it was cut off")
+}

@@ -4,8 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"poolwright.dev/poolwright/sandbox/machine"
 	"poolwright.dev/poolwright/sandbox/simhost"
 	"poolwright.dev/poolwright/sandbox/workload"
@@ -77,12 +75,70 @@ func TestRemovalSparesTheAPIsOwnHostAndAnExternalEtcdMember(t *testing.T) {
 	w.List(strings.Replace(w.Listed(), "m2", "m2 access_ip="+api, 1))
 	w.Must(1, w.Command("remove m2 --yes"), "every node reaches the API at its address "+api)
 
-	stored := w.Plane.Client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
-	config, err := stored.Get(t.Context(), "kubeadm-config", metav1.GetOptions{})
-	w.Check(err)
-	config.Data["ClusterConfiguration"] += "etcd: {external: {endpoints: ['https://n1:2379']}}\n"
-	_, err = stored.Update(t.Context(), config, metav1.UpdateOptions{})
-	w.Check(err)
+	w.configure("etcd: {external: {endpoints: ['https://n1:2379']}}\n")
+	w.Must(1, w.Command("remove n1 --yes"), "an etcd member that kubeadm does not manage")
+	w.List(strings.Replace(w.Listed(), "[etcd]\nn1\n", "", 1))
 	w.Must(1, w.Command("remove n1 --yes"), "an etcd member that kubeadm does not manage")
 	w.wantNodes("m1 m2 n1")
+}
+
+// kubeadm reset only warns if it cannot remove the member, and then stops it and wipes its data.
+func TestOneOfTwoMastersLeavesEtcdBeforeItIsReset(t *testing.T) {
+	w := begin(t, "", "m2")
+	w.addMasters("m2")
+	w.edit("m2", func(s *simhost.State) { s.Fails["leave etcd"] = "" })
+	w.Must(0, w.Command("remove m2 --yes --timeout 30s"), "drain, leave etcd, reset")
+	w.want("etcd", []simhost.Member{{Name: "m1", Address: w.state("m1").Address, Healthy: true}}, w.Site.Members())
+	if _, left := w.state("m2").Files[simhost.EtcdData]; left {
+		t.Error("m2 keeps its copy of the cluster's secrets, and cannot join again")
+	}
+}
+
+func TestMemberUnderAnotherNameLeavesEtcdToo(t *testing.T) {
+	w := begin(t, "", "m2")
+	w.addMasters("m2")
+	w.Site.EditMembers(func(m *simhost.Member) bool { m.Name, m.Peer = "etcd-"+m.Name, m.Name+".etcd.invalid"; return true })
+	w.Must(0, w.Command("remove m2 --yes"))
+	w.wantMembers("etcd-m1")
+}
+
+// kubeadm's guide maps controlPlaneEndpoint to the first master in DNS, until there is a load balancer.
+func TestMasterStaysWhileTheEndpointLeadsOnlyToIt(t *testing.T) {
+	w := begin(t, "", "m2", "m3")
+	w.addMasters("m2", "m3")
+	m2, m3 := w.state("m2").Address, w.state("m3").Address
+	w.Site.PointEndpointAt(m2)
+	w.Must(1, w.Command("remove m2 --yes"), "every node reaches the API at", m2)
+	w.Must(1, w.Command("remove m2 --yes --skip-reset"), "every node reaches the API at")
+	w.Site.PointEndpointAt()
+	w.Must(1, w.Command("remove m2 --yes"), "does not resolve")
+	w.Site.PointEndpointAt(m2, m3)
+	w.Must(1, w.Command("remove m2 m3 --yes"), "every node reaches the API at")
+	w.wantMembers("m1 m2 m3")
+	w.Must(0, w.Command("remove m2 --yes"), "take "+m2+" out of")
+}
+
+func TestMasterWithAFloatingAddressLeavesIfAnotherTakesItOver(t *testing.T) {
+	const floating = "192.0.2.100"
+	w := begin(t, "", "m2")
+	w.addMasters("m2")
+	w.Site.PointEndpointAt(floating)
+	w.edit("m2", func(s *simhost.State) { s.MoreAddresses = floating })
+	w.edit("m1", func(s *simhost.State) {
+		s.Files["/etc/kubernetes/manifests/etcd.yaml"] = "m2=https://" + floating + ":2380"
+	})
+	w.Must(1, w.Command("remove m2 --yes"), "every node reaches the API at")
+	w.edit("m1", func(s *simhost.State) {
+		s.Files["/etc/keepalived/keepalived.conf"] = "virtual_ipaddress { " + floating + "/24 }"
+	})
+	w.Must(0, w.Command("remove m2 --yes"))
+}
+
+func TestHostWhoseNodeHasAnUnknownNameIsDrained(t *testing.T) {
+	w := begin(t, "w1\n", "w1")
+	w.Check(w.Site.Host("w1").Join(t.Context(), machine.Spec{Name: "asset-4711"}, false))
+	w.Occupy("shop", workload.Pod{}, "asset-4711")
+	w.Must(0, w.Command("remove w1 --yes"))
+	w.want("the undrained pods", []string(nil), w.Site.Undrained())
+	w.wantNodes("m1 n1")
 }

@@ -112,7 +112,7 @@ func TestInventoryIsCheckedFirst(t *testing.T) {
 		"[OSEv3:children]\nmasters\nnodes\n[new_nodes]\nw1\n":                   "hosts:8: new_nodes is not a child of OSEv3",
 		"[OSEv3:children]\nmasters\nnodes\nnew_masters\n[new_masters]\nm2\n":    "hosts:10: m2 is a new master but no new node",
 		"[new_masters]\nm2 openshift_node_labels=\"{'region': 'infra'}\"\n":     "hosts:6: no infra host takes pods",
-		"[new_nodes]\nw1 ansible_user=\"{{ admin }}\"\n":                        "hosts:6: ansible_user holds a Jinja template",
+		"[new_nodes]\nw1 ansible_user=\"{{ admin }}\"\n":                        "hosts:6: ansible_user refers to admin, which the inventory does not set",
 		"[new_nodes]\nw1 openshift_node_labels={'region':'primary'}\n":          "hosts:6: openshift_node_labels is not a dictionary",
 		"[new_nodes]\nw1 openshift_node_labels=\"{'team': 'a; touch /x'}\"\n":   "hosts:6: openshift_node_labels.team is not a valid label",
 		"[new_nodes]\nw1 ansible_user='$(touch x)'\n":                           "holds a character that none can have",

@@ -85,7 +85,7 @@ func TestUsersOwnMasterConnectionIsUsed(t *testing.T) {
 func TestScriptThatExitsWith255IsNotRunAgain(t *testing.T) {
 	w := begin(t, "")
 	spec := w.Group("nodes")
-	spec.Hosts.UpdateCommand = "apt-get update; exit 255"
+	spec.Hosts.UpdateCommand = "apt-get -y upgrade; exit 255"
 	w.Must(0, rig.Line("apply --yes -f", w.PoolFile("nodes", spec)))
 	w.Must(1, rig.Line("roll --yes -f", w.PoolFile("nodes", spec)), "exit status 255")
 	w.want("the updates", 1, w.state("n1").Updates)
@@ -150,4 +150,13 @@ func TestSecretsGoOverStdinAndAreNeverShown(t *testing.T) {
 			t.Errorf("%s is left on the host", path)
 		}
 	}
+}
+
+// Ansible's guide to Vault keeps the name in the clear, and the value in a file beside it.
+func TestSudoPasswordComesFromAnotherVariable(t *testing.T) {
+	w := begin(t, "[new_nodes]\nw1 ansible_user=deploy\n", "w1")
+	w.edit("w1", func(s *simhost.State) { s.SudoPassword = "not-a-real-one" })
+	w.Write("host_vars/w1/vars.yml", "ansible_become_password: \"{{ vault_become_password }}\"\n")
+	w.Write("host_vars/w1/vault.yml", "vault_become_password: not-a-real-one\n")
+	w.scaleup(0)
 }

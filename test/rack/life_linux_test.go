@@ -24,7 +24,8 @@ func TestLifeOfAClusterOfRealHosts(t *testing.T) {
 	w.step("a killed join is finished", killedJoinIsFinished)
 	w.step("a master joins after a power cut", masterJoins)
 	w.step("the masters roll", mastersRoll)
-	w.step("a master is removed", masterIsRemoved)
+	w.step("the endpoint's master stays", endpointsMasterStays)
+	w.step("a master is removed while kubeadm cannot reach etcd", masterIsRemoved)
 }
 
 func workersJoin(w world) {
@@ -37,6 +38,7 @@ func workersJoin(w world) {
 	if labels := w.node("w2").Labels; labels["zone"] != "east" || !strings.Contains(w.on("m1", "kubectl --kubeconfig /etc/kubernetes/admin.conf get node w2"), "worker") {
 		w.Errorf("w2 has the labels %v", labels)
 	}
+	w.on("w2", "test -e "+certificatesDir+"/ca.crt && ! test -e /etc/kubernetes/pki/ca.crt")
 	w.holds("w2's log of logins", w.on("w2", "cat /var/log/sshd.log"), "for ops from "+w.hosts["w1"].Address)
 	if got := w.on("m1", logins) + w.on("w1", logins); got != "01" {
 		w.Errorf("m1 and w1 had %q logins, want none and one", got)
@@ -107,7 +109,7 @@ func mastersRoll(w world) {
 func workerIsRemoved(w world) {
 	w.must(0, "hosts remove -i hosts.ini --yes w2", "w2 has left")
 	w.wantReady("m1 w1")
-	w.on("w2", "! test -e /etc/kubernetes/kubelet.conf && ! systemctl is-active kubelet")
+	w.on("w2", "! test -e /etc/kubernetes/kubelet.conf && ! test -e "+certificatesDir+"/ca.crt && ! systemctl is-active kubelet")
 	if strings.Contains(w.inventory(), "2") || w.runningPod().Spec.NodeName != "w1" {
 		w.Errorf("w2 is still listed, or has the pod:\n%s", w.inventory())
 	}
@@ -168,11 +170,29 @@ func masterJoins(w world) {
 	})
 }
 
+func endpointsMasterStays(w world) {
+	const kubectl, remove, floating = "kubectl --kubeconfig /etc/kubernetes/admin.conf --namespace kube-system ", "hosts remove -i hosts.ini --dry-run ", "10.77.0.200"
+	w.must(1, remove+"m1", "every node reaches the API at its address")
+	setEndpoint := func(name string) {
+		w.on("m1", kubectl+"get configmap kubeadm-config -o yaml | sed 's/controlPlaneEndpoint: .*/controlPlaneEndpoint: "+name+":6443/' | "+kubectl+"replace -f -")
+	}
+	setEndpoint("api.rack.invalid")
+	defer setEndpoint(w.hosts["m1"].Address)
+	w.on("m1", "echo "+floating+" api.rack.invalid >>/etc/hosts")
+	w.on("m2", "ip address add "+floating+"/32 dev eth0")
+	w.must(1, remove+"m2", "every node reaches the API at its address api.rack.invalid, "+floating)
+	w.on("m1", "mkdir -p /etc/keepalived && echo 'virtual_ipaddress { "+floating+"/32 }' >/etc/keepalived/keepalived.conf")
+	w.must(0, remove+"m2")
+}
+
+// Without its client's key, kubeadm reset would only warn, and wipe the member whose vote m1 needs.
 func masterIsRemoved(w world) {
-	w.must(1, "hosts remove -i hosts.ini --yes m1", "every node reaches the API at its address")
+	w.on("m2", "rm "+certificatesDir+"/etcd/healthcheck-client.key")
 	w.must(0, "hosts remove -i hosts.ini --yes m2", "m2 has left")
 	w.wantReady("m1 w1 w2 w3")
 	if w.members() != 1 {
 		w.Errorf("etcd has %d members", w.members())
 	}
+	w.on("m1", "kubectl --kubeconfig /etc/kubernetes/admin.conf create configmap written-alone")
+	w.on("m2", "! test -e /var/lib/etcd/member && ! test -e "+certificatesDir+"/ca.key")
 }

@@ -22,6 +22,9 @@ import (
 // patience ends a step that would hang, on a busy machine too.
 const patience = 4 * time.Minute
 
+// certificatesDir is kubespray's, so that nothing works only by kubeadm's default.
+const certificatesDir = "/etc/kubernetes/ssl"
+
 // world is a cluster whose first master is m1.
 type world struct {
 	*testing.T
@@ -52,7 +55,7 @@ func begin(t *testing.T, names ...string) world {
 		"Host w3\n  ProxyCommand ssh -F none -i .ssh/id_ed25519 -o UserKnownHostsFile=.ssh/known_hosts -W %h:%p root@"+hosts[0].Address+"\n"+
 		"Host *\n  IdentityFile .ssh/id_ed25519\n  UserKnownHostsFile .ssh/known_hosts\n")
 	w.write("group_vars/all.yml", "ansible_ssh_common_args: -F .ssh/config\nansible_user: ops\nkubeadm_ignore_preflight_errors: ["+rack.IgnoredCheck+"]\n")
-	w.client, err = hosts[0].Init(t.Context())
+	w.client, err = hosts[0].Init(t.Context(), "certificatesDir: "+certificatesDir)
 	w.check(err)
 	return w
 }

@@ -3,6 +3,7 @@ package hosts
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -14,6 +15,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"poolwright.dev/poolwright/internal/provider/hosts/remote"
 )
 
 // bootPatience lets a machine boot from its image and install itself.
@@ -22,7 +25,11 @@ const bootPatience = time.Hour
 // approvalJoin is for hosts that start their own kubelet, and only need their certificates.
 type approvalJoin struct{ *Scaleup }
 
-func (j *approvalJoin) checkCluster(context.Context) {}
+func (j *approvalJoin) checkCluster(context.Context) {
+	if err := j.Cluster.canApprove(); err != nil {
+		j.fail(err)
+	}
+}
 
 // checkHost asks the host for its names if it can. One that has yet to boot is taken at the inventory's word.
 func (j *approvalJoin) checkHost(ctx context.Context, a *Addition) {
@@ -36,6 +43,10 @@ func (j *approvalJoin) checkHost(ctx context.Context, a *Addition) {
 	err := j.meet(ctx, a)
 	if err == nil {
 		j.checkBasics(a)
+		return
+	}
+	if errors.Is(err, remote.ErrHostKeyChanged) {
+		a.check(err)
 		return
 	}
 	a.Node = strings.ToLower(cmp.Or(a.override, a.Host))
@@ -81,53 +92,47 @@ func (s *Scaleup) approve(ctx context.Context, a *Addition, kind requestKind) er
 		if kind == clientRequest && node != nil {
 			return "", nil
 		}
-		approved, objection, err := s.review(ctx, id, kind)
+		r, err := s.review(ctx, id, kind, node)
 		switch {
 		case err != nil:
 			return "", err
-		case approved && kind == clientRequest:
+		case r.approved && kind == clientRequest:
 			return "node " + a.Node + " to register", nil
-		case approved:
+		case r.approved:
 			return "", nil
-		case objection != "":
-			return fmt.Sprintf("a %s request to approve (%s)", kind.name, objection), nil
+		case r.objection != "":
+			return fmt.Sprintf("a %s request to approve (%s)", kind.name, r.objection), nil
 		// Approved requests are deleted after an hour, and a kubelet without its certificate keeps asking.
-		case node != nil && time.Since(node.CreationTimestamp.Time) > time.Hour:
+		case node != nil && s.Cluster.now().Sub(node.CreationTimestamp.Time) > time.Hour:
 			return "", nil
+		case r.abandoned != "":
+			return fmt.Sprintf("a %s request to approve (%s is left alone, as no kubelet waits for one so old)", kind.name, r.abandoned), nil
 		}
 		return fmt.Sprintf("the %s request of %s", kind.name, a.Node), nil
 	})
 }
 
-// review reports whether one of the identity's requests is approved, and why a near miss is not.
-func (s *Scaleup) review(ctx context.Context, id identity, kind requestKind) (approved bool, objection string, _ error) {
-	requests := s.Cluster.client.CertificatesV1().CertificateSigningRequests()
-	list, err := requests.List(ctx, metav1.ListOptions{FieldSelector: "spec.signerName=" + kind.signer})
+// review approves those of the identity's requests that are fit. The node is nil until it has registered.
+func (s *Scaleup) review(ctx context.Context, id identity, kind requestKind, node *corev1.Node) (review, error) {
+	list, err := s.Cluster.client.CertificatesV1().CertificateSigningRequests().List(ctx, metav1.ListOptions{FieldSelector: "spec.signerName=" + kind.signer})
 	if apierrors.IsForbidden(err) {
-		return false, "", s.Cluster.explain("listing certificate requests", err)
+		return review{}, s.Cluster.explain("listing certificate requests", err)
 	} else if err != nil {
-		return false, s.Cluster.explain("listing certificate requests", err).Error(), nil
+		return review{objection: s.Cluster.explain("listing certificate requests", err).Error()}, nil
 	}
-	for i := range list.Items {
-		csr := &list.Items[i]
-		request, err := parseRequest(csr)
-		if err != nil || shortName(strings.TrimPrefix(request.Subject.CommonName, nodeUserPrefix)) != shortName(id.node) {
-			continue
-		}
-		decided := len(csr.Status.Conditions) > 0
-		if why := id.objection(kind, &csr.Spec, request); why != "" && !decided {
-			objection = csr.Name + " is left alone, as " + why
-		} else if decided {
-			// A person may have approved by hand what we would not.
-			approved = approved || request.Subject.CommonName == nodeUserPrefix+id.node && csr.Status.Conditions[0].Type == certificatesv1.CertificateApproved
-		} else if err := s.grant(ctx, csr); err == nil {
-			approved = true
+	r, err := id.review(kind, list.Items, node, s.Cluster.now())
+	for _, csr := range r.fit {
+		switch err := s.grant(ctx, csr); {
+		case err == nil:
+			r.approved = true
 			s.board.sink.Note(fmt.Sprintf("approved the %s request %s of %s", kind.name, csr.Name, id.node))
-		} else if apierrors.IsForbidden(err) {
-			return false, "", s.Cluster.explain("approving "+csr.Name, err)
+		case apierrors.IsForbidden(err):
+			return r, s.Cluster.explain("approving "+csr.Name, err)
+		default:
+			r.objection = s.Cluster.explain("approving "+csr.Name, err).Error()
 		}
 	}
-	return approved, objection, nil
+	return r, err
 }
 
 func (s *Scaleup) grant(ctx context.Context, csr *certificatesv1.CertificateSigningRequest) error {

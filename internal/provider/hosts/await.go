@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 )
+
+const forever = time.Duration(math.MaxInt64)
 
 // await asks look until it names nothing more to wait for, and shows what it names meanwhile.
 func await(ctx context.Context, limit time.Duration, show func(string), look func() (waiting string, err error)) error {

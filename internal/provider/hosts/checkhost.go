@@ -23,7 +23,7 @@ func (s *Scaleup) meet(ctx context.Context, a *Addition) (err error) {
 	if a.conn, err = login(ctx, s.dialer, a.host); err != nil {
 		return err
 	}
-	if a.facts, err = probe(ctx, a.conn, s.Cluster.Kind == OKD3 && s.Cluster.minor() < 10); err != nil {
+	if a.facts, err = s.Cluster.probe(ctx, a.conn); err != nil {
 		return err
 	}
 	fqdn := a.facts.fqdn

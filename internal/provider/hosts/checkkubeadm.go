@@ -3,7 +3,6 @@ package hosts
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -37,7 +36,7 @@ func (j *kubeadmJoin) checkHost(ctx context.Context, a *Addition) {
 // checkLeftovers tells a join of this cluster that did not end from the files of another cluster.
 func (j *kubeadmJoin) checkLeftovers(a *Addition) {
 	k, f, node := j.Cluster.kubeadm, a.facts, j.Cluster.node(a.Node)
-	hasControlPlane := slices.Contains(f.leftovers, "/etc/kubernetes/manifests/kube-apiserver.yaml")
+	hasControlPlane := f.hasControlPlane()
 	switch {
 	case f.authority != "" && !k.owns(f.authority):
 		a.fail("it holds the CA of another cluster; if it has left that one, run kubeadm reset on it")

@@ -18,11 +18,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-const (
-	usualPlaybooks = "/usr/share/ansible/openshift-ansible"
-	// lastPlaybookMinor is the last release of OKD 4 that takes RHEL workers.
-	lastPlaybookMinor = 18
-)
+const usualPlaybooks = "/usr/share/ansible/openshift-ansible"
 
 func (j *playbookJoin) folder() string { return cmp.Or(j.options.Playbooks, usualPlaybooks) }
 
@@ -66,10 +62,12 @@ func (j *playbookJoin) checkCluster(ctx context.Context) {
 
 var (
 	releaseBranch = regexp.MustCompile(`refs/heads/release-(\d+\.\d+)`)
-	specVersion   = regexp.MustCompile(`(?m)^Version:\s*([1-9]\d*\.\d+)`)
+	// The spec file of every branch of OKD 4 says 4.1, so there only the archive's own name tells.
+	specVersion = regexp.MustCompile(`(?m)^Version:\s*([13]\.\d+)`)
+	archiveName = regexp.MustCompile(`^openshift-ansible-release-(\d+\.\d+)$`)
 )
 
-// installedRelease asks a checkout's branch, then the package manager, then an unpacked archive's spec file.
+// installedRelease asks a checkout's branch, then the package manager, then an unpacked archive's spec file or name.
 func installedRelease(ctx context.Context, folder string) string {
 	find := func(pattern *regexp.Regexp, file string) string {
 		text, _ := os.ReadFile(filepath.Join(folder, file)) // A missing file says nothing.
@@ -80,7 +78,11 @@ func installedRelease(ctx context.Context, folder string) string {
 	}
 	packaged, _ := exec.CommandContext(ctx, "rpm", "--query", "--queryformat", "%{VERSION}\n", "--file", "--", filepath.Join(folder, "playbooks")).Output()
 	first, _, _ := strings.Cut(string(packaged), "\n")
-	return cmp.Or(find(releaseBranch, ".git/HEAD"), releaseIn(first), find(specVersion, "openshift-ansible.spec"))
+	named := ""
+	if match := archiveName.FindStringSubmatch(filepath.Base(absolute(folder))); match != nil {
+		named = releaseIn(match[1])
+	}
+	return cmp.Or(find(releaseBranch, ".git/HEAD"), releaseIn(first), find(specVersion, "openshift-ansible.spec"), named)
 }
 
 // releaseIn returns a version's first two numbers. Origin 1.N is OKD 3.N.
@@ -100,9 +102,7 @@ func (j *playbookJoin) checkHost(ctx context.Context, a *Addition) {
 		return
 	}
 	if j.checkBasics(a); a.Stage == Registered {
-		if j.Cluster.node(a.Node).Annotations[view.HostAnnotation] == "" {
-			a.warn("it has a Node already, so no playbook runs on it; if an earlier one failed on it, delete that Node first")
-		}
+		j.checkRegistered(a)
 		return
 	}
 	if len(a.facts.leftovers) > 0 {
@@ -120,6 +120,20 @@ func (j *playbookJoin) checkHost(ctx context.Context, a *Addition) {
 	j.checkRoute(ctx, a, endpoint, nil)
 }
 
+// checkRegistered trusts a Node only if it has our annotation, which it gets once its playbook has succeeded.
+func (j *playbookJoin) checkRegistered(a *Addition) {
+	switch c := j.Cluster; {
+	case c.node(a.Node).Annotations[view.HostAnnotation] != "":
+	case c.Kind == OKD3:
+		a.Stage = HalfJoined
+		a.warn("it has a Node, but no playbook is known to have ended well on it, so it runs again; if one did, move the host out of its new groups")
+	case c.canApprove() != nil:
+		a.fail("it has a Node, but no playbook is known to have ended well on it; approve its certificates with oc adm certificate approve, and move it to workers")
+	default:
+		a.Stage = HalfJoined
+	}
+}
+
 // checkVariables finds what the release's playbook would stop at, minutes into its run.
 func (j *playbookJoin) checkVariables(a *Addition) {
 	c, vars := j.Cluster, a.host.Vars()
@@ -133,12 +147,16 @@ func (j *playbookJoin) checkVariables(a *Addition) {
 		return
 	}
 	if v := vars.Get("openshift_hostname"); v.IsSet() && c.minor() >= 10 {
-		a.check(v.Problemf("is refused from OKD 3.10; use openshift_kubelet_name_override"))
+		a.check(v.Problemf("is refused from OKD 3.10; take it out, and give the host that name with hostnamectl"))
+	}
+	onAzure := (&texts{vars: vars}).get("openshift_cloudprovider_kind") == "azure"
+	if v := vars.Get("openshift_kubelet_name_override"); v.IsSet() && c.minor() >= 10 && !onAzure {
+		a.check(v.Problemf("is refused on a new host, except on Azure; take it out, and give the host that name with hostnamectl"))
 	}
 	if v := vars.Get("openshift_node_labels"); v.IsSet() && c.minor() >= 11 {
 		a.check(v.Problemf("is refused by OKD 3.11; put the labels in a node group, and set openshift_node_group_name"))
 	}
-	if !vars.Get("openshift_node_group_name").IsSet() && c.minor() >= 11 {
-		a.fail("OKD 3.11 needs a node group for it; set openshift_node_group_name, such as node-config-compute")
+	if !vars.Get("openshift_node_group_name").IsSet() && c.minor() >= 10 {
+		a.fail("OKD %s needs a node group for it; set openshift_node_group_name, such as node-config-compute", c.Release)
 	}
 }

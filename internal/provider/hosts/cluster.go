@@ -40,6 +40,8 @@ type Cluster struct {
 	client     kubernetes.Interface
 	server     *url.URL
 	kubernetes *version.Version
+	// distribution is set for k3s and RKE2.
+	distribution string
 	// ahead is how far the API server's clock is ahead of ours.
 	ahead time.Duration
 	nodes []corev1.Node
@@ -110,7 +112,7 @@ func (c *Cluster) readVersion(ctx context.Context, transport *http.Client) error
 	if c.kubernetes, err = version.ParseGeneric(info.GitVersion); err != nil {
 		return err
 	}
-	c.Release = c.kubernetes.String()
+	c.Release, c.distribution = c.kubernetes.String(), distributionOf(info.GitVersion)
 	return nil
 }
 
@@ -155,6 +157,9 @@ func (c *Cluster) Flavour() string {
 	return map[Kind]string{Kubeadm: "kubeadm", OKD3: "OKD", OKD4: "OKD", Unknown: "Kubernetes"}[c.Kind] + " " + c.Release
 }
 
+// now is the time by the API server's clock.
+func (c *Cluster) now() time.Time { return time.Now().Add(c.ahead) }
+
 // minor is the second number of the release.
 func (c *Cluster) minor() int { return int(version.MustParseGeneric(c.Release).Minor()) }
 
@@ -177,12 +182,4 @@ func (c *Cluster) explain(doing string, err error) error {
 		return fmt.Errorf("%s on cluster %s: %w; log in as one of its administrators", doing, c.Name, err)
 	}
 	return fmt.Errorf("%s on cluster %s: %w", doing, c.Name, err)
-}
-
-// canDrain says why not, where a rollout cannot run.
-func (c *Cluster) canDrain() error {
-	if c.Kind == OKD3 {
-		return fmt.Errorf("cluster %s runs OKD %s, which lacks the Lease and eviction APIs that a drain needs; only hosts list and hosts scaleup work there", c.Name, c.Release)
-	}
-	return nil
 }

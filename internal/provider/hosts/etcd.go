@@ -14,11 +14,11 @@ import (
 	"poolwright.dev/poolwright/internal/provider/hosts/remote"
 )
 
-// master is a login on an established control-plane host, for certificates and etcd.
+// master is a login on an established control-plane or etcd host, for certificates and etcd.
 type master struct {
-	name    string
-	conn    *remote.Conn
-	kubeadm *kubeadmCluster
+	name string
+	conn *remote.Conn
+	etcd etcdAccess
 }
 
 // openMaster logs in to the first of the inventory's masters that answers, but none of except.
@@ -32,7 +32,7 @@ func (r *Roster) openMaster(ctx context.Context, c *Cluster, dialer *remote.Dial
 	for _, host := range candidates {
 		var conn *remote.Conn
 		if conn, err = login(ctx, dialer, host); err == nil {
-			return &master{host.Name, conn, c.kubeadm}, nil
+			return &master{host.Name, conn, c.kubeadm.etcdAccess(facts{})}, nil
 		}
 		err = fmt.Errorf("master %s: %w", host.Name, err)
 	}
@@ -41,9 +41,8 @@ func (r *Roster) openMaster(ctx context.Context, c *Cluster, dialer *remote.Dial
 
 // askEtcd calls etcd's JSON gateway from the master, so that no key leaves it.
 func (m *master) askEtcd(ctx context.Context, address string, request, reply any) error {
-	const script = `pki=$1/etcd; shift
-curl --silent --show-error --noproxy '*' --max-time 5 --cacert "$pki/ca.crt" --cert "$pki/healthcheck-client.crt" --key "$pki/healthcheck-client.key" "$@"`
-	args := []string{cmp.Or(m.kubeadm.settings.CertificatesDir, "/etc/kubernetes/pki"), "--url", address}
+	const script = `curl --silent --show-error --noproxy '*' --max-time 5 "$@"`
+	args := append(m.etcd.curlFlags(), "--url", address)
 	if request != nil {
 		body, err := json.Marshal(request)
 		if err != nil {
@@ -62,23 +61,44 @@ curl --silent --show-error --noproxy '*' --max-time 5 --cacert "$pki/ca.crt" --c
 	return json.Unmarshal([]byte(output), reply)
 }
 
-const localEtcd = "https://127.0.0.1:2379/v3/cluster/member/"
+// askAny tries one endpoint after another.
+func (m *master) askAny(ctx context.Context, path string, request, reply any) error {
+	err := errors.New("the cluster's configuration names no endpoint of etcd")
+	for _, endpoint := range m.etcd.endpoints {
+		if err = m.askEtcd(ctx, strings.TrimSuffix(endpoint, "/")+path, request, reply); err == nil || errors.Is(err, remote.ErrLost) {
+			break
+		}
+	}
+	return err
+}
+
+const memberAPI = "/v3/cluster/member/"
 
 type etcdMember struct {
 	ID, Name             string
 	PeerURLs, ClientURLs []string
 	IsLearner            bool
-	healthy              bool
+	// answered marks the member that gave the list.
+	healthy, answered bool
 }
 
 type etcdMembers []etcdMember
 
 func (m *master) etcdMembers(ctx context.Context) (etcdMembers, error) {
-	var reply struct{ Members etcdMembers }
-	if err := m.askEtcd(ctx, localEtcd+"list", object{}, &reply); err != nil {
+	var reply struct {
+		Header struct {
+			MemberID string `json:"member_id"`
+		}
+		Members etcdMembers
+	}
+	if err := m.askAny(ctx, memberAPI+"list", object{}, &reply); err != nil {
 		return nil, err
 	}
+	if len(reply.Members) == 0 {
+		return nil, fmt.Errorf("etcd named no members to master %s", m.name)
+	}
 	for i, member := range reply.Members {
+		reply.Members[i].answered = member.ID == reply.Header.MemberID
 		var health struct{ Health string }
 		if len(member.ClientURLs) == 0 {
 			continue
@@ -90,6 +110,19 @@ func (m *master) etcdMembers(ctx context.Context) (etcdMembers, error) {
 		reply.Members[i].healthy = err == nil && health.Health == "true"
 	}
 	return reply.Members, nil
+}
+
+// memberName asks the host's own member for its name, which need not be any of the host's. One that does
+// not answer has no name here, and no vote to lose.
+func (m *master) memberName(ctx context.Context) (string, error) {
+	members, err := m.etcdMembers(ctx)
+	if errors.Is(err, remote.ErrLost) || ctx.Err() != nil {
+		return "", cmp.Or(ctx.Err(), err)
+	}
+	if i := slices.IndexFunc(members, func(member etcdMember) bool { return member.answered }); i >= 0 {
+		return members[i].Name, nil
+	}
+	return "", nil
 }
 
 // etcdTrouble says what to wait for until all members are healthy, but for those of some machines.
@@ -115,7 +148,7 @@ func (m *master) expel(ctx context.Context, its machineNames, show func(string))
 			return "", nil
 		}
 		if err == nil {
-			err = m.askEtcd(ctx, localEtcd+"remove", object{"ID": own[0].ID}, new(struct{}))
+			err = m.askAny(ctx, memberAPI+"remove", object{"ID": own[0].ID}, new(struct{}))
 		}
 		if errors.Is(err, remote.ErrLost) {
 			return "", err
@@ -129,12 +162,19 @@ func (m *master) expel(ctx context.Context, its machineNames, show func(string))
 // machineNames holds a machine's node name and addresses. A member that never started has only an address.
 type machineNames []string
 
+// serves reports whether a URL leads to the machine.
+func (names machineNames) serves(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && names.has(parsed.Hostname())
+}
+
+func (names machineNames) has(name string) bool {
+	return slices.ContainsFunc(names, func(own string) bool { return sameName(own, name) })
+}
+
 func (members etcdMembers) split(names machineNames) (own, others etcdMembers) {
 	for _, member := range members {
-		if member.Name != "" && slices.Contains(names, member.Name) || slices.ContainsFunc(member.PeerURLs, func(peer string) bool {
-			address, err := url.Parse(peer)
-			return err == nil && slices.Contains(names, address.Hostname())
-		}) {
+		if member.Name != "" && slices.Contains(names, member.Name) || slices.ContainsFunc(member.PeerURLs, names.serves) {
 			own = append(own, member)
 		} else {
 			others = append(others, member)

@@ -3,6 +3,7 @@ package hosts
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,11 @@ import (
 
 // stateFolder holds, on each host, a lock, the last command's log, and the marks of unfinished work.
 const stateFolder = "/var/lib/poolwright"
+
+const (
+	apiManifest    = "/etc/kubernetes/manifests/kube-apiserver.yaml"
+	etcdMemberData = "/var/lib/etcd/member"
+)
 
 // probeScript only reads. A fact that a host lacks is left empty.
 const probeScript = `fact() { printf '\n@%s\n' "$1"; shift; "$@" 2>/dev/null; }
@@ -28,10 +34,14 @@ fact system cat /etc/os-release
 fact kubeadm kubeadm version -o short
 fact kubelet kubelet --version
 fact sockets ls -d /run/containerd/containerd.sock /run/crio/crio.sock /run/cri-dockerd.sock
-fact leftovers ls -d /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf /etc/kubernetes/pki/ca.crt /etc/kubernetes/manifests/kube-apiserver.yaml /var/lib/etcd/member /etc/origin/node/node-config.yaml
-fact ca cat /etc/kubernetes/pki/ca.crt
+fact leftovers ls -d /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf "$2/ca.crt" ` + apiManifest + ` ` + etcdMemberData + ` /etc/origin/node/node-config.yaml
+fact ca cat "$2/ca.crt"
 fact joining cat ` + stateFolder + `/joining
 fact updated cat ` + stateFolder + `/updated
+fact updated-in cat ` + stateFolder + `/updated-in
+fact boot cat /proc/sys/kernel/random/boot_id
+fact etcd pgrep -x etcd
+fact etcdctl grep -i etcdctl_ /etc/etcd.env
 fact proxy grep -i _proxy= /etc/environment
 echo; env | grep -i _proxy=
 true`
@@ -46,16 +56,19 @@ type facts struct {
 	kubeadm, kubelet string
 	// authority identifies the cluster whose CA it holds, and joining the one that it began to join.
 	authority, joining string
-	// updated is the key of the last update that it finished.
-	updated       string
-	system, proxy map[string]string
+	// updated is the key of the last update that it finished, and updatedIn the boot that it did so in.
+	updated, updatedIn, bootID string
+	runsEtcd                   bool
+	// etcdctl holds the settings that kubespray leaves on a member for its clients.
+	system, proxy, etcdctl map[string]string
 }
 
-func probe(ctx context.Context, conn *remote.Conn, wantFQDN bool) (facts, error) {
+func (c *Cluster) probe(ctx context.Context, conn *remote.Conn) (facts, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	// Finding the FQDN can hang on DNS, so it is asked only where it names the node.
-	script := remote.Script{Text: probeScript, Args: []string{map[bool]string{true: "fqdn"}[wantFQDN]}}
+	fqdn := map[bool]string{true: "fqdn"}[c.Kind == OKD3 && c.minor() < 10]
+	script := remote.Script{Text: probeScript, Args: []string{fqdn, c.kubeadm.certificatesDir()}}
 	asked := time.Now()
 	output, err := conn.Run(ctx, script)
 	if err != nil {
@@ -76,6 +89,7 @@ func parseFacts(output string, asked, answered time.Time) facts {
 		swaps: strings.Contains(raw["swaps"], "\n"), forwards: raw["forwarding"] != "0",
 		kubeadm: raw["kubeadm"], kubelet: strings.TrimPrefix(raw["kubelet"], "Kubernetes "),
 		joining: raw["joining"], updated: raw["updated"], system: assignments(raw["system"]), proxy: assignments(raw["proxy"]),
+		updatedIn: raw["updated-in"], bootID: raw["boot"], runsEtcd: raw["etcd"] != "", etcdctl: assignments(raw["etcdctl"]),
 	}
 	if hashes := caHashes([]byte(raw["ca"])); len(hashes) > 0 {
 		f.authority = hashes[0]
@@ -87,6 +101,8 @@ func parseFacts(output string, asked, answered time.Time) facts {
 	}
 	return f
 }
+
+func (f facts) hasControlPlane() bool { return slices.Contains(f.leftovers, apiManifest) }
 
 func (f facts) isMachineOf(node *corev1.Node) bool {
 	id := node.Status.NodeInfo.MachineID

@@ -1,8 +1,10 @@
 package hosts
 
 import (
+	"crypto/ed25519"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -11,11 +13,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/client-go/util/cert"
 	"pgregory.net/rapid"
 )
 
@@ -146,4 +150,36 @@ func TestMemberMayLeaveExactlyWhenAMajorityOfTheRestIsHealthy(t *testing.T) {
 			t.Fatalf("got %v, %v", rest, err)
 		}
 	})
+}
+
+// client-go's certificate manager asks again, with a new key, after every 15 minutes without an answer.
+func TestOnlyTheLatestRequestOfAWaitingKubeletIsApproved(t *testing.T) {
+	now := time.Now()
+	var requests []certificatesv1.CertificateSigningRequest
+	for _, age := range []time.Duration{20 * time.Hour, 31 * time.Minute, 16 * time.Minute, time.Minute} {
+		_, key, _ := ed25519.GenerateKey(nil)
+		text, err := cert.MakeCSR(key, &pkix.Name{CommonName: "system:node:w1", Organization: []string{"system:nodes"}}, nil, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		requests = append(requests, certificatesv1.CertificateSigningRequest{
+			ObjectMeta: metav1.ObjectMeta{Name: age.String(), CreationTimestamp: metav1.NewTime(now.Add(-age))},
+			Spec:       certificatesv1.CertificateSigningRequestSpec{Request: text, SignerName: clientRequest.signer, Username: bootstrapper, Usages: []certificatesv1.KeyUsage{"client auth"}},
+		})
+	}
+	if r, err := (identity{node: "w1"}).review(clientRequest, requests, nil, now); err != nil || len(r.fit) != 1 || r.fit[0].Name != "1m0s" {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}
+
+func TestUnpackedOKD4IsKnownByItsFolderAndNotItsSpecFile(t *testing.T) {
+	for name, want := range map[string]string{"openshift-ansible-release-4.18": "4.18", "playbooks": ""} {
+		folder := filepath.Join(t.TempDir(), name)
+		if err := errors.Join(os.Mkdir(folder, 0o700), os.WriteFile(filepath.Join(folder, "openshift-ansible.spec"), []byte("Version:        4.1.0\n"), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		if got := installedRelease(t.Context(), folder); got != want {
+			t.Errorf("%s is release %q, want %q", name, got, want)
+		}
+	}
 }

@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -42,7 +43,9 @@ func joinConfiguration(k *kubeadmCluster, a *Addition, t token, certificateKey s
 	}
 	config := object{
 		"apiVersion": api, "kind": "JoinConfiguration", "nodeRegistration": registration,
-		"discovery": object{"bootstrapToken": object{"apiServerEndpoint": k.endpoint, "token": t.id + "." + t.secret, "caCertHashes": k.caHashes}},
+		// The kubelets' stored settings name the CA in this folder, and kubeadm would write it to the usual one.
+		"caCertPath": path.Join(k.certificatesDir(), "ca.crt"),
+		"discovery":  object{"bootstrapToken": object{"apiServerEndpoint": k.endpoint, "token": t.id + "." + t.secret, "caCertHashes": k.caHashes}},
 	}
 	if a.ControlPlane {
 		config["controlPlane"] = object{"certificateKey": certificateKey, "localAPIEndpoint": object{"advertiseAddress": a.address}}

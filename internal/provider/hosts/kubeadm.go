@@ -33,9 +33,6 @@ logged kubeadm join --config "$config"
 echo "$2" >"$state/joined"
 rm -f "$state/joining"`
 	uploadScript = withConfig + `kubeadm init phase upload-certs --upload-certs --skip-certificate-key-print --config "$config" >/dev/null`
-	// The member is expelled from a master beforehand, as kubeadm would wait for the etcd that never started.
-	undoScript = `logged kubeadm reset --force --cri-socket "$1" --skip-phases remove-etcd-member
-if [ -n "$2" ]; then rm -rf -- "$2/member"; fi`
 )
 
 type kubeadmJoin struct {
@@ -103,16 +100,15 @@ func (j *kubeadmJoin) undo(ctx context.Context, a *Addition) error {
 		a.Stage = Registered
 		return nil
 	}
-	dataDir := ""
-	if a.ControlPlane && k.stacked() {
+	hasMember := a.ControlPlane && k.stacked()
+	if hasMember {
 		if err := j.master.expel(ctx, a.names(), show); err != nil {
 			return err
 		}
-		dataDir = cmp.Or(k.settings.Etcd.Local.DataDir, "/var/lib/etcd")
 	}
 	show("kubeadm reset to undo the earlier join")
-	if _, err := a.conn.Run(ctx, exclusively(remote.Script{Text: undoScript, Args: []string{a.socket, dataDir}})); err != nil {
-		return fmt.Errorf("kubeadm reset: %w; %s/log on the host has the rest", err, stateFolder)
+	if err := runReset(ctx, a.conn, k.reset(a.socket, hasMember)); err != nil {
+		return err
 	}
 	a.Stage = Fresh
 	return j.Cluster.deleteNode(ctx, a.Node)

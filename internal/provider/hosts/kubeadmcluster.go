@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -23,7 +24,10 @@ type kubeadmCluster struct {
 		KubernetesVersion, ControlPlaneEndpoint, CertificatesDir string
 		Etcd                                                     struct {
 			Local    struct{ DataDir string }
-			External *struct{}
+			External *struct {
+				Endpoints                 []string
+				CAFile, CertFile, KeyFile string
+			}
 		}
 	}
 	kubelet struct {
@@ -93,3 +97,18 @@ func (k *kubeadmCluster) owns(authority string) bool { return slices.Contains(k.
 
 // stacked reports whether etcd runs on the control-plane hosts.
 func (k *kubeadmCluster) stacked() bool { return k.settings.Etcd.External == nil }
+
+const usualCertificatesDir = "/etc/kubernetes/pki"
+
+// certificatesDir is where every node keeps the cluster's CA. The receiver may be nil.
+func (k *kubeadmCluster) certificatesDir() string {
+	if k == nil {
+		return usualCertificatesDir
+	}
+	return cmp.Or(k.settings.CertificatesDir, usualCertificatesDir)
+}
+
+// etcdData is where a master keeps its member's data, if etcd is stacked.
+func (k *kubeadmCluster) etcdData() string {
+	return cmp.Or(k.settings.Etcd.Local.DataDir, "/var/lib/etcd")
+}

@@ -31,13 +31,15 @@ func (r *Roster) List(c *Cluster) (listings []Listing, problems []error) {
 	}
 	listings = make([]Listing, len(r.Hosts))
 	seen := map[string]bool{}
+	masters, workers := r.roleGroups()
 	for i, host := range r.Hosts {
-		l := Listing{Host: host.Name, Roles: rolesOf(host), File: r.File, Mentions: host.Mentions()}
+		l := Listing{Host: host.Name, Roles: rolesOf(host, masters, workers), File: host.At("").File, Mentions: host.Mentions()}
 		l.Address = (&texts{vars: host.Vars()}).get("ansible_ssh_host", "ansible_host")
 		var err error
 		if l.Role, err = roleOf(host); err != nil && !seen[err.Error()] {
 			seen[err.Error()], problems = true, append(problems, err)
 		}
+		l.ControlPlane = l.ControlPlane || len(among(host, masters)) > 0
 		if c != nil {
 			l.Joined, l.Status = new(nodes[host.Name] != nil), "NotJoined"
 		}
@@ -49,13 +51,13 @@ func (r *Roster) List(c *Cluster) (listings []Listing, problems []error) {
 	return listings, problems
 }
 
-func rolesOf(host *inventory.Host) []string {
+func rolesOf(host *inventory.Host, masters, nodes []string) []string {
 	roles, groups := []string{}, host.Groups()
 	for _, role := range []struct {
 		name   string
 		groups []string
 	}{
-		{"master", masterGroups}, {"node", nodeGroups}, {"etcd", []string{"etcd"}}, {"lb", []string{"lb"}}, {"storage", []string{"nfs"}},
+		{"master", masters}, {"node", nodes}, {"etcd", []string{etcdGroup}}, {"lb", []string{"lb"}}, {"storage", []string{"nfs"}},
 		{"new-master", []string{newMasters}}, {"new-node", []string{newNodes, newWorkers}}, {"new-etcd", []string{"new_etcd"}},
 	} {
 		if slices.ContainsFunc(role.groups, func(name string) bool { return slices.Contains(groups, name) }) {

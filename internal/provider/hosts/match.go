@@ -84,16 +84,30 @@ func (c *Cluster) nodesOf(hosts []*inventory.Host) map[string]*corev1.Node {
 
 // isSurely reports whether more than the start of a name shows a Node to be a host's.
 func isSurely(host *inventory.Host, node *corev1.Node) bool {
-	names := []string{node.Name}
+	return node.Annotations[view.HostAnnotation] == host.Name || slices.ContainsFunc(aliasesOf(host), namesOf(node).has)
+}
+
+func namesOf(node *corev1.Node) machineNames {
+	names := machineNames{node.Name}
 	for _, address := range node.Status.Addresses {
-		names = append(names, strings.ToLower(address.Address))
+		names = append(names, address.Address)
 	}
-	return node.Annotations[view.HostAnnotation] == host.Name || slices.ContainsFunc(aliasesOf(host), func(alias string) bool { return slices.Contains(names, alias) })
+	return names
+}
+
+// nodeAmong finds a machine's Node, whatever that is called. Clones share an id, so it takes a name or an address too.
+func (f facts) nodeAmong(nodes []corev1.Node) *corev1.Node {
+	for i := range nodes {
+		if node := &nodes[i]; f.isMachineOf(node) && slices.ContainsFunc(append([]string{f.name}, f.addresses...), namesOf(node).has) {
+			return node
+		}
+	}
+	return nil
 }
 
 // checkOwner refuses a cluster that has none of the inventory's established hosts.
 func (r *Roster) checkOwner(c *Cluster) error {
-	listed := r.established(masterGroups, nodeGroups)
+	listed := r.established(r.roleGroups())
 	if len(listed) == 0 || len(c.nodesOf(listed)) > 0 {
 		return nil
 	}

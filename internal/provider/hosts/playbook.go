@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"poolwright.dev/poolwright/internal/provider/hosts/inventory"
 )
 
 // playbookJoin leaves the joining to openshift-ansible.
@@ -27,21 +29,80 @@ func (j *playbookJoin) roles() []string {
 	return []string{"node"}
 }
 
-// join updates the inventory after each wave: the playbooks refuse a new host that has joined, and the
-// one for nodes refuses any new master.
+// join adds masters first, as the playbook for nodes refuses any new master.
 func (j *playbookJoin) join(ctx context.Context) {
-	j.finishAll(ctx, only(j.Pending(), func(a *Addition) bool { return a.Stage == Registered }), nil)
+	if err := j.recordUnfinished(ctx); err != nil {
+		j.concludeAll(ctx, j.Pending(), err)
+		return
+	}
+	j.finishAll(ctx, only(j.Pending(), func(a *Addition) bool { return a.Stage == Registered }))
 	for _, role := range j.roles() {
-		wave := only(j.Pending(), func(a *Addition) bool { return a.ControlPlane == (role == "master") })
-		if len(wave) > 0 {
-			j.finishAll(ctx, wave, j.run(ctx, j.playbook(role), wave))
+		// A playbook that fails may stop for every host, so it runs again for those that it did not fail on.
+		for {
+			wave := only(j.Pending(), func(a *Addition) bool { return a.ControlPlane == (role == "master") })
+			if len(wave) == 0 {
+				break
+			}
+			j.joinWave(ctx, j.playbook(role), wave)
+		}
+	}
+	if err := j.recordUnfinished(context.WithoutCancel(ctx)); err != nil {
+		j.Advice = append(j.Advice, err.Error()+"; run the same command again")
+	}
+}
+
+// joinWave concludes at least one of the hosts.
+func (j *playbookJoin) joinWave(ctx context.Context, playbook string, wave []*Addition) {
+	// OKD 4's playbook refuses a host that has a Node, and would only approve its certificate and wait.
+	if late := only(wave, func(a *Addition) bool { return a.Stage == HalfJoined && j.Cluster.Kind == OKD4 }); len(late) > 0 {
+		j.finishAll(ctx, late)
+		return
+	}
+	output := playOutput{failed: map[string]string{}}
+	log, err := os.CreateTemp("", "poolwright-playbook-*.log")
+	if err != nil {
+		j.concludeAll(ctx, wave, err)
+		return
+	}
+	j.board.sink.Note(fmt.Sprintf("running %s; its output goes to %s", playbook, log.Name()))
+	if err = cmp.Or(j.play(ctx, playbook, wave, log, &output), log.Close()); err == nil {
+		for _, a := range wave {
+			a.Stage = Registered
+		}
+		j.finishAll(ctx, wave)
+		return
+	}
+	failed := only(wave, func(a *Addition) bool { return output.failed[a.Host] != "" })
+	if len(failed) == 0 || ctx.Err() != nil {
+		failed = wave
+	}
+	for _, a := range failed {
+		j.conclude(ctx, a, fmt.Errorf("the playbook failed: %s; see %s", cmp.Or(output.failed[a.Host], output.lastError, err.Error()), log.Name()))
+	}
+	if j.Cluster.Kind == OKD4 {
+		j.noteRegistered(ctx, only(wave, (*Addition).pending))
+	}
+}
+
+// noteRegistered finds the hosts that a playbook of OKD 4 brought as far as a Node.
+func (j *playbookJoin) noteRegistered(ctx context.Context, wave []*Addition) {
+	for _, a := range wave {
+		node, err := j.Cluster.findNode(ctx, a.Node)
+		if node != nil {
+			a.Stage, err = HalfJoined, j.Cluster.canApprove()
+		}
+		if err != nil {
+			j.conclude(ctx, a, err)
 		}
 	}
 }
 
-func (j *playbookJoin) finishAll(ctx context.Context, wave []*Addition, failures map[string]error) {
+func (j *playbookJoin) finishAll(ctx context.Context, wave []*Addition) {
 	inParallel(wave, func(a *Addition) {
-		err := failures[a.Host]
+		var err error
+		if a.Stage == HalfJoined {
+			err = j.approve(ctx, a, servingRequest)
+		}
 		if err == nil {
 			err = j.finish(ctx, a)
 		}
@@ -50,47 +111,20 @@ func (j *playbookJoin) finishAll(ctx context.Context, wave []*Addition, failures
 	j.moveReady()
 }
 
-// run returns the hosts of the wave that the playbook failed on.
-func (j *playbookJoin) run(ctx context.Context, playbook string, wave []*Addition) map[string]error {
-	output := playOutput{failed: map[string]string{}, passed: map[string]bool{}}
-	log, err := os.CreateTemp("", "poolwright-playbook-*.log")
-	if err == nil {
-		j.board.sink.Note(fmt.Sprintf("running %s; its output goes to %s", playbook, log.Name()))
-		err = cmp.Or(j.play(ctx, playbook, wave, log, &output), log.Close())
-	}
-	failures := map[string]error{}
+func (j *playbookJoin) concludeAll(ctx context.Context, wave []*Addition, err error) {
 	for _, a := range wave {
-		switch {
-		case err == nil:
-		case log == nil:
-			failures[a.Host] = err
-		// Only a failure on another new host leaves this one's part sure to be whole.
-		case output.passed[a.Host] && slices.ContainsFunc(wave, func(other *Addition) bool { return output.failed[other.Host] != "" }):
-		default:
-			failures[a.Host] = fmt.Errorf("the playbook failed: %s; see %s", cmp.Or(output.failed[a.Host], output.lastError, err.Error()), log.Name())
-		}
+		j.conclude(ctx, a, err)
 	}
-	return failures
 }
 
 func (j *playbookJoin) play(ctx context.Context, playbook string, wave []*Addition, log io.Writer, output *playOutput) error {
-	file, done, err := j.inventoryFile()
+	args, done, err := j.inventoryFor(wave)
 	if err != nil {
 		return err
 	}
 	defer done()
-	args := []string{"--inventory", absolute(file)}
 	for _, password := range j.roster.files.VaultPasswords {
 		args = append(args, "--vault-password-file", absolute(password))
-	}
-	var others []string
-	for _, host := range j.roster.in(newGroups) {
-		if !slices.Contains(hostNames(wave), host.Name) {
-			others = append(others, "!"+host.Name)
-		}
-	}
-	if len(others) > 0 {
-		args = append(args, "--limit", "all,localhost,"+strings.Join(others, ","))
 	}
 	cmd := exec.CommandContext(ctx, "ansible-playbook", append(args, absolute(playbook))...)
 	// The playbooks' own ansible.cfg applies in their folder, but for its trust in any host key.
@@ -116,24 +150,32 @@ func (j *playbookJoin) play(ctx context.Context, playbook string, wave []*Additi
 	}
 }
 
-// inventoryFile writes out what an installer file stands for, with only the pending hosts as new.
-func (j *playbookJoin) inventoryFile() (path string, done func(), err error) {
-	if j.roster.installer == nil {
-		return j.roster.File, func() {}, nil
+// inventoryFor returns the flags for an inventory whose new groups hold only the wave. --limit would not
+// do, as the playbooks take their hosts from the groups, and check those that are left out without facts.
+func (j *playbookJoin) inventoryFor(wave []*Addition) (flags []string, done func(), err error) {
+	r, change := j.roster, inventory.Regrouping{Groups: newGroups, Keep: hostNames(wave), Add: map[string][]string{}}
+	if r.installer == nil && len(r.in(newGroups)) == len(wave) {
+		return []string{"--inventory", absolute(r.File)}, func() {}, nil
 	}
-	ready := hostNames(only(j.Additions, func(a *Addition) bool { return a.Stage == Ready }))
-	inv, err := j.roster.installer.Inventory(func(name string) bool {
-		return len(among(j.roster.Host(name), newGroups)) > 0 && !slices.Contains(ready, name)
-	})
-	if err != nil {
-		return "", nil, err
+	// Those that have joined, and could not be moved, are masters and nodes to the playbook.
+	for _, a := range only(j.Additions, func(a *Addition) bool { return a.Stage == Ready && a.MovedTo == nil }) {
+		for _, group := range a.Groups {
+			change.Add[r.destination(group)] = append(change.Add[r.destination(group)], a.Host)
+		}
 	}
 	folder, err := os.MkdirTemp("", "poolwright-inventory-")
 	if err != nil {
-		return "", nil, err
+		return nil, nil, err
 	}
-	path = filepath.Join(folder, "hosts.yml")
-	return path, func() { os.RemoveAll(folder) }, os.WriteFile(path, inv.YAML(), 0o600)
+	done = func() { os.RemoveAll(folder) }
+	file, err := r.Export(folder, change)
+	// Inventories name their certificates and other files by this variable.
+	extra, jsonErr := json.Marshal(map[string]string{"inventory_dir": absolute(r.Folder())})
+	if err = cmp.Or(err, jsonErr); err != nil {
+		done()
+		return nil, nil, err
+	}
+	return []string{"--inventory", file, "--extra-vars", string(extra)}, done, nil
 }
 
 func absolute(path string) string {
@@ -151,7 +193,6 @@ var (
 type playOutput struct {
 	task, lastError string
 	failed          map[string]string
-	passed          map[string]bool
 }
 
 // read reports whether the line begins a task.
@@ -167,7 +208,6 @@ func (o *playOutput) read(line string) bool {
 		o.failed[fatal[1]] = strings.TrimSuffix(o.task+": "+result.Msg, ": ")
 		o.lastError = "on " + fatal[1] + ", " + o.failed[fatal[1]]
 	} else if recap := recapLine.FindStringSubmatch(line); recap != nil && recap[2] == "0" && recap[3] == "0" {
-		o.passed[recap[1]] = true
 		delete(o.failed, recap[1])
 	} else if message, found := strings.CutPrefix(line, "ERROR! "); found {
 		o.lastError = message

@@ -5,22 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/internal/provider/hosts/inventory"
 	"poolwright.dev/poolwright/internal/provider/hosts/remote"
 )
 
-const (
-	resetScript = `logged kubeadm reset --force "$@"
-rm -f "$state/joining"`
-	// A kubelet that kept running would register its Node again.
-	stopScript = `logged systemctl disable --now kubelet`
-)
+// A kubelet that kept running would register its Node again.
+const stopScript = `logged systemctl disable --now kubelet`
 
 // Removal is the plan for taking hosts out of a cluster, and after Run its outcome.
 type Removal struct {
@@ -45,15 +41,17 @@ type Departure struct {
 	Removed bool   `json:"removed"`
 	Error   string `json:"error,omitempty"`
 
-	host  *inventory.Host
-	names machineNames
-	conn  *remote.Conn
+	host *inventory.Host
+	// names are all that the machine goes by. fixed are those of the inventory and the Node, which do not float.
+	names, fixed machineNames
+	conn         *remote.Conn
+	facts        facts
 }
 
 // PlanRemoval checks that hosts, given by inventory or node name, can leave. It changes nothing.
 // With skipReset it does not log in to them.
 func (r *Roster) PlanRemoval(ctx context.Context, c *Cluster, dialer *remote.Dialer, names []string, skipReset bool) (*Removal, error) {
-	if err := cmp.Or(c.identify(ctx), c.canDrain(), r.checkOwner(c)); err != nil {
+	if err := cmp.Or(c.identify(ctx), c.canDrain(), r.checkOwner(c), c.canChangeHosts()); err != nil {
 		return nil, err
 	}
 	m, nodes := &Removal{Cluster: c, File: r.File, Departures: []*Departure{}, roster: r}, c.nodesOf(r.Hosts)
@@ -95,7 +93,7 @@ func (r *Roster) PlanRemoval(ctx context.Context, c *Cluster, dialer *remote.Dia
 	if _, err := r.without(m.hosts()); err != nil {
 		m.Warnings = append(m.Warnings, "the hosts will stay in the file: "+err.Error())
 	}
-	return m, m.checkQuorum(ctx, dialer)
+	return m, m.checkMasters(ctx, dialer)
 }
 
 func (m *Removal) hosts() (names []string) {
@@ -122,28 +120,27 @@ func (m *Removal) examine(ctx context.Context, d *Departure, dialer *remote.Dial
 			return err
 		}
 	}
-	d.ControlPlane = len(among(d.host, append([]string{newMasters}, masterGroups...))) > 0
-	if node == nil {
-		d.names = append(d.names, aliasesOf(d.host)...)
+	d.ControlPlane = len(among(d.host, append([]string{newMasters}, masterGroups...))) > 0 || d.facts.hasControlPlane()
+	if d.fixed = aliasesOf(d.host); node == nil {
+		d.names = append(d.names, d.fixed...)
 	} else {
-		d.Node, d.ControlPlane, d.names = node.Name, d.ControlPlane || isControlPlane(node), append(d.names, node.Name)
-		for _, address := range node.Status.Addresses {
-			d.names = append(d.names, address.Address)
-		}
+		d.Node, d.ControlPlane = node.Name, d.ControlPlane || isControlPlane(node)
+		d.names, d.fixed = append(d.names, namesOf(node)...), append(d.fixed, namesOf(node)...)
 	}
 	if d.ControlPlane && c.Kind != Kubeadm {
 		return errors.New("it is a control-plane host, and those can be removed only from a kubeadm cluster; follow the distribution's own procedure")
 	}
-	if c.Kind == Kubeadm && !c.kubeadm.stacked() && slices.Contains(d.host.Groups(), "etcd") {
-		return errors.New("it runs an etcd member that kubeadm does not manage, so the quorum cannot be checked; remove that member, and take the host out of group etcd")
+	if c.kubeadm.hasExternalMember(d.host, d.facts, d.names) {
+		return errors.New("it runs an etcd member that kubeadm does not manage; remove that member first, as kubespray's remove-node.yml does, and take the host out of group etcd and of the endpoints in ConfigMap kubeadm-config")
 	}
-	if d.ControlPlane {
-		d.LeavesEtcd = c.kubeadm.stacked()
-		if api, _, _ := net.SplitHostPort(c.kubeadm.endpoint); slices.Contains(slices.Concat(d.names, aliasesOf(d.host)), api) {
-			return fmt.Errorf("every node reaches the API at its address %s; first move controlPlaneEndpoint to a load balancer or another host", api)
-		}
+	if d.LeavesEtcd = d.ControlPlane && c.kubeadm.stacked(); !d.LeavesEtcd || d.conn == nil {
+		return nil
 	}
-	return nil
+	member, err := (&master{d.Host, d.conn, c.kubeadm.etcdAccess(d.facts)}).memberName(ctx)
+	if member != "" {
+		d.names = append(d.names, member)
+	}
+	return err
 }
 
 // meet makes sure that the machine behind the inventory's address is this cluster's, and returns its Node.
@@ -151,12 +148,12 @@ func (m *Removal) meet(ctx context.Context, d *Departure, dialer *remote.Dialer,
 	if d.conn, err = login(ctx, dialer, d.host); err != nil {
 		return nil, fmt.Errorf("%w; if the machine is gone for good, pass --skip-reset", err)
 	}
-	f, err := probe(ctx, d.conn, false)
+	f, err := m.Cluster.probe(ctx, d.conn)
 	if err != nil {
 		return nil, err
 	}
-	if named := m.Cluster.node(f.name); node == nil && named != nil && named.Status.NodeInfo.MachineID == f.machineID {
-		node = named
+	if d.facts = f; node == nil {
+		node = f.nodeAmong(m.Cluster.nodes)
 	}
 	switch k := m.Cluster.kubeadm; {
 	case node != nil && !f.isMachineOf(node):
@@ -170,15 +167,15 @@ func (m *Removal) meet(ctx context.Context, d *Departure, dialer *remote.Dialer,
 	return node, nil
 }
 
-func (m *Removal) checkQuorum(ctx context.Context, dialer *remote.Dialer) (err error) {
+func (m *Removal) checkMasters(ctx context.Context, dialer *remote.Dialer) (err error) {
 	if !slices.ContainsFunc(m.Departures, func(d *Departure) bool { return d.ControlPlane }) {
 		return nil
 	}
 	if m.master, err = m.roster.openMaster(ctx, m.Cluster, dialer, m.hosts()...); err != nil {
 		return fmt.Errorf("a control-plane host can leave only while another stays: %w", err)
 	}
-	if !m.Cluster.kubeadm.stacked() {
-		return nil
+	if err := m.checkEndpoints(ctx); err != nil || !m.Cluster.kubeadm.stacked() {
+		return err
 	}
 	members, err := m.master.etcdMembers(ctx)
 	if err != nil {
@@ -235,11 +232,18 @@ func (m *Removal) Run(ctx context.Context, sink progress.Sink, confirm func(ctx 
 }
 
 func (m *Removal) remove(ctx context.Context, d *Departure, b *board) error {
+	if err := m.checkStillNoNode(ctx, d); err != nil {
+		return err
+	}
 	if d.LeavesEtcd {
 		// The drain may have taken long.
 		members, err := m.master.etcdMembers(ctx)
 		if err == nil {
 			_, err = members.without(d.names)
+		}
+		// Of two members, the one that leaves must still be there to vote for it.
+		if err == nil {
+			err = m.master.expel(ctx, d.names, b.phase(d.Host, "leaving etcd", "etcd to drop the member"))
 		}
 		if err != nil {
 			return err
@@ -247,29 +251,42 @@ func (m *Removal) remove(ctx context.Context, d *Departure, b *board) error {
 	}
 	if d.Reset {
 		b.phase(d.Host, "resetting", "")
-		if _, err := d.conn.Run(ctx, exclusively(m.resetScript(d))); err != nil {
-			return fmt.Errorf("the reset failed: %w; %s/log on the host has the rest", err, stateFolder)
-		}
-	}
-	// kubeadm only warns if its member stays. The Node goes last, as a later run knows the host by it.
-	if d.LeavesEtcd {
-		if err := m.master.expel(ctx, d.names, b.phase(d.Host, "leaving etcd", "")); err != nil {
+		if err := runReset(ctx, d.conn, m.resetScript(d)); err != nil {
 			return err
 		}
 	}
 	if d.Node == "" {
 		return nil
 	}
-	return m.Cluster.deleteNode(ctx, d.Node)
+	// The Node goes last, as a later run knows the host by it.
+	return await(ctx, etcdPatience, b.phase(d.Host, "deleting", ""), func() (string, error) {
+		err := m.Cluster.deleteNode(ctx, d.Node)
+		// A load balancer or a floating address takes a moment to leave a master.
+		if err != nil && d.ControlPlane && !apierrors.IsForbidden(err) {
+			return fmt.Sprintf("the API server (%v)", err), nil
+		}
+		return "", err
+	})
+}
+
+// checkStillNoNode keeps a host that has registered since the plan from being reset with its pods.
+func (m *Removal) checkStillNoNode(ctx context.Context, d *Departure) error {
+	if d.Node != "" || !d.Reset {
+		return nil
+	}
+	nodes, err := m.Cluster.listNodes(ctx)
+	if node := d.facts.nodeAmong(nodes); node != nil {
+		return fmt.Errorf("it has registered as node %s meanwhile, and is not drained; run the same command again", node.Name)
+	}
+	return err
 }
 
 func (m *Removal) resetScript(d *Departure) remote.Script {
 	if m.Cluster.Kind != Kubeadm {
 		return remote.Script{Text: stopScript}
 	}
-	script := remote.Script{Text: resetScript}
-	if socket := (&texts{vars: d.host.Vars()}).get("cri_socket"); socket != "" {
-		script.Args = []string{"--cri-socket", socket}
-	}
+	script := m.Cluster.kubeadm.reset((&texts{vars: d.host.Vars()}).get("cri_socket"), d.LeavesEtcd)
+	script.Text += `
+rm -f "$state/joining"`
 	return script
 }

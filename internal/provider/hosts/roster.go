@@ -32,6 +32,9 @@ var (
 	masterGroups = []string{"masters", "kube_control_plane", "kube-master"}
 	nodeGroups   = []string{"nodes", "kube_node", "kube-node", "workers"}
 	newGroups    = []string{newMasters, newNodes, newWorkers}
+	// Those of k3s-ansible and rke2-ansible are such common words that they count only where the others are absent.
+	serverGroups = []string{"server", "rke2_servers", "master"}
+	agentGroups  = []string{"agent", "rke2_agents", "node"}
 )
 
 const (
@@ -61,10 +64,16 @@ func (r *Roster) IsInstaller() bool { return r.installer != nil }
 
 // FindNew makes those of an installer file's hosts new that have not joined, and reports whether any
 // host is new. An inventory says so itself.
-func (r *Roster) FindNew(c *Cluster) (found bool, err error) {
+func (r *Roster) FindNew(ctx context.Context, c *Cluster) (found bool, err error) {
 	if r.installer != nil {
+		var unfinished []string
+		if unfinished, err = c.unfinished(ctx); err != nil {
+			return false, err
+		}
 		joined := c.nodesOf(r.Hosts)
-		r.Inventory, err = r.installer.Inventory(func(name string) bool { return joined[name] == nil || isJoining(joined[name]) })
+		r.Inventory, err = r.installer.Inventory(func(name string) bool {
+			return joined[name] == nil || isJoining(joined[name]) || slices.Contains(unfinished, name)
+		})
 	}
 	return err == nil && len(r.in(newGroups)) > 0, err
 }
@@ -78,6 +87,14 @@ func (r *Roster) Add(nodes []inventory.NewNode) (err error) {
 	r.installer, r.unsaved = installer, unsaved
 	r.Inventory, err = installer.Inventory(func(string) bool { return false })
 	return err
+}
+
+// roleGroups returns the names that this inventory gives its groups of masters and of nodes.
+func (r *Roster) roleGroups() (masters, nodes []string) {
+	if len(r.in(masterGroups, nodeGroups)) == 0 {
+		return serverGroups, agentGroups
+	}
+	return masterGroups, nodeGroups
 }
 
 // in returns the hosts of some groups, in the file's order.

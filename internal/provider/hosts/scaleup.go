@@ -71,7 +71,7 @@ func (r *Roster) PlanScaleup(ctx context.Context, c *Cluster, dialer *remote.Dia
 	if err := c.identify(ctx); err != nil {
 		return nil, err
 	}
-	if _, err := r.FindNew(c); err != nil {
+	if _, err := r.FindNew(ctx, c); err != nil {
 		return nil, err
 	}
 	if r.installer != nil && len(r.established(masterGroups, nodeGroups)) == 0 {
@@ -93,7 +93,7 @@ func (r *Roster) PlanScaleup(ctx context.Context, c *Cluster, dialer *remote.Dia
 }
 
 func (s *Scaleup) plan(ctx context.Context) error {
-	if err := cmp.Or(s.roster.checkOwner(s.Cluster), s.chooseMethod()); err != nil {
+	if err := cmp.Or(s.roster.checkOwner(s.Cluster), s.Cluster.canChangeHosts(), s.chooseMethod()); err != nil {
 		return err
 	}
 	s.count()

@@ -26,7 +26,7 @@ type token struct{ id, secret string }
 func (t token) name() string { return "bootstrap-token-" + t.id }
 
 func (c *Cluster) expiry() string {
-	return time.Now().Add(c.ahead + tokenLife).UTC().Format(time.RFC3339)
+	return c.now().Add(tokenLife).UTC().Format(time.RFC3339)
 }
 
 // mintToken returns once hosts can discover the cluster with the token.

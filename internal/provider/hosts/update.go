@@ -13,27 +13,19 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// The mark "updated" holds the request's key, and "updated-in" the boot that it ended in. By them
-// neither the command nor the reboot is repeated, however often the scripts are sent.
-const (
-	updateScript = `if [ "$(cat "$state/updated" 2>/dev/null)" = "$1" ]; then exit 0; fi
-export POOLWRIGHT_NODE="$3"
-logged sh -c "$2"
-cat /proc/sys/kernel/random/boot_id >"$state/updated-in"
-echo "$1" >"$state/updated"`
-	rebootScript = `if [ "$(cat "$state/updated-in")" = "$(cat /proc/sys/kernel/random/boot_id)" ]; then sync "$state/updated" "$state/updated-in"; systemctl reboot; fi`
-)
-
 // Updates implements pool.Cluster.
 func (s *site) Updates(_ context.Context, pools []*pool.Observed, reload bool) (pool.Updates, error) {
 	if reload {
 		return pool.Updates{}, errors.New("your own hosts cannot be reinstalled from here; leave out --reload")
 	}
-	updates := pool.Updates{Operation: "update", Updater: updater{s}, Fleet: s.fleet()}
+	updates := pool.Updates{Operation: "update", Updater: &updater{site: s, etcdTurn: make(chan struct{}, 1)}, Fleet: s.fleet()}
 	for i, p := range pools {
 		spec := s.specs[p.Name]
 		if stray := slices.IndexFunc(p.Machines, func(m pool.Machine) bool { return m.Listing.Marks == nil }); stray >= 0 {
 			return updates, fmt.Errorf("host %s is not yet a node of pool %s; apply the pool first", p.Machines[stray].ID, p.Name)
+		}
+		if err := s.checkEtcdIsKnown(p); err != nil {
+			return updates, err
 		}
 		switch {
 		case spec.UpdateCommand == "" && !spec.Reboot:
@@ -63,10 +55,16 @@ func (s *site) fleet() (machines fleet) {
 // Machines implements runner.Fleet.
 func (f fleet) Machines(context.Context) ([]view.Machine, error) { return f, nil }
 
-type updater struct{ *site }
+type updater struct {
+	*site
+	// etcdTurn is held while an etcd member is updated. The rollout takes masters singly, but not workers.
+	etcdTurn chan struct{}
+	// lastMember is the one that held it last.
+	lastMember *updatedMember
+}
 
 // Update implements runner.Updater.
-func (u updater) Update(ctx context.Context, request runner.Request) error {
+func (u *updater) Update(ctx context.Context, request runner.Request) error {
 	host, spec := u.roster.Host(request.Member.Machine), u.specs[request.Member.Group]
 	if host == nil {
 		return fmt.Errorf("%s no longer lists %s; skip its node", u.roster.File, request.Member.Machine)
@@ -81,35 +79,17 @@ func (u updater) Update(ctx context.Context, request runner.Request) error {
 		}
 		return "", err
 	})
-	if err == nil {
-		err = u.checkBeforeUpdate(ctx, conn, request)
-	}
 	if err != nil {
 		return err
 	}
-	if _, err := conn.Run(ctx, exclusively(remote.Script{Text: updateScript, Args: []string{request.Key, spec.UpdateCommand, request.Node}})); err != nil {
-		return fmt.Errorf("updateCommand: %w; %s/log on the host has the rest", err, stateFolder)
-	}
-	if !spec.Reboot {
-		return nil
-	}
-	// A reboot may well take the connection or the shell with it. The new boot id is the proof.
-	_, err = conn.Run(ctx, exclusively(remote.Script{Text: rebootScript}))
-	if exit, ran := errors.AsType[*remote.ExitError](err); err == nil || errors.Is(err, remote.ErrLost) || ran && exit.Code > 128 {
-		return nil
-	}
-	return fmt.Errorf("the reboot: %w", err)
-}
-
-func (u updater) checkBeforeUpdate(ctx context.Context, conn *remote.Conn, request runner.Request) error {
-	f, err := probe(ctx, conn, false)
+	f, err := u.cluster.probe(ctx, conn)
 	if err != nil {
 		return err
 	}
 	if node := u.cluster.node(request.Node); node != nil && !f.isMachineOf(node) {
 		return fmt.Errorf("the machine at the inventory's address is %s, and not that of node %s; correct the inventory", f.name, node.Name)
 	}
-	if f.updated == request.Key {
+	if f.updated == request.Key && (!spec.Reboot || f.updatedIn != f.bootID) {
 		return nil
 	}
 	if request.Resumed {
@@ -117,14 +97,10 @@ func (u updater) checkBeforeUpdate(ctx context.Context, conn *remote.Conn, reque
 			return err
 		}
 	}
-	if k := u.cluster.kubeadm; !request.Member.ControlPlane || k == nil || !k.stacked() {
-		return nil
+	if member := u.memberOn(host, conn, f, request); member != nil {
+		return u.updateMember(ctx, member, f.bootID, request)
 	}
-	// A Node is Ready before its etcd has caught up, so the master that went before may not count yet.
-	own := &master{request.Member.Machine, conn, u.cluster.kubeadm}
-	return await(ctx, etcdPatience, noting(request), func() (string, error) {
-		return own.etcdTrouble(ctx, append(machineNames{request.Node}, f.addresses...))
-	})
+	return u.update(ctx, conn, request, func() error { return nil })
 }
 
 // noting tells the user of each new thing that an update waits for.

@@ -89,7 +89,7 @@ func (b *builder) addEntry(g *Group, text string, vars layer, at place) error {
 			if len(b.Hosts) == MaxHosts {
 				return e.at.Problemf("%v", errTooManyHosts)
 			}
-			host = &Host{Name: name, vault: b.vault}
+			host = &Host{Name: name, vault: b.vault, inFolder: b.parts != nil}
 			b.hosts[name], b.Hosts = host, append(b.Hosts, host)
 		}
 		host.entries, e.hosts = append(host.entries, e), append(e.hosts, host)

@@ -1,7 +1,9 @@
 package inventory
 
 import (
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -26,8 +28,18 @@ type earlyChild struct {
 }
 
 func parseINI(s source, vault *Vault) (*Inventory, error) {
-	r := &iniReader{builder: newBuilder(s, vault), section: hostsSection, declared: map[string]bool{all: true, ungrouped: true}, early: map[string][]earlyChild{}}
-	r.current = r.groups[ungrouped]
+	b := newBuilder(s, vault)
+	if err := b.readINI(s); err != nil {
+		return nil, err
+	}
+	return b.finish()
+}
+
+func (b *builder) readINI(s source) error {
+	r := &iniReader{builder: b, current: b.groups[ungrouped], section: hostsSection, declared: map[string]bool{}, early: map[string][]earlyChild{}}
+	for name := range b.groups {
+		r.declared[name] = true
+	}
 	number := 0
 	for line := range splitLines(s.text) {
 		number++
@@ -35,16 +47,21 @@ func parseINI(s source, vault *Vault) (*Inventory, error) {
 			continue
 		}
 		if err := r.read(line, number); err != nil {
-			return nil, err
+			return err
 		}
 		if err := r.checkSize(number); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if problem := r.firstUndeclared(); problem != nil {
-		return nil, problem
+	// Read alone, a folder's file lacks the groups of those before it.
+	if alone := s.partOf != "" && b.parts == nil; alone {
+		for _, name := range slices.Sorted(maps.Keys(r.early)) {
+			r.linkEarly(r.group(name, 0))
+		}
+	} else if problem := r.firstUndeclared(); problem != nil {
+		return problem
 	}
-	return r.finish()
+	return nil
 }
 
 func (r *iniReader) read(line string, number int) error {
@@ -85,11 +102,15 @@ func (r *iniReader) begin(name string, kind section, number int) error {
 		r.declared[name], r.current.At = true, r.at(number)
 	}
 	r.current.places = append(r.current.places, place{section: kind, line: number})
-	for _, mention := range r.early[name] {
-		r.addChild(mention.parent, r.current, mention.at)
-	}
-	delete(r.early, name)
+	r.linkEarly(r.current)
 	return nil
+}
+
+func (r *iniReader) linkEarly(child *Group) {
+	for _, mention := range r.early[child.Name] {
+		r.addChild(mention.parent, child, mention.at)
+	}
+	delete(r.early, child.Name)
 }
 
 func (r *iniReader) readVar(line string, number int) error {

@@ -73,7 +73,7 @@ func TestInstallerSettingsReachThePlaybook(t *testing.T) {
 		"openshift_https_proxy": "http://proxy.example.com", "openshift_ip": "192.0.2.7", "openshift_node_labels": "{'region': 'infra'}",
 		"osm_setting": decode(t, []byte(`{"n": 1}`))["n"],
 	}
-	exported := mustLoad(t, tree{"hosts": string(inv.YAML())})
+	exported := mustLoad(t, tree{"hosts": inv.asYAML(Regrouping{})})
 	if diff := cmp.Diff(want, listingOf(t, exported).hostVars()["n1"]); diff != "" || !exported.Group("new_nodes").Within("OSEv3") {
 		t.Error(diff)
 	}

@@ -15,7 +15,7 @@ const (
 	ungrouped = "ungrouped"
 )
 
-// Inventory is a file's hosts and groups, with the variable files beside it.
+// Inventory is the hosts and groups of a file or a folder, with the variable files beside them.
 type Inventory struct {
 	File string
 	// Hosts and Groups are in order of first mention.
@@ -28,8 +28,12 @@ type Inventory struct {
 	groups  map[string]*Group
 	entries []*entry
 	source  source
-	isYAML  bool
-	vault   *Vault
+	// parts are the files of a folder, which has no source of its own.
+	parts []source
+	// varFolder holds group_vars and host_vars, or is empty if none are read.
+	varFolder string
+	isYAML    bool
+	vault     *Vault
 }
 
 // Group is a named set of hosts and other groups.
@@ -55,6 +59,7 @@ type Host struct {
 	groups   []*Group
 	fileVars layer
 	vault    *Vault
+	inFolder bool
 }
 
 // section is one of a group's lists.
@@ -134,14 +139,19 @@ func (h *Host) Groups() []string {
 // Mention is a line that lists a host.
 type Mention struct {
 	Group string `json:"group"`
-	Line  int    `json:"line"`
+	// File is set if the inventory is a folder.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line"`
 }
 
 // Mentions returns the lines that list the host.
 func (h *Host) Mentions() []Mention {
 	mentions := make([]Mention, len(h.entries))
 	for i, e := range h.entries {
-		mentions[i] = Mention{e.group.Name, e.at.Line}
+		mentions[i] = Mention{Group: e.group.Name, Line: e.at.Line}
+		if h.inFolder {
+			mentions[i].File = e.at.File
+		}
 	}
 	return mentions
 }

@@ -1,15 +1,19 @@
 package inventory
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 )
 
-// Load reads an inventory, and the group_vars and host_vars beside it. The vault may be nil.
-func Load(file string, vault *Vault) (*Inventory, error) {
-	s, err := readSource(file, vault)
+// Load reads an inventory file or folder, and the group_vars and host_vars there. The vault may be nil.
+func Load(path string, vault *Vault) (*Inventory, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return loadFolder(path, vault)
+	}
+	s, err := readSource(path, vault)
 	if err != nil {
 		return nil, err
 	}
@@ -17,14 +21,18 @@ func Load(file string, vault *Vault) (*Inventory, error) {
 	if err != nil {
 		return nil, err
 	}
-	if before, _, found := strings.Cut(s.text, "\u00a0"); found {
-		at := Position{file, strings.Count(before, "\n") + 1}
-		inv.Warnings = append(inv.Warnings, at.Problemf("a no-break space here is read as part of a word; if it was pasted in, retype it"))
-	}
+	inv.warnOfNoBreakSpace(s)
 	if err := inv.readVarFiles(); err != nil {
 		return nil, err
 	}
 	return inv, nil
+}
+
+func (inv *Inventory) warnOfNoBreakSpace(s source) {
+	if before, _, found := strings.Cut(s.text, "\u00a0"); found {
+		at := Position{s.file, strings.Count(before, "\n") + 1}
+		inv.Warnings = append(inv.Warnings, at.Problemf("a no-break space here is read as part of a word; if it was pasted in, retype it"))
+	}
 }
 
 var (

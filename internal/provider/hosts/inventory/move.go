@@ -31,14 +31,26 @@ func (inv *Inventory) Move(moves []Move, gains Gains) (*Rewrite, error) {
 			host := inv.hosts[m.Host]
 			return host == nil || stuck[m.Host] != nil || !slices.Contains(host.Groups(), m.From)
 		})
-		after, pins, err := inv.attempt(moves, gains, stuck)
+		try := inv.moveInFile
+		if inv.parts != nil {
+			try = inv.moveInFolder
+		}
+		rewrite, err := try(moves, gains, stuck)
 		if err != nil {
 			return nil, inv.asProblem(err)
 		}
 		if len(stuck) == before {
-			return inv.rewriteTo(after, stuck, pins)
+			return rewrite, nil
 		}
 	}
+}
+
+func (inv *Inventory) moveInFile(moves []Move, gains Gains, stuck map[string]*Problem) (*Rewrite, error) {
+	after, pins, err := inv.attempt(moves, gains, stuck)
+	if err != nil || after == nil {
+		return nil, err
+	}
+	return inv.rewriteTo(after, stuck, pins)
 }
 
 // attempt is void if it adds to stuck.
@@ -64,7 +76,7 @@ func (inv *Inventory) attempt(moves []Move, gains Gains, stuck map[string]*Probl
 		} else if i := slices.IndexFunc(lost, inv.keptApart); i >= 0 {
 			stuck[name] = lost[i].Problemf("may be a secret, so it is not copied into the inventory, and %s would lose it in its new group; set it in host_vars, or for both groups", name)
 		} else if len(gained) > 0 && gains == RefuseGains {
-			stuck[name] = inv.asSaved(gained[0], after.hosts[name]).Problemf("would begin to apply to %s in its new group; set it for the host now too, or pass --adopt-group-vars", name)
+			stuck[name] = gainProblem(inv.asSaved(gained[0], after.hosts[name]), name)
 		} else if len(lost) > 0 {
 			pins[host] = lost
 		}
@@ -76,6 +88,10 @@ func (inv *Inventory) attempt(moves []Move, gains Gains, stuck map[string]*Probl
 		return nil, nil, err
 	}
 	return after, pins, inv.checkMoved(after, moves, stuck)
+}
+
+func gainProblem(v Variable, host string) *Problem {
+	return v.Problemf("would begin to apply to %s in its new group; set it for the host now too, or pass --adopt-group-vars", host)
 }
 
 var secretName = regexp.MustCompile(`(?i)pass|secret|token|credential|_key$`)

@@ -156,7 +156,7 @@ func TestINIUnderAYAMLNameLoads(t *testing.T) {
 }
 
 func TestTemplateIsAnErrorOnlyWhereItIsNeeded(t *testing.T) {
-	vars := mustLoad(t, tree{"hosts": "[g]\nh fine=1\n[g:vars]\nansible_user={{ admin }}\nlabels={'zone': '{{ z }}'}"}).Host("h").Vars()
+	vars := mustLoad(t, tree{"hosts": "[g]\nh fine=1\n[g:vars]\nansible_user={{ admin | lower }}\nlabels={'zone': '{{ z.name }}'}"}).Host("h").Vars()
 	if _, err := vars.Get("ansible_user").Text(); err == nil || !strings.Contains(err.Error(), "hosts:4: ansible_user holds a Jinja template") {
 		t.Errorf("got %v", err)
 	}
@@ -164,6 +164,33 @@ func TestTemplateIsAnErrorOnlyWhereItIsNeeded(t *testing.T) {
 	check(t, err)
 	if _, err := fields["zone"].Text(); err == nil || !strings.Contains(err.Error(), "hosts:5: labels.zone holds a Jinja template") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestPlainReferencesAreFilledIn(t *testing.T) {
+	vars := mustLoad(t, tree{
+		"hosts": "[g]\nh.example.com own=2\n",
+		"group_vars/g": `
+own: 1
+chain: "{{ text }}"
+text: "{{own}}-{{ inventory_hostname_short }}"
+odd: !unsafe "{{ own }}"
+quoted: "{{ odd }}"
+labels: "{{ shared }}"
+shared: {zone: "{{ own }}"}
+circle: "{{ circle }}{{ circle }}"
+missing: "{{ nowhere }}"
+`,
+	}).Host("h.example.com").Vars()
+	for name, want := range map[string]string{"chain": "2-h", "quoted": "{{ own }}", "circle": "circle refers to itself", "missing": "g:10: missing refers to nowhere"} {
+		if got, err := vars.Get(name).Text(); err == nil && got != want || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s is %q (%v), want %q", name, got, err, want)
+		}
+	}
+	fields, err := vars.Get("labels").Fields()
+	check(t, err)
+	if zone, err := fields["zone"].Text(); zone != "2" || err != nil {
+		t.Errorf("the zone is %q (%v)", zone, err)
 	}
 }
 

@@ -4,6 +4,13 @@ import "slices"
 
 // Remove returns the inventory without some hosts. Their host_vars files stay.
 func (inv *Inventory) Remove(names ...string) (*Rewrite, error) {
+	if inv.parts != nil {
+		after, rewrite, err := inv.editParts(func(part *Inventory) (*Rewrite, error) { return part.Remove(names...) })
+		if err == nil {
+			err = inv.checkRemoved(after, names)
+		}
+		return rewrite, err
+	}
 	groups := map[string]bool{}
 	for _, name := range names {
 		if host := inv.hosts[name]; host != nil {
@@ -23,9 +30,16 @@ func (inv *Inventory) Remove(names ...string) (*Rewrite, error) {
 	if err != nil {
 		return nil, inv.asProblem(err)
 	}
-	staying := slices.DeleteFunc(slices.Clone(inv.Hosts), func(h *Host) bool { return leaves(nil, h) })
-	if len(after.Hosts) != len(staying) || slices.ContainsFunc(staying, func(h *Host) bool { return !isUnchanged(h, after.hosts[h.Name]) }) {
-		return nil, inv.asProblem(errTangled)
+	if err := inv.checkRemoved(after, names); err != nil {
+		return nil, err
 	}
 	return inv.rewriteTo(after, nil, nil)
+}
+
+func (inv *Inventory) checkRemoved(after *Inventory, names []string) error {
+	staying := slices.DeleteFunc(slices.Clone(inv.Hosts), func(h *Host) bool { return slices.Contains(names, h.Name) })
+	if len(after.Hosts) != len(staying) || slices.ContainsFunc(staying, func(h *Host) bool { return !isUnchanged(h, after.hosts[h.Name]) }) {
+		return inv.asProblem(errTangled)
+	}
+	return nil
 }

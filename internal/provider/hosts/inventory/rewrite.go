@@ -15,8 +15,10 @@ type Rewrite struct {
 	// Pinned names, by host, the variables that now stand on its own line.
 	Pinned map[string][]string
 
-	file          string
+	file, text    string
 	before, after []byte
+	// parts are those of a folder's files.
+	parts []*Rewrite
 }
 
 func (inv *Inventory) rewriteTo(after *Inventory, stuck map[string]*Problem, pins map[*Host][]Variable) (*Rewrite, error) {
@@ -31,7 +33,7 @@ func (inv *Inventory) rewriteTo(after *Inventory, stuck map[string]*Problem, pin
 }
 
 func (s *source) rewrite(text string) (r *Rewrite, err error) {
-	r = &Rewrite{file: s.file, before: s.stored, after: s.stored}
+	r = &Rewrite{file: s.file, text: text, before: s.stored, after: s.stored}
 	if text != s.text {
 		r.after, err = s.store(text)
 	}
@@ -40,6 +42,11 @@ func (s *source) rewrite(text string) (r *Rewrite, err error) {
 
 // Save replaces the file in one step, unless it has changed since it was read.
 func (r *Rewrite) Save() error {
+	for _, part := range r.parts {
+		if err := part.Save(); err != nil {
+			return err
+		}
+	}
 	if bytes.Equal(r.before, r.after) {
 		return nil
 	}

@@ -19,6 +19,8 @@ type source struct {
 	text   string
 	// seal is nil unless the whole file is encrypted.
 	seal *seal
+	// partOf is the folder whose other files may declare the groups that this one names.
+	partOf string
 }
 
 func readFile(file string) ([]byte, error) {

@@ -13,7 +13,8 @@ import (
 )
 
 func (inv *Inventory) readVarFiles() error {
-	groups, err := openVarFolder(filepath.Join(filepath.Dir(inv.File), "group_vars"), inv.vault)
+	inv.varFolder = inv.Folder()
+	groups, err := openVarFolder(filepath.Join(inv.varFolder, "group_vars"), inv.vault)
 	if err != nil {
 		return err
 	}
@@ -22,7 +23,7 @@ func (inv *Inventory) readVarFiles() error {
 			return err
 		}
 	}
-	hosts, err := openVarFolder(filepath.Join(filepath.Dir(inv.File), "host_vars"), inv.vault)
+	hosts, err := openVarFolder(filepath.Join(inv.varFolder, "host_vars"), inv.vault)
 	if err != nil {
 		return err
 	}

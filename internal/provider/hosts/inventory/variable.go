@@ -15,6 +15,8 @@ type Variable struct {
 	// secret is set for a value from an encrypted file.
 	secret bool
 	vault  *Vault
+	// host is whose variables a template refers to.
+	host *Host
 }
 
 // vaulted is a value that is still encrypted.
@@ -32,7 +34,9 @@ func (v Variable) Problemf(format string, args ...any) *Problem {
 }
 
 // Text returns one value as text, decrypted if need be.
-func (v Variable) Text() (string, error) {
+func (v Variable) Text() (string, error) { return v.text(new(int)) }
+
+func (v Variable) text(followed *int) (string, error) {
 	switch value := v.value.(type) {
 	case nil:
 		return "", nil
@@ -49,14 +53,7 @@ func (v Variable) Text() (string, error) {
 	if !ok {
 		return "", v.Problemf("holds several values; give it one")
 	}
-	return text, v.refuseTemplate(text)
-}
-
-func (v Variable) refuseTemplate(text string) error {
-	if strings.Contains(text, "{{") || strings.Contains(text, "{%") {
-		return v.Problemf("holds a Jinja template, which only Ansible can fill in; write the value out")
-	}
-	return nil
+	return v.fillIn(text, followed)
 }
 
 // Bool reads a value as Ansible's bool filter does, but refuses what is neither true nor false.
@@ -112,6 +109,7 @@ func (v Variable) part(name string, value any) Variable {
 
 // structure reads a text as a Python literal or as JSON, as the playbooks do.
 func (v Variable) structure() (any, error) {
+	v = v.referent()
 	switch v.value.(type) {
 	case []any, map[string]any:
 		return v.value, nil

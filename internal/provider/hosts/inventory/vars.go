@@ -14,18 +14,24 @@ type Vars struct {
 	// layers are in order of precedence, weakest first.
 	layers []layer
 	vault  *Vault
+	host   *Host
 }
 
 // Vars returns the host's variables, from wherever they are set.
 func (h *Host) Vars() Vars {
-	layers := groupLayers(h.lineage())
+	layers := append(groupLayers(h.lineage()), h.ownLayers()...)
+	return Vars{append(layers, h.fileVars), h.vault, h}
+}
+
+// ownLayers are those of the host's lines.
+func (h *Host) ownLayers() (layers []layer) {
 	if first := h.entries[0]; first.pattern.port != "" {
 		layers = append(layers, layer{portVar: {Name: portVar, At: first.at, value: json.Number(first.pattern.port)}})
 	}
 	for _, e := range h.entries {
 		layers = append(layers, e.vars)
 	}
-	return Vars{append(layers, h.fileVars), h.vault}
+	return layers
 }
 
 const portVar = "ansible_port"
@@ -43,7 +49,7 @@ func (v Vars) Get(names ...string) Variable {
 	for _, name := range names {
 		for _, l := range slices.Backward(v.layers) {
 			if found, ok := l[name]; ok {
-				if found.vault = v.vault; found.IsSet() {
+				if found.vault, found.host = v.vault, v.host; found.IsSet() {
 					return found
 				}
 				break

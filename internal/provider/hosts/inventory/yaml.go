@@ -10,32 +10,40 @@ type yamlReader struct {
 }
 
 func parseYAML(s source, vault *Vault) (*Inventory, error) {
-	doc, err := readDocument(s)
-	if err != nil {
+	b := newBuilder(s, vault)
+	b.isYAML = true
+	if err := b.readYAML(s); err != nil {
 		return nil, err
 	}
-	r := yamlReader{newBuilder(s, vault), doc}
-	r.isYAML = true
+	return b.finish()
+}
+
+func (b *builder) readYAML(s source) error {
+	doc, err := readDocument(s)
+	if err != nil {
+		return err
+	}
+	r := yamlReader{b, doc}
 	if doc.root == nil {
-		return r.finish()
+		return nil
 	}
 	if doc.root.Kind != yaml.MappingNode {
-		return nil, doc.at(doc.root).Problemf("a YAML inventory maps group names to their hosts, vars and children; begin with all:")
+		return doc.at(doc.root).Problemf("a YAML inventory maps group names to their hosts, vars and children; begin with all:")
 	}
 	if plugin := field(doc.root, "plugin"); plugin.key != nil && plugin.value.Kind == yaml.ScalarNode && !isNull(plugin.value) {
-		return nil, doc.at(plugin.key).Problemf("this configures a dynamic inventory, which cannot be rewritten; save its hosts with ansible-inventory --list --export --yaml")
+		return doc.at(plugin.key).Problemf("this configures a dynamic inventory, which cannot be rewritten; save its hosts with ansible-inventory --list --export --yaml")
 	}
 	if field(doc.root, "deployment").key != nil && field(doc.root, "version").key != nil {
-		return nil, doc.at(doc.root).Problemf("this is the quick installer's file, and no inventory; pass it with -c")
+		return doc.at(doc.root).Problemf("this is the quick installer's file, and no inventory; pass it with -c")
 	}
 	for _, p := range pairs(doc.root) {
 		if !isMappingOrNull(p.value) {
 			r.skip(p.key, "%s is no group, as it has no hosts, vars or children under it", p.key.Value)
 		} else if _, err := r.readGroup(p, isFlow(doc.root)); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return r.finish()
+	return nil
 }
 
 func isMappingOrNull(node *yaml.Node) bool { return node.Kind == yaml.MappingNode || isNull(node) }

@@ -1,0 +1,33 @@
+package hosts
+
+import (
+	"context"
+	"fmt"
+
+	"poolwright.dev/poolwright/internal/provider/hosts/remote"
+)
+
+// kubeadm's own phase for etcd is skipped. If it cannot remove the member it only warns, and wipes it all
+// the same, which costs the other of two masters its quorum for good.
+const resetScript = `data=$1; shift
+logged kubeadm reset --force --skip-phases remove-etcd-member "$@"
+if [ -n "$data" ]; then logged rm -rf -- "$data/member"; fi`
+
+// reset undoes a join. With wipeEtcd, the host's member must have left etcd.
+func (k *kubeadmCluster) reset(socket string, wipeEtcd bool) remote.Script {
+	script := remote.Script{Text: resetScript, Args: []string{"", "--cert-dir", k.certificatesDir()}}
+	if wipeEtcd {
+		script.Args[0] = k.etcdData()
+	}
+	if socket != "" {
+		script.Args = append(script.Args, "--cri-socket", socket)
+	}
+	return script
+}
+
+func runReset(ctx context.Context, conn *remote.Conn, script remote.Script) error {
+	if _, err := conn.Run(ctx, exclusively(script)); err != nil {
+		return fmt.Errorf("the reset failed: %w; %s/log on the host has the rest", err, stateFolder)
+	}
+	return nil
+}
