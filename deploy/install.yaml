@@ -934,6 +934,10 @@ spec:
                     description: DeleteEmptyDirData evicts pods that hold emptyDir
                       data, which is lost.
                     type: boolean
+                  deleteLocalVolumes:
+                    description: DeleteLocalVolumes destroys a machine though it holds
+                      a bound local PersistentVolume, whose data is lost.
+                    type: boolean
                   deleteUnmanagedPods:
                     description: DeleteUnmanagedPods evicts pods that no controller
                       will create again.
@@ -948,6 +952,67 @@ spec:
                     - message: not a duration above zero; write it like 30s, 10m or
                         1h30m
                       rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && self.matches('[1-9]')
+                  exceptions:
+                    description: Exceptions change these settings for some pods alone.
+                      The first that matches a pod holds.
+                    items:
+                      description: Exception is what a drain may do to some pods.
+                        What it leaves unstated is as for every other pod.
+                      properties:
+                        allowPending:
+                          description: AllowPending evicts these pods though they
+                            fit nowhere else.
+                          type: boolean
+                        budgetOpens:
+                          description: |-
+                            BudgetOpens says that something opens these pods' disruption budget after the cordon, or with false
+                            that nothing does. The default is to decide from the pods' owners and the cluster's webhooks.
+                          type: boolean
+                        deleteEmptyDirData:
+                          description: DeleteEmptyDirData evicts these pods though
+                            they hold emptyDir data.
+                          type: boolean
+                        deleteLocalVolumes:
+                          description: DeleteLocalVolumes destroys a machine though
+                            it holds a local volume of these pods.
+                          type: boolean
+                        deleteUnmanagedPods:
+                          description: DeleteUnmanagedPods evicts these pods though
+                            no controller will create them again.
+                          type: boolean
+                        namespace:
+                          description: Namespace is the pods' namespace. The default
+                            is every namespace.
+                          minLength: 1
+                          type: string
+                        onDrainTimeout:
+                          description: OnDrainTimeout is what happens when one of
+                            these pods outlasts the drain timeout.
+                          enum:
+                          - Defer
+                          - Halt
+                          - Force
+                          type: string
+                        selector:
+                          description: Selector is a label selector for the pods.
+                            For a volume that no pod mounts, it selects the claim.
+                          minLength: 1
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: the exception names no pods; add namespace or selector
+                        rule: has(self.__namespace__) || has(self.selector)
+                      - message: 'the exception changes nothing; add a setting such
+                          as deleteEmptyDirData: true'
+                        rule: has(self.allowPending) || has(self.deleteEmptyDirData)
+                          || has(self.deleteUnmanagedPods) || has(self.deleteLocalVolumes)
+                          || has(self.onDrainTimeout) || has(self.budgetOpens)
+                    maxItems: 100
+                    type: array
+                  expectChanges:
+                    description: ExpectChanges accepts a node that comes back with
+                      fewer resources, more taints or fewer labels than it had.
+                    type: boolean
                   loadBalancerDelay:
                     description: LoadBalancerDelay is the pause between taking a node
                       out of load balancers and draining it.

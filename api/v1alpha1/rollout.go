@@ -50,6 +50,16 @@ type RolloutPolicy struct {
 	// DeleteUnmanagedPods evicts pods that no controller will create again.
 	DeleteUnmanagedPods bool `json:"deleteUnmanagedPods,omitempty"`
 
+	// DeleteLocalVolumes destroys a machine though it holds a bound local PersistentVolume, whose data is lost.
+	DeleteLocalVolumes bool `json:"deleteLocalVolumes,omitempty"`
+
+	// ExpectChanges accepts a node that comes back with fewer resources, more taints or fewer labels than it had.
+	ExpectChanges bool `json:"expectChanges,omitempty"`
+
+	// Exceptions change these settings for some pods alone. The first that matches a pod holds.
+	// +kubebuilder:validation:MaxItems=100
+	Exceptions []Exception `json:"exceptions,omitempty"`
+
 	// SingleReplica is how a workload with one pod is moved. The default is Evict.
 	SingleReplica SingleReplicaAction `json:"singleReplica,omitempty"`
 
@@ -85,6 +95,39 @@ type RolloutPolicy struct {
 	AfterUpdate []Hook `json:"afterUpdate,omitempty"`
 }
 
+// Exception is what a drain may do to some pods. What it leaves unstated is as for every other pod.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.__namespace__) || has(self.selector)",message="the exception names no pods; add namespace or selector"
+// +kubebuilder:validation:XValidation:rule="has(self.allowPending) || has(self.deleteEmptyDirData) || has(self.deleteUnmanagedPods) || has(self.deleteLocalVolumes) || has(self.onDrainTimeout) || has(self.budgetOpens)",message="the exception changes nothing; add a setting such as deleteEmptyDirData: true"
+type Exception struct {
+	// Namespace is the pods' namespace. The default is every namespace.
+	// +kubebuilder:validation:MinLength=1
+	Namespace string `json:"namespace,omitempty"`
+
+	// Selector is a label selector for the pods. For a volume that no pod mounts, it selects the claim.
+	// +kubebuilder:validation:MinLength=1
+	Selector string `json:"selector,omitempty"`
+
+	// AllowPending evicts these pods though they fit nowhere else.
+	AllowPending *bool `json:"allowPending,omitempty"`
+
+	// DeleteEmptyDirData evicts these pods though they hold emptyDir data.
+	DeleteEmptyDirData *bool `json:"deleteEmptyDirData,omitempty"`
+
+	// DeleteUnmanagedPods evicts these pods though no controller will create them again.
+	DeleteUnmanagedPods *bool `json:"deleteUnmanagedPods,omitempty"`
+
+	// DeleteLocalVolumes destroys a machine though it holds a local volume of these pods.
+	DeleteLocalVolumes *bool `json:"deleteLocalVolumes,omitempty"`
+
+	// OnDrainTimeout is what happens when one of these pods outlasts the drain timeout.
+	OnDrainTimeout DrainTimeoutAction `json:"onDrainTimeout,omitempty"`
+
+	// BudgetOpens says that something opens these pods' disruption budget after the cordon, or with false
+	// that nothing does. The default is to decide from the pods' owners and the cluster's webhooks.
+	BudgetOpens *bool `json:"budgetOpens,omitempty"`
+}
+
 // DrainTimeoutAction is what happens to a node whose drain has timed out.
 //
 // +kubebuilder:validation:Enum=Defer;Halt;Force
@@ -95,7 +138,7 @@ const (
 	DrainTimeoutDefer DrainTimeoutAction = "Defer"
 	// DrainTimeoutHalt stops the rollout.
 	DrainTimeoutHalt DrainTimeoutAction = "Halt"
-	// DrainTimeoutForce deletes the remaining pods, past their disruption budgets.
+	// DrainTimeoutForce deletes the pods whose eviction is refused, past their disruption budgets.
 	DrainTimeoutForce DrainTimeoutAction = "Force"
 )
 

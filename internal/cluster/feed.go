@@ -40,7 +40,7 @@ type feed struct {
 // load lists every object, a page at a time.
 func (f *feed) load(ctx context.Context) error {
 	present := make(map[view.Key]change, len(f.present))
-	options := metav1.ListOptions{FieldSelector: f.fields, Limit: pageSize}
+	options := metav1.ListOptions{FieldSelector: f.fields, LabelSelector: f.labels, Limit: pageSize}
 	for {
 		page, err := f.page(ctx, options, present)
 		if err != nil {
@@ -125,7 +125,7 @@ func (f *feed) stream(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, watchSeconds*time.Second+pageTimeout)
 	defer cancel()
 	events, err := f.watch(ctx, metav1.ListOptions{
-		FieldSelector: f.fields, ResourceVersion: f.version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchSeconds)),
+		FieldSelector: f.fields, LabelSelector: f.labels, ResourceVersion: f.version, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(watchSeconds)),
 	})
 	if err != nil {
 		return err

@@ -3,7 +3,9 @@ package cluster
 import (
 	"context"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -25,10 +27,10 @@ type change func(*view.View)
 type kind struct {
 	name string
 	// required kinds must be readable; the others end up in View.Unseen.
-	required bool
-	fields   string
-	list     func(context.Context, metav1.ListOptions) (runtime.Object, error)
-	watch    func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	required       bool
+	fields, labels string
+	list           func(context.Context, metav1.ListOptions) (runtime.Object, error)
+	watch          func(context.Context, metav1.ListOptions) (watch.Interface, error)
 	// convert returns how to put an object into a view and how to take it out. Neither keeps the object.
 	convert func(runtime.Object) (put, drop change)
 }
@@ -57,6 +59,30 @@ func (k kind) named(name string) kind {
 	return k
 }
 
+func (k kind) labelled(selector string) kind {
+	k.labels = selector
+	return k
+}
+
+// withOwner also records who owns each object, which is a workload of the named kind.
+func (k kind) withOwner(name string) kind {
+	convert := k.convert
+	k.convert = func(object runtime.Object) (put, drop change) {
+		putObject, dropObject := convert(object)
+		meta := object.(metav1.Object)
+		workload, owner := view.Workload{Kind: name, Key: keyOf(meta)}, view.OwnerOf(meta)
+		return func(v *view.View) { putObject(v); v.SetOwner(workload, owner) },
+			func(v *view.View) { dropObject(v); v.SetOwner(workload, view.Owner{}) }
+	}
+	return k
+}
+
+func unchanged(runtime.Object) (put, drop change) { return func(*view.View) {}, func(*view.View) {} }
+
+func webhooks(configuration string, hooks []view.Webhook) (put, drop change) {
+	return func(v *view.View) { v.SetWebhooks(configuration, hooks) }, func(v *view.View) { v.SetWebhooks(configuration, nil) }
+}
+
 func keyOf(object metav1.Object) view.Key {
 	return view.Key{Namespace: object.GetNamespace(), Name: object.GetName()}
 }
@@ -68,6 +94,7 @@ func entry[K comparable, V any](table func(*view.View) map[K]V, key K, value V) 
 
 func (c *Cluster) kinds() []kind {
 	core, apps := c.Client.CoreV1(), c.Client.AppsV1()
+	batch, admission := c.Client.BatchV1(), c.Client.AdmissionregistrationV1()
 	return []kind{
 		kindOf("nodes", core.Nodes(), convertNode).needed(),
 		kindOf(podsKind, core.Pods(""), convertPod).needed(),
@@ -75,9 +102,22 @@ func (c *Cluster) kinds() []kind {
 		kindOf("configmaps", core.ConfigMaps(budget.UpdateConfigNamespace), convertUpdateConfig).named(budget.UpdateConfigName),
 		kindOf("daemonsets", apps.DaemonSets(""), func(d *appsv1.DaemonSet) (put, drop change) {
 			return entry(func(v *view.View) map[view.Key]view.DaemonSet { return v.DaemonSets }, keyOf(d), view.DaemonSetOf(d))
-		}),
+		}).withOwner("DaemonSet"),
 		kindOf("deployments", apps.Deployments(""), func(d *appsv1.Deployment) (put, drop change) {
 			return entry(func(v *view.View) map[view.Key]view.Deployment { return v.Deployments }, keyOf(d), view.DeploymentOf(d))
+		}).withOwner("Deployment"),
+		kindOf("jobs", batch.Jobs(""), func(j *batchv1.Job) (put, drop change) {
+			return entry(func(v *view.View) map[view.Key]view.Job { return v.Jobs }, keyOf(j), view.JobOf(j))
+		}).withOwner("Job"),
+		kindOf("cronjobs", batch.CronJobs(""), unchanged).withOwner("CronJob"),
+		kindOf("statefulsets", apps.StatefulSets(""), unchanged).withOwner("StatefulSet"),
+		// Those of Deployments are many, and their pods' names already tell the Deployment.
+		kindOf("replicasets", apps.ReplicaSets(""), unchanged).withOwner("ReplicaSet").labelled("!" + appsv1.DefaultDeploymentUniqueLabelKey),
+		kindOf("validatingwebhookconfigurations", admission.ValidatingWebhookConfigurations(), func(w *admissionv1.ValidatingWebhookConfiguration) (put, drop change) {
+			return webhooks("ValidatingWebhookConfiguration/"+w.Name, view.ValidatingWebhooksOf(w))
+		}),
+		kindOf("mutatingwebhookconfigurations", admission.MutatingWebhookConfigurations(), func(w *admissionv1.MutatingWebhookConfiguration) (put, drop change) {
+			return webhooks("MutatingWebhookConfiguration/"+w.Name, view.MutatingWebhooksOf(w))
 		}),
 		kindOf("persistentvolumeclaims", core.PersistentVolumeClaims(""), func(p *corev1.PersistentVolumeClaim) (put, drop change) {
 			return entry(func(v *view.View) map[view.Key]view.Claim { return v.Claims }, keyOf(p), view.ClaimOf(p))

@@ -78,7 +78,7 @@ func (r CommandRollout) Job(clusterName string) (runner.Job, error) {
 		Identity: fmt.Sprintf("exec %q %q %q", selector, nodes, r.Command),
 		Spec:     rollout.Spec{Kind: rollout.Update, Targets: []rollout.Target{target}, IncludeCordoned: r.IncludeCordoned},
 		Choose:   func(v *view.View) ([]rollout.Member, error) { return selected(v, selector, nodes) },
-		Updater:  runner.Command{Line: r.Command, Verified: r.Expect != rollout.ExpectNothing},
+		Updater:  runner.Command{Line: r.Command, Verified: r.Expect == rollout.ExpectReboot || r.Expect == rollout.ExpectReplace},
 		Again:    r.Again,
 	}, nil
 }

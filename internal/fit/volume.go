@@ -72,18 +72,5 @@ func (v *volume) sharesZone(node *view.Node) bool {
 
 // livesOn reports whether the volume's affinity singles out node.
 func (v *volume) livesOn(cluster *view.View, node *view.Node) bool {
-	if v.Nodes == nil || !v.reaches(node) {
-		return false
-	}
-	byName := func(r corev1.NodeSelectorRequirement) bool { return r.Operator == corev1.NodeSelectorOpIn }
-	byLabel := func(r corev1.NodeSelectorRequirement) bool {
-		// A zone with one node is no reason to call a network disk local.
-		wide := strings.HasSuffix(r.Key, "zone") || strings.HasSuffix(r.Key, "region")
-		if r.Operator != corev1.NodeSelectorOpIn || len(r.Values) != 1 || wide && !v.Local {
-			return false
-		}
-		return slices.Equal(cluster.Topology(r.Key).Labelled(r.Values[0]), []int32{int32(node.Index())})
-	}
-	terms := v.Nodes.NodeSelectorTerms
-	return len(terms) == 1 && (slices.ContainsFunc(terms[0].MatchExpressions, byLabel) || slices.ContainsFunc(terms[0].MatchFields, byName))
+	return cluster.HomeOf(v.Volume) == node && v.reaches(node)
 }

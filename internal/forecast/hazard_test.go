@@ -46,8 +46,8 @@ func newHazard(seed uint64) *hazard {
 			n.Ready = !h.oneIn(40)
 		})
 	}
-	h.expect = []rollout.Expectation{rollout.ExpectNothing, rollout.ExpectReboot, rollout.ExpectReplace}[h.IntN(3)]
-	if h.expect != rollout.ExpectNothing && h.oneIn(2) {
+	h.expect = []rollout.Expectation{rollout.ExpectExit, rollout.ExpectReboot, rollout.ExpectReplace}[h.IntN(3)]
+	if h.expect != rollout.ExpectExit && h.oneIn(2) {
 		h.withMachines()
 	}
 	if h.oneIn(10) {

@@ -322,7 +322,7 @@ func (o *ordeal) carryOut(m *rollout.Member, node *view.Node, call *updateCall) 
 		o.fatalf("%s is updated twice", m.Name)
 	}
 	begun := *m
-	if begun.Drained = o.w.now; o.expect == rollout.ExpectNothing {
+	if begun.Drained = o.w.now; o.expect == rollout.ExpectExit {
 		call.ends = o.w.now.Add(o.w.times.update())
 	}
 	if node != nil {

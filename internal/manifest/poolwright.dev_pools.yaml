@@ -671,6 +671,8 @@ spec:
                     type: object
                   deleteEmptyDirData:
                     type: boolean
+                  deleteLocalVolumes:
+                    type: boolean
                   deleteUnmanagedPods:
                     type: boolean
                   drainTimeout:
@@ -680,6 +682,44 @@ spec:
                     - message: not a duration above zero; write it like 30s, 10m or
                         1h30m
                       rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && self.matches('[1-9]')
+                  exceptions:
+                    items:
+                      properties:
+                        allowPending:
+                          type: boolean
+                        budgetOpens:
+                          type: boolean
+                        deleteEmptyDirData:
+                          type: boolean
+                        deleteLocalVolumes:
+                          type: boolean
+                        deleteUnmanagedPods:
+                          type: boolean
+                        namespace:
+                          minLength: 1
+                          type: string
+                        onDrainTimeout:
+                          enum:
+                          - Defer
+                          - Halt
+                          - Force
+                          type: string
+                        selector:
+                          minLength: 1
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: the exception names no pods; add namespace or selector
+                        rule: has(self.__namespace__) || has(self.selector)
+                      - message: 'the exception changes nothing; add a setting such
+                          as deleteEmptyDirData: true'
+                        rule: has(self.allowPending) || has(self.deleteEmptyDirData)
+                          || has(self.deleteUnmanagedPods) || has(self.deleteLocalVolumes)
+                          || has(self.onDrainTimeout) || has(self.budgetOpens)
+                    maxItems: 100
+                    type: array
+                  expectChanges:
+                    type: boolean
                   loadBalancerDelay:
                     maxLength: 32
                     type: string

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"errors"
+	"time"
 
 	"poolwright.dev/poolwright/internal/view"
 )
@@ -15,6 +16,8 @@ const (
 	SetMarks Verb = iota
 	// Evict asks the Eviction API to remove Pod.
 	Evict
+	// ProbeEviction asks the same as a dry run.
+	ProbeEviction
 	// DeletePod removes Pod whatever its disruption budget says.
 	DeletePod
 	// Detach takes Pod from its ReplicaSet, which then starts another; Reattach gives it back.
@@ -31,6 +34,8 @@ const (
 	// PauseCheck and ResumeCheck act on the MachineHealthCheck named Check.
 	PauseCheck
 	ResumeCheck
+	// ReadHeartbeat sets Heartbeat from the Lease of Node.
+	ReadHeartbeat
 )
 
 // Action is one effect on the world.
@@ -46,17 +51,24 @@ type Action struct {
 	Command string
 	// Step names a hook or an update within the member's try.
 	Step string
-	// Resumed is set when an earlier runner may have asked for this update, and Evident when
+	// Resumed is set when an earlier runner may have asked for this update or hook, and Evident when
 	// the cluster shows that it took place.
 	Resumed, Evident bool
 	// Tolerated holds the UIDs of the pods that may still be on a drained node.
 	Tolerated []string
+	// Heartbeat is when the kubelet last renewed its Lease, by its own clock; zero if there is none to read.
+	Heartbeat time.Time
 
 	// Budget is the disruption budget that an eviction draws on, and version the one that allowed it.
 	Budget  view.Key
 	version uint64
 	try     int
 	hook    int
+	// asked is when the action was decided on.
+	asked time.Time
+	// loss is what goes with Pod, and job the Job of which it is one attempt.
+	loss *Loss
+	job  *view.Job
 }
 
 // What an action's error may wrap. Any other error of an update or a hook fails its member,
@@ -69,6 +81,12 @@ var (
 	ErrNotDrained = errors.New("the node is not drained")
 	// ErrCommandFailed says that an update ran, and is known to have failed.
 	ErrCommandFailed = errors.New("the command exited")
+	// ErrConnectionLost says that a command lost its host, as it does in a reboot and at a failed login.
+	ErrConnectionLost = errors.New("the command lost its connection")
+	// ErrOutcomeUnknown says that an earlier runner may have begun a command, and nothing here tells how it ended.
+	ErrOutcomeUnknown = errors.New("the outcome of the command is unknown")
+	// ErrWebhookDenied says that an admission webhook, and no disruption budget, refused an eviction.
+	ErrWebhookDenied = errors.New("a webhook refused it")
 )
 
 type actionKey struct {

@@ -24,6 +24,7 @@ const (
 	NodeBudgetZero    Reason = "NodeBudgetZero"
 	MachineBusy       Reason = "MachineBusy"
 	DrainTimedOut     Reason = "DrainTimedOut"
+	OutcomeUnknown    Reason = "UpdateOutcomeUnknown"
 )
 
 // Blocker is something that a person must change before some nodes can be rolled.
@@ -32,8 +33,11 @@ type Blocker struct {
 	// Kind is the kind of Object, such as PodDisruptionBudget.
 	Kind string `json:"kind"`
 	// Object is namespace/name, or the name alone.
-	Object string   `json:"object"`
-	Nodes  []string `json:"nodes"`
+	Object string `json:"object"`
+	// Workload names what several objects with this cause belong to, and Objects lists them. Object is the first.
+	Workload string   `json:"workload,omitempty"`
+	Objects  []string `json:"objects,omitempty"`
+	Nodes    []string `json:"nodes"`
 	// Message gives the cause, and Remedy the way out.
 	Message string `json:"message"`
 	Remedy  string `json:"remedy"`

@@ -53,4 +53,6 @@ type Decision struct {
 	members []*Member
 	known   []string
 	memory  memory
+	// closedBudgets is set by the decision that fills in State.ClosedBudgets.
+	closedBudgets []string
 }

@@ -64,6 +64,24 @@ type Member struct {
 	Successor string `json:"successor,omitempty"`
 	// Hook counts the finished hooks of this phase.
 	Hook int `json:"hook,omitempty"`
+	// Running is the State.Host on which a command for this member may be running.
+	Running string `json:"running,omitempty"`
+	// Offered is what the node offered to pods before its first try.
+	Offered *Offer `json:"offered,omitempty"`
+	// Awaits holds the pods that wait for this very node, and that it is not done without.
+	Awaits []Awaited `json:"awaits,omitempty"`
+	Losses []Loss    `json:"losses,omitempty"`
+
+	// Unknown is set while nobody can tell whether a command for this member ran, or still runs.
+	Unknown bool `json:"unknown,omitempty"`
+	// Covered is set on a member that an earlier rollout of the same job updated.
+	Covered bool `json:"covered,omitempty"`
+	// WasDown is set on a member that started while it was down, and so without a place in its budgets.
+	WasDown bool `json:"wasDown,omitempty"`
+	// Disconnected is set from a command's lost connection until the node is seen to go down.
+	Disconnected bool `json:"disconnected,omitempty"`
+	// Alive is set once the node has outlived the time in which its command could still take it down.
+	Alive bool `json:"alive,omitempty"`
 
 	// Held is set while our cordon stays on a node that is not in flight, as after a failure.
 	Held bool `json:"held,omitempty"`

@@ -24,8 +24,11 @@ type Expectation string
 
 // The expectations.
 const (
-	// ExpectNothing takes the end of the update call as the end of the update.
-	ExpectNothing Expectation = ""
+	// ExpectAlive allows for a call that returns before its reboot. It waits for a new boot id, or
+	// for the kubelet to be heard from long after the call.
+	ExpectAlive Expectation = ""
+	// ExpectExit takes the end of the update call as the end of the update.
+	ExpectExit Expectation = "exit"
 	// ExpectReboot waits for the same machine to come back with a new boot id.
 	ExpectReboot Expectation = "reboot"
 	// ExpectReplace waits for a new machine.

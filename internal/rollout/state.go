@@ -28,6 +28,8 @@ type Steering struct {
 	Aborted bool `json:"aborted,omitempty"`
 	// Skip names members to leave as they are.
 	Skip []string `json:"skip,omitempty"`
+	// Retry holds, by member, the try whose unknown outcome a person has settled.
+	Retry map[string]int `json:"retry,omitempty"`
 }
 
 // State is a rollout's progress. Next only reads it; Apply, Begin and Finish change it.
@@ -41,6 +43,11 @@ type State struct {
 	// Coarse is set by a simulation that decides only every few seconds. One decision then does what
 	// a live runner spreads over many.
 	Coarse bool
+	// Host identifies the machine on which this runner's commands run and leave their status.
+	Host string
+	// ClosedBudgets describes the disruption budgets that allowed nothing when the rollout began.
+	// While it is nil, the next decision fills it in.
+	ClosedBudgets []string
 
 	// begun is when this runner took over. No timeout counts the time before.
 	begun time.Time
@@ -117,16 +124,25 @@ func (s *State) Stored(d *Decision) (members []Member, known []string) {
 	return members, known
 }
 
+// StoredBudgets returns ClosedBudgets as it will be once d is applied. d may be nil.
+func (s *State) StoredBudgets(d *Decision) []string {
+	if d != nil && d.closedBudgets != nil {
+		return d.closedBudgets
+	}
+	return s.ClosedBudgets
+}
+
 // Copy returns the rollout as a runner would see it that had nothing under way and no reason to wait.
 func (s *State) Copy() *State {
 	c := &State{Spec: s.Spec, Members: slices.Clone(s.Members), begun: s.begun, known: maps.Clone(s.known), memory: s.memory, attempts: newAttempts(len(s.Members))}
-	c.Skip = s.Skip
+	c.Skip, c.Retry, c.ClosedBudgets = s.Skip, s.Retry, s.ClosedBudgets
 	return c
 }
 
 // Apply adopts a decision.
 func (s *State) Apply(d *Decision) {
 	s.Members, s.memory, s.unsaved = d.members, d.memory, false
+	s.ClosedBudgets = s.StoredBudgets(d)
 	for _, id := range d.known {
 		s.known[id] = true
 	}

@@ -37,7 +37,7 @@ func (s *step) update(i int) {
 		return
 	}
 	a := Action{Verb: UpdateNode, Member: i, Node: s.nodeOf(m), Step: "update", Resumed: m.scratch.unsure}
-	a.Evident = a.Resumed && !m.Retires() && s.targetOf(m).Expect != ExpectNothing && s.cameBack(m)
+	a.Evident = a.Resumed && !m.Retires() && s.targetOf(m).Expect != ExpectAlive && s.targetOf(m).Expect != ExpectExit && s.cameBack(m)
 	if a.Node != nil {
 		for _, pod := range a.Node.Pods() {
 			if pod.Movable() && s.tolerates(m, pod) {

@@ -145,7 +145,7 @@ func (r *run) call(ctx context.Context, a *rollout.Action) error {
 		return r.cluster.DeleteNode(ctx, a.Node)
 	case rollout.PauseCheck, rollout.ResumeCheck:
 		return r.cluster.PauseHealthCheck(ctx, a.Check, a.Verb == rollout.PauseCheck)
-	case rollout.UpdateNode, rollout.RunHook, rollout.Grow:
+	case rollout.UpdateNode, rollout.RunHook, rollout.Grow, rollout.ProbeEviction, rollout.ReadHeartbeat:
 	}
 	return fmt.Errorf("action %d is no call", a.Verb)
 }

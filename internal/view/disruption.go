@@ -14,6 +14,11 @@ import (
 // DisruptionBudget is a PodDisruptionBudget. A View keeps one value for each and updates it in place.
 type DisruptionBudget struct {
 	Key
+	UID     string
+	Created time.Time
+	Owner   Owner
+	// Generation changes with the spec.
+	Generation int64
 	// Version changes whenever the budget does.
 	Version                      uint64
 	Selector                     labels.Selector
@@ -36,6 +41,10 @@ func DisruptionBudgetOf(b *policyv1.PodDisruptionBudget) DisruptionBudget {
 	policy := b.Spec.UnhealthyPodEvictionPolicy
 	return DisruptionBudget{
 		Key:                  Key{b.Namespace, b.Name},
+		UID:                  string(b.UID),
+		Created:              b.CreationTimestamp.Time,
+		Owner:                OwnerOf(b),
+		Generation:           b.Generation,
 		Version:              VersionOf(b),
 		Selector:             ParseSelector(b.Spec.Selector),
 		MinAvailable:         b.Spec.MinAvailable,

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,6 +31,9 @@ type Node struct {
 	Machine string
 	Labels  map[string]string
 	BootID  string
+	// Address is the internal address, or else the first that the node has.
+	Address    string
+	ProviderID string
 
 	// Placing a pod reads the rest for hundreds of nodes, so they lie together in memory.
 	Taints      []corev1.Taint
@@ -53,6 +57,11 @@ func NodeOf(n *corev1.Node) *Node {
 		Taints:      n.Spec.Taints,
 		Allocatable: ResourcesOf(n.Status.Allocatable),
 		BootID:      n.Status.NodeInfo.BootID,
+		ProviderID:  n.Spec.ProviderID,
+	}
+	if addresses := n.Status.Addresses; len(addresses) > 0 {
+		internal := slices.IndexFunc(addresses, func(a corev1.NodeAddress) bool { return a.Type == corev1.NodeInternalIP })
+		node.Address = addresses[max(internal, 0)].Address
 	}
 	if node.Machine == "" {
 		node.Machine = n.Spec.ProviderID[strings.LastIndex(n.Spec.ProviderID, "/")+1:]

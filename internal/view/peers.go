@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -55,15 +54,7 @@ func (v *View) inScope(peers *Peers, namespace string) bool {
 	if slices.Contains(peers.namespaces, namespace) {
 		return true
 	}
-	if peers.namespaceSelector == nil {
-		return false
-	}
-	set, seen := v.Namespaces[namespace]
-	if !seen {
-		// The API server gives every namespace this label.
-		set = map[string]string{corev1.LabelMetadataName: namespace}
-	}
-	return peers.namespaceSelector.Matches(labels.Set(set))
+	return peers.namespaceSelector != nil && peers.namespaceSelector.Matches(v.namespaceLabels(namespace))
 }
 
 // AppendFlocks appends the flocks of the View that are among peers, in no fixed order.

@@ -37,6 +37,8 @@ type Pod struct {
 	// Node is empty until the pod is scheduled.
 	Node     string
 	Workload Workload
+	// Operator is the custom resource that owns the pod itself, if one does. View.OperatorOf looks further.
+	Operator *Owner
 	// Labels and Needs are shared between like pods.
 	Labels map[string]string
 	Needs  *Needs
@@ -47,6 +49,10 @@ type Pod struct {
 	Grace   time.Duration
 	// StopBy is the end of the grace period of a pod that is being deleted.
 	StopBy time.Time
+	// ProtectedUntil is the end of a do-not-disrupt annotation that holds a duration.
+	ProtectedUntil time.Time
+	// IndexFailures is how often the pod's index of its Job has failed.
+	IndexFailures int32
 	// Detached is the pod-template-hash that we took off the pod to make its ReplicaSet start another.
 	Detached string
 
@@ -59,7 +65,10 @@ type Pod struct {
 	Daemon bool
 	// Protected is set by the do-not-disrupt annotations of Karpenter and the cluster autoscaler.
 	Protected bool
-	EmptyDir  bool
+	// EmptyDir is set for a pod with data in an emptyDir that is on disk, and that no annotation releases.
+	EmptyDir bool
+	// NodeBound is set for a pod that its controller created for this node, without the scheduler.
+	NodeBound bool
 
 	flock *Flock
 }

@@ -1,11 +1,16 @@
 package view
 
 import (
+	"bytes"
+	"cmp"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
@@ -14,7 +19,10 @@ import (
 // DetachedAnnotation holds the name of the ReplicaSet from which we detached a pod.
 const DetachedAnnotation = "poolwright.dev/detached-from"
 
-const safeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+const (
+	safeToEvict        = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	safeToEvictVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+)
 
 // PodOf converts a pod. It returns nil for a finished one, which holds nothing and blocks nothing.
 func PodOf(p *corev1.Pod) *Pod {
@@ -22,16 +30,15 @@ func PodOf(p *corev1.Pod) *Pod {
 		return nil
 	}
 	pod := &Pod{
-		Key:       Key{p.Namespace, p.Name},
-		UID:       string(p.UID),
-		Node:      p.Spec.NodeName,
-		Labels:    p.Labels,
-		Needs:     NeedsOf(&p.Spec),
-		Created:   p.CreationTimestamp.Time,
-		Grace:     corev1.DefaultTerminationGracePeriodSeconds * time.Second,
-		Pending:   p.Status.Phase == corev1.PodPending,
-		Protected: p.Annotations[doNotDisrupt] == "true" || p.Annotations[safeToEvict] == "false",
-		EmptyDir:  slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.EmptyDir != nil }),
+		Key:      Key{p.Namespace, p.Name},
+		UID:      string(p.UID),
+		Node:     p.Spec.NodeName,
+		Labels:   p.Labels,
+		Needs:    NeedsOf(&p.Spec),
+		Created:  p.CreationTimestamp.Time,
+		Grace:    corev1.DefaultTerminationGracePeriodSeconds * time.Second,
+		Pending:  p.Status.Phase == corev1.PodPending,
+		EmptyDir: keepsData(p),
 	}
 	if seconds := p.Spec.TerminationGracePeriodSeconds; seconds != nil {
 		pod.Grace = time.Duration(*seconds) * time.Second
@@ -40,6 +47,8 @@ func PodOf(p *corev1.Pod) *Pod {
 		pod.StopBy = p.DeletionTimestamp.Time
 	}
 	pod.readOwner(p)
+	pod.readProtection(p)
+	pod.NodeBound = pod.Workload.Kind != "" && !pod.Daemon && madeForNode(p, pod.Operator != nil)
 	pod.readStatus(&p.Status)
 	if pod.Daemon && pod.Needs.Affinity != nil {
 		// It names the pod's own node, so keeping it would stop the pods from sharing their Needs.
@@ -50,7 +59,51 @@ func PodOf(p *corev1.Pod) *Pod {
 	return pod
 }
 
+func keepsData(p *corev1.Pod) bool {
+	released := strings.Split(p.Annotations[safeToEvictVolumes], ",")
+	return p.Annotations[safeToEvict] != "true" && slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool {
+		// Every other medium is memory of some kind.
+		return v.EmptyDir != nil && v.EmptyDir.Medium == corev1.StorageMediumDefault && !slices.Contains(released, v.Name)
+	})
+}
+
+func (p *Pod) readProtection(source *corev1.Pod) {
+	value := source.Annotations[doNotDisrupt]
+	p.Protected = value == "true" || source.Annotations[safeToEvict] == "false"
+	// Like Karpenter, take a value that is neither true nor a positive duration for none.
+	if span, err := time.ParseDuration(cmp.Or(value, "0")); err == nil && span > 0 {
+		if started := source.Status.StartTime; started != nil {
+			p.ProtectedUntil = started.Add(span)
+		} else {
+			p.Protected = true
+		}
+	}
+	if text, counted := source.Annotations[batchv1.JobIndexFailureCountAnnotation]; counted {
+		failures, _ := strconv.ParseInt(text, 10, 32)
+		p.IndexFailures = int32(failures)
+	}
+}
+
+// madeForNode reports whether the pod's controller set its node. The scheduler's binding leaves no managed field.
+func madeForNode(p *corev1.Pod, operated bool) bool {
+	for _, entry := range p.ManagedFields {
+		byController := operated || entry.Manager == "kube-controller-manager"
+		if byController && entry.Subresource == "" && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:nodeName"`)) {
+			return true
+		}
+	}
+	if !operated || len(p.ManagedFields) > 0 || p.Spec.NodeName == "" {
+		return false
+	}
+	// kubectl leaves managed fields out. An operator labels such a pod with its node, as it does a VM, which has disks.
+	hasDisk := func(v corev1.Volume) bool { return v.EmptyDir != nil || v.PersistentVolumeClaim != nil }
+	return slices.Contains(slices.Collect(maps.Values(p.Labels)), p.Spec.NodeName) && !slices.ContainsFunc(p.Spec.Volumes, hasDisk)
+}
+
 func (p *Pod) readOwner(source *corev1.Pod) {
+	if owner := OwnerOf(source); owner.Custom {
+		p.Operator = new(owner)
+	}
 	_, p.Daemon = source.Annotations[corev1.MirrorPodAnnotationKey]
 	hash, hashed := source.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
 	if replicaSet := source.Annotations[DetachedAnnotation]; !hashed {

@@ -25,7 +25,7 @@ type Load struct {
 	Requested Resources
 	// Demands counts the ready ones under each disruption budget.
 	Demands []Demand
-	// Protected is set when one of them asks not to be disrupted.
+	// Protected is set when one of them may be: it asks not to be disrupted, or belongs to a Job.
 	Protected bool
 	// Choosy is set when only few nodes may suit one of them.
 	Choosy bool
@@ -80,7 +80,7 @@ func (r *residents) load() *Load {
 		}
 		load.Pods++
 		load.Requested = load.Requested.Plus(pod.Needs.Requests)
-		load.Protected, load.Choosy = load.Protected || pod.Protected, load.Choosy || pod.Needs.Choosy()
+		load.Protected, load.Choosy = load.Protected || pod.Protected || !pod.ProtectedUntil.IsZero() || pod.Workload.Kind == "Job", load.Choosy || pod.Needs.Choosy()
 		if !pod.Ready {
 			continue
 		}

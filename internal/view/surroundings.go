@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,8 +21,13 @@ const (
 type Surroundings struct {
 	DaemonSets  map[Key]DaemonSet
 	Deployments map[Key]Deployment
-	Claims      map[Key]Claim
-	Volumes     map[string]Volume
+	Jobs        map[Key]Job
+	// Owners holds the owner of each workload that has one.
+	Owners map[Workload]Owner
+	// Webhooks holds the eviction webhooks of each configuration that has any.
+	Webhooks map[string][]Webhook
+	Claims   map[Key]Claim
+	Volumes  map[string]Volume
 	// Attachments holds, for each node, the volume of each VolumeAttachment.
 	Attachments map[string]map[string]string
 	// Namespaces holds the labels of each namespace.
@@ -34,7 +38,12 @@ type Surroundings struct {
 	UpdateConfig map[string]string
 	// Unseen lists the kinds, such as "persistentvolumes", that could not be read.
 	Unseen []string
+	// Offline is set for a view that comes from a file, on which nothing will be carried out.
+	Offline bool
 }
+
+// Hides reports whether a live cluster has objects of this kind that could not be read.
+func (s *Surroundings) Hides(kind string) bool { return !s.Offline && slices.Contains(s.Unseen, kind) }
 
 // DaemonSet is what a DaemonSet asks of the nodes that it runs on.
 type DaemonSet struct {
@@ -45,23 +54,6 @@ type DaemonSet struct {
 type Deployment struct {
 	Replicas int
 	Recreate bool
-}
-
-// Claim is a PersistentVolumeClaim.
-type Claim struct {
-	// Volume is empty while the claim is unbound.
-	Volume string
-	// Shared is set when pods on two nodes can mount it at once.
-	Shared bool
-}
-
-// Volume is a PersistentVolume.
-type Volume struct {
-	// Nodes selects where it can be used; nil for anywhere.
-	Nodes  *corev1.NodeSelector
-	Labels map[string]string
-	// Local is set for data that lives on one node's disk.
-	Local bool
 }
 
 // ConfigPool is an OpenShift MachineConfigPool.
@@ -88,25 +80,6 @@ func DeploymentOf(d *appsv1.Deployment) Deployment {
 		deployment.Replicas = int(*d.Spec.Replicas)
 	}
 	return deployment
-}
-
-// ClaimOf converts a PersistentVolumeClaim.
-func ClaimOf(c *corev1.PersistentVolumeClaim) Claim {
-	modes := c.Spec.AccessModes
-	return Claim{
-		Volume: c.Spec.VolumeName,
-		Shared: slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany),
-	}
-}
-
-// VolumeOf converts a PersistentVolume.
-func VolumeOf(p *corev1.PersistentVolume) Volume {
-	volume := Volume{Labels: p.Labels}
-	if p.Spec.NodeAffinity != nil {
-		volume.Nodes = p.Spec.NodeAffinity.Required
-		volume.Local = p.Spec.Local != nil || p.Spec.HostPath != nil
-	}
-	return volume
 }
 
 // MachineConfigPool is what a rollout reads of OpenShift's kind.
@@ -148,6 +121,9 @@ func newSurroundings() Surroundings {
 	return Surroundings{
 		DaemonSets:   map[Key]DaemonSet{},
 		Deployments:  map[Key]Deployment{},
+		Jobs:         map[Key]Job{},
+		Owners:       map[Workload]Owner{},
+		Webhooks:     map[string][]Webhook{},
 		Claims:       map[Key]Claim{},
 		Volumes:      map[string]Volume{},
 		Attachments:  map[string]map[string]string{},
@@ -161,6 +137,9 @@ func (s *Surroundings) cloneSurroundings() Surroundings {
 	clone := Surroundings{
 		DaemonSets:   maps.Clone(s.DaemonSets),
 		Deployments:  maps.Clone(s.Deployments),
+		Jobs:         maps.Clone(s.Jobs),
+		Owners:       maps.Clone(s.Owners),
+		Webhooks:     maps.Clone(s.Webhooks),
 		Claims:       maps.Clone(s.Claims),
 		Volumes:      maps.Clone(s.Volumes),
 		Attachments:  make(map[string]map[string]string, len(s.Attachments)),
@@ -169,6 +148,7 @@ func (s *Surroundings) cloneSurroundings() Surroundings {
 		HealthChecks: maps.Clone(s.HealthChecks),
 		UpdateConfig: s.UpdateConfig,
 		Unseen:       slices.Clone(s.Unseen),
+		Offline:      s.Offline,
 	}
 	for node, attachments := range s.Attachments {
 		clone.Attachments[node] = maps.Clone(attachments)

@@ -1,0 +1,32 @@
+package rollout
+
+// LossKind says what sort of thing is lost. The values appear in JSON output.
+type LossKind string
+
+// The kinds of loss.
+const (
+	// DeletedPastBudget is a pod that was deleted after its eviction was refused.
+	DeletedPastBudget LossKind = "DeletedPastBudget"
+	// LostVolume is a local PersistentVolume on a machine that is destroyed.
+	LostVolume LossKind = "LocalVolume"
+	// JobAttempt is the pod of a Job that has no retry left.
+	JobAttempt LossKind = "JobAttempt"
+)
+
+// Loss is harm that the policy allows, and that a rollout therefore names.
+type Loss struct {
+	Kind LossKind `json:"kind"`
+	// Object is the pod as namespace/name, or the volume's name.
+	Object  string `json:"object"`
+	Node    string `json:"node"`
+	Message string `json:"message"`
+}
+
+// LossesOf lists the losses of all the members.
+func LossesOf(members []Member) []Loss {
+	var losses []Loss
+	for i := range members {
+		losses = append(losses, members[i].Losses...)
+	}
+	return losses
+}

@@ -1,0 +1,65 @@
+package view
+
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// deepestOwner bounds the walk up a chain of owners, which a cluster does not keep free of loops.
+const deepestOwner = 8
+
+// Owner is an object's owner, in the same namespace. It is zero for an object that has none.
+type Owner struct {
+	Kind, Name string
+	// Custom is set for a custom resource, behind which there is an operator.
+	Custom bool
+}
+
+func (o Owner) String() string { return o.Kind + " " + o.Name }
+
+// OwnerOf returns the custom resource among an object's owners, or else its controller.
+func OwnerOf(object metav1.Object) Owner {
+	var owner Owner
+	for _, ref := range object.GetOwnerReferences() {
+		// The groups of Kubernetes' own workloads have no dot, and that of a custom resource must have one.
+		group, _, _ := strings.Cut(ref.APIVersion, "/")
+		custom, controls := strings.Contains(group, "."), ref.Controller != nil && *ref.Controller
+		if custom && (controls || !owner.Custom) || controls && !owner.Custom {
+			owner = Owner{ref.Kind, ref.Name, custom}
+		}
+	}
+	return owner
+}
+
+// SetOwner records the owner of a Deployment, a StatefulSet or the like. A zero owner forgets it.
+func (s *Surroundings) SetOwner(of Workload, owner Owner) {
+	if owner == (Owner{}) {
+		delete(s.Owners, of)
+		return
+	}
+	s.Owners[of] = owner
+}
+
+// OperatorOf returns the custom resource to which a pod belongs through any chain of owners, or zero.
+func (s *Surroundings) OperatorOf(pod *Pod) Owner {
+	if pod.Operator != nil {
+		return *pod.Operator
+	}
+	return s.operatorAbove(pod.Namespace, Owner{Kind: pod.Workload.Kind, Name: pod.Workload.Name})
+}
+
+// OperatorOfBudget returns the custom resource to which a disruption budget itself belongs, or zero.
+func (s *Surroundings) OperatorOfBudget(b *DisruptionBudget) Owner {
+	return s.operatorAbove(b.Namespace, b.Owner)
+}
+
+func (s *Surroundings) operatorAbove(namespace string, owner Owner) Owner {
+	for range deepestOwner {
+		if owner.Custom || owner.Kind == "" {
+			return owner
+		}
+		owner = s.Owners[Workload{owner.Kind, Key{namespace, owner.Name}}]
+	}
+	return Owner{}
+}
