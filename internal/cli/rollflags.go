@@ -21,6 +21,8 @@ import (
 	"poolwright.dev/poolwright/internal/rollout"
 )
 
+var expectations = []string{string(rollout.ExpectReboot), string(rollout.ExpectReplace), string(rollout.ExpectExit)}
+
 type rollFlags struct {
 	source                            poolSource
 	selector, exec, expect            string
@@ -31,6 +33,7 @@ type rollFlags struct {
 	maxUnavailable, maxSurge          *intstr.IntOrString
 	drainTimeout, updateTimeout       *time.Duration
 	allowPending, emptyDir, unmanaged bool
+	localVolumes                      bool
 
 	dryRun           bool
 	snapshot, report string
@@ -50,8 +53,8 @@ func (a *app) addRollFlags(cmd *cobra.Command, f *rollFlags) {
 	a.addPoolFlags(cmd, &f.source)
 	flags.StringVarP(&f.selector, "selector", "l", "", "roll the nodes with these `LABELS`, on any cluster")
 	flags.StringVar(&f.exec, "exec", "", "shell `COMMAND` that updates the drained node named in $POOLWRIGHT_NODE")
-	flags.StringVar(&f.expect, "expect", "", "with --exec, the `EVENT` that ends an update: reboot or replace")
-	completeFlag(cmd, "expect", string(rollout.ExpectReboot), string(rollout.ExpectReplace))
+	flags.StringVar(&f.expect, "expect", "", "with --exec, the `EVENT` that ends an update: reboot, replace, or exit if the command itself waits (default: a reboot, or 75s without one)")
+	completeFlag(cmd, "expect", expectations...)
 	flags.StringSliceVar(&f.nodes, "node", nil, "roll only the node or worker of this `NAME`; repeatable")
 	flags.BoolVar(&f.pick, "pick", false, "choose the nodes from a checklist")
 	flags.BoolVar(&f.includeCurrent, "include-current", false, "also roll a pool's nodes that are up to date")
@@ -67,6 +70,7 @@ func (a *app) addRollFlags(cmd *cobra.Command, f *rollFlags) {
 	flags.BoolVar(&f.allowPending, "allow-pending", false, "evict pods that fit nowhere else")
 	flags.BoolVar(&f.emptyDir, "delete-emptydir-data", false, "evict pods that keep data in an emptyDir")
 	flags.BoolVar(&f.unmanaged, "delete-unmanaged-pods", false, "evict pods that no controller will replace")
+	flags.BoolVar(&f.localVolumes, "delete-local-volumes", false, "replace machines that hold local volumes, whose data is lost")
 
 	flags.BoolVar(&f.dryRun, "dry-run", false, "forecast the rollout, and change nothing")
 	flags.StringVar(&f.snapshot, "snapshot", "", "with --dry-run, read the cluster from a snapshot or kubectl's output in `FILE`, or - for stdin")
@@ -82,7 +86,6 @@ func (a *app) addRollFlags(cmd *cobra.Command, f *rollFlags) {
 // check refuses flags that contradict each other, before anything is read.
 func (f *rollFlags) check(cmd *cobra.Command, pools []string) error {
 	ofPools, selects := f.source.given(), cmd.Flags().Changed("selector")
-	expects := []string{"", string(rollout.ExpectReboot), string(rollout.ExpectReplace)}
 	readers := slices.DeleteFunc(append([]string{f.policyFile, f.snapshot}, f.source.files...), func(name string) bool { return name != "-" })
 	for _, rule := range []struct {
 		broken  bool
@@ -95,7 +98,7 @@ func (f *rollFlags) check(cmd *cobra.Command, pools []string) error {
 		{f.snapshot != "" && !f.dryRun, "a snapshot cannot be rolled; add --dry-run"},
 		{!ofPools && !f.dryRun && strings.TrimSpace(f.exec) == "", "nothing says how to update a node; pass -f FILE, or --selector with --exec, or forecast with --dry-run"},
 		{!ofPools && !f.dryRun && f.selector == "" && len(f.nodes) == 0 && !f.pick, "no nodes are chosen; pass --selector, --node or --pick (--selector kubernetes.io/hostname is all of them)"},
-		{!slices.Contains(expects, f.expect), fmt.Sprintf("--expect %q is unknown; use reboot or replace", f.expect)},
+		{f.expect != "" && !slices.Contains(expectations, f.expect), fmt.Sprintf("--expect %q is unknown; use reboot, replace or exit", f.expect)},
 		{f.pick && len(f.nodes) > 0, "--pick and --node are two ways to choose nodes; use one"},
 		{cmd.Flags().Changed("node") && (len(f.nodes) == 0 || slices.Contains(f.nodes, "")), "--node is empty; name a node, or leave it out"},
 		{len(readers) > 1, "stdin can be read only once; name a file for all but one of -f, --policy and --snapshot"},
@@ -136,6 +139,7 @@ func (f *rollFlags) override(policy *v1alpha1.RolloutPolicy) {
 	policy.AllowPending = policy.AllowPending || f.allowPending
 	policy.DeleteEmptyDirData = policy.DeleteEmptyDirData || f.emptyDir
 	policy.DeleteUnmanagedPods = policy.DeleteUnmanagedPods || f.unmanaged
+	policy.DeleteLocalVolumes = policy.DeleteLocalVolumes || f.localVolumes
 }
 
 // limitFlag is a number or a percentage of nodes, which stays nil unless it is given.

@@ -26,7 +26,7 @@ func mainJob(t *testing.T, program string) {
 
 	s.env = []string{home, "KUBECONFIG=" + plane.Kubeconfig}
 	s.check(os.WriteFile(filepath.Join(s.dir, "dump.yaml"), []byte(s.run(plane.Kubectl, "get", "nodes,pods,pdb", "-A", "-o", "yaml")), 0o600))
-	if out := s.run(program, "roll", "--selector", "kubernetes.io/hostname", "--exec", `touch "$POOLWRIGHT_NODE.updated"`, "--yes"); len(must(filepath.Glob(s.dir+"/*.updated"))) != 3 {
+	if out := s.run(program, "roll", "--selector", "kubernetes.io/hostname", "--exec", `touch "$POOLWRIGHT_NODE.updated"`, "--expect", "exit", "--yes"); len(must(filepath.Glob(s.dir+"/*.updated"))) != 3 {
 		t.Errorf("not every node was updated:\n%s", out)
 	}
 

@@ -71,7 +71,7 @@ func TestBadRollFlagsAreRefusedBeforeAnythingChanges(t *testing.T) {
 		"--node is empty":                 {"--node", ""},
 		"no nodes are chosen":             {"--selector", ""},
 		"nothing says how":                {"--exec", " "},
-		"use reboot or replace":           {"--expect", "restart"},
+		"use reboot, replace or exit":     {"--expect", "restart"},
 		"neither a number of nodes":       {"--max-unavailable", "120%"},
 		"typo.yaml:1":                     {"--policy", "typo.yaml"},
 		"a snapshot cannot be rolled":     {"--snapshot", "typo.yaml"},

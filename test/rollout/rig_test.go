@@ -213,9 +213,9 @@ func (r *rig) start(args ...string) *process {
 	return p
 }
 
-// roll starts the usual rollout. A later flag overrides an earlier one.
+// roll starts the usual rollout, whose command itself waits. A later flag overrides an earlier one.
 func (r *rig) roll(flags ...string) *process {
-	return r.start(append([]string{"roll", "--yes", "--selector", "pool=workers", "--exec", update, "--max-unavailable", "1"}, flags...)...)
+	return r.start(append([]string{"roll", "--yes", "--selector", "pool=workers", "--exec", update, "--expect", "exit", "--max-unavailable", "1"}, flags...)...)
 }
 
 // rollWith is roll under a policy.
