@@ -104,7 +104,7 @@ func (p *Plane) startAPIServer(ctx context.Context) error {
 		"--allow-privileged",
 		"--disable-admission-plugins="+strings.Join([]string{
 			"ServiceAccount", "TaintNodesByCondition", "StorageObjectInUseProtection", "LimitRanger", "ResourceQuota",
-			"PodSecurity", "MutatingAdmissionWebhook", "ValidatingAdmissionWebhook", "ValidatingAdmissionPolicy",
+			"PodSecurity", "ValidatingAdmissionPolicy",
 		}, ","),
 		"--enable-priority-and-fairness=false",
 		"--max-requests-inflight=0",
@@ -129,7 +129,7 @@ func (p *Plane) startControllers(ctx context.Context) error {
 		}, ","),
 		"--concurrent-deployment-syncs=10",
 		"--concurrent-replicaset-syncs=10",
-		// Machines send no heartbeats: a Node is Ready until its machine says otherwise.
+		// Heartbeats are optional: a Node is Ready until its machine says otherwise.
 		"--node-monitor-grace-period=8760h",
 		"--node-startup-grace-period=8760h",
 		"--node-monitor-period=500ms",

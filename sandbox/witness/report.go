@@ -8,8 +8,8 @@ import (
 // Report is what the witness saw. Times are those at which it heard of each change.
 type Report struct {
 	// PeakDown is the most slots that were down at once in the whole cluster, and Peaks the same
-	// for each budget. A slot is down while its Node is cordoned, not Ready, or deleted and not
-	// yet succeeded by a usable one.
+	// for each budget. A slot is down while its Node is cordoned, not Ready, without a running
+	// kubelet, or deleted and not yet succeeded by a usable one.
 	PeakDown int
 	Peaks    map[string]int
 	// Pods counts the pods that a drain would have had to move at the start.

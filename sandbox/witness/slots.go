@@ -4,7 +4,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"poolwright.dev/poolwright/sandbox/machine"
 )
 
 type nodeBudget struct {
@@ -97,7 +100,9 @@ func (s *slots) startable() []*slot {
 }
 
 func usable(node *corev1.Node) bool {
-	return !node.Spec.Unschedulable && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+	// A Node reads Ready for a while after its kubelet has stopped.
+	stopped := metav1.HasLabel(node.ObjectMeta, machine.OffLabel)
+	return !stopped && !node.Spec.Unschedulable && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 	})
 }
