@@ -112,6 +112,13 @@ spec:
                 description: Hosts makes this a group of your own machines in an Ansible
                   inventory.
                 properties:
+                  expect:
+                    description: |-
+                      Expect is exit if the command itself waits for all that it starts. Without it or reboot, each node
+                      is held until it has a new boot id or has stayed up for 75 seconds.
+                    enum:
+                    - exit
+                    type: string
                   group:
                     description: Group is the inventory's name for the pool.
                     maxLength: 63
@@ -119,7 +126,7 @@ spec:
                     type: string
                   inventory:
                     description: Inventory is the path of an INI or YAML inventory,
-                      relative to the Pool's file.
+                      or of a folder of them, relative to the Pool's file.
                     maxLength: 4096
                     minLength: 1
                     type: string
@@ -135,6 +142,10 @@ spec:
                 - group
                 - inventory
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .expect
+                  message: reboot is set too; leave one out
+                  rule: '!(has(self.expect) && has(self.reboot) && self.reboot)'
               hypershift:
                 description: HyperShift makes this a NodePool of a hosted cluster
                   on AWS.

@@ -85,6 +85,10 @@ spec:
                 type: boolean
               hosts:
                 properties:
+                  expect:
+                    enum:
+                    - exit
+                    type: string
                   group:
                     maxLength: 63
                     minLength: 1
@@ -101,6 +105,10 @@ spec:
                 - group
                 - inventory
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .expect
+                  message: reboot is set too; leave one out
+                  rule: '!(has(self.expect) && has(self.reboot) && self.reboot)'
               hypershift:
                 properties:
                   arch:

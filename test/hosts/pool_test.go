@@ -4,10 +4,12 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/sandbox/machine"
 	"poolwright.dev/poolwright/sandbox/simhost"
 	"poolwright.dev/poolwright/sandbox/witness"
 	"poolwright.dev/poolwright/sandbox/workload"
@@ -106,4 +108,22 @@ func TestCommandThatEndsWithARebootRunsOnce(t *testing.T) {
 	// Where the pool reboots, nothing says that the command was through.
 	spec.Hosts.Reboot = true
 	w.Must(1, rig.Line("roll --yes -f", w.PoolFile("nodes", spec)), "it was cut off")
+}
+
+func TestNodeIsHeldAfterItsCommandUnlessThatWaitsItself(t *testing.T) {
+	w := begin(t, "")
+	spec := w.Group("nodes")
+	spec.Hosts.Expect = "exit"
+	w.Must(1, rig.Line("apply --yes -f", w.PoolFile("nodes", spec)), "reboot is set too")
+	spec.Hosts.Reboot = false
+	w.Must(0, rig.Line("apply --yes -f", w.PoolFile("nodes", spec)))
+	w.Must(0, rig.Line("roll --yes --timeout 60s -f", w.PoolFile("nodes", spec)))
+
+	spec.Hosts.Expect, spec.Hosts.UpdateCommand = "", "apt-get -y dist-upgrade"
+	running := w.Begin(t.Context(), rig.Line("roll --yes -f", w.PoolFile("nodes", spec))...)
+	w.Eventually("the update", func() bool { return w.state("n1").Updates == 2 })
+	time.Sleep(2 * time.Second)
+	w.want("n1's cordon", true, w.Node("n1").Spec.Unschedulable)
+	w.Check(machine.Reboot{}.Run(t.Context(), w.Plane.Client, "n1"))
+	w.Finish(running)
 }

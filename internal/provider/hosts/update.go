@@ -32,6 +32,10 @@ func (s *site) Updates(_ context.Context, pools []*pool.Observed, reload bool) (
 			return updates, fmt.Errorf("pool %s does not say how its hosts are updated; pass a file that sets spec.hosts.updateCommand or spec.hosts.reboot", p.Name)
 		case i > 0 && spec.Reboot != s.specs[pools[0].Name].Reboot:
 			return updates, fmt.Errorf("only one of pools %s and %s reboots its hosts; roll one and then the other", pools[0].Name, p.Name)
+		case i > 0 && spec.Expect != s.specs[pools[0].Name].Expect:
+			return updates, fmt.Errorf("only one of pools %s and %s sets expect; roll one and then the other", pools[0].Name, p.Name)
+		case spec.Expect != "":
+			updates.Expect = rollout.ExpectExit
 		case spec.Reboot:
 			updates.Operation, updates.Expect = "update and reboot", rollout.ExpectReboot
 		}

@@ -58,10 +58,11 @@ func (u *updater) update(ctx context.Context, conn *remote.Conn, request runner.
 	return fmt.Errorf("the reboot: %w", err)
 }
 
-// runCommand allows for a command that ends by rebooting its host, unless the pool does that itself.
+// runCommand allows for a command that ends by rebooting its host, unless the pool says how it ends.
 func (u *updater) runCommand(ctx context.Context, conn *remote.Conn, request runner.Request) error {
 	spec := u.specs[request.Member.Group]
 	script := exclusively(remote.Script{Text: updateScript, Args: []string{request.Key, spec.UpdateCommand, request.Node}})
+	mayReboot := !spec.Reboot && spec.Expect == ""
 	var lost, killed time.Time
 	// The command may take as long as the rollout allows, so the limits count from its end.
 	return await(ctx, forever, noting(request), func() (string, error) {
@@ -71,10 +72,10 @@ func (u *updater) runCommand(ctx context.Context, conn *remote.Conn, request run
 			return "the host to answer again", nil
 		case err != nil || end == "":
 			return "", err
-		case !spec.Reboot && end == wasRebooted:
+		case mayReboot && end == wasRebooted:
 			request.Note(request.Node + " rebooted before its command had returned")
 			return "", nil
-		case !spec.Reboot && within(&killed, shutdownPatience):
+		case mayReboot && within(&killed, shutdownPatience):
 			return "the host to reboot, as its command was killed", nil
 		default:
 			return "", fmt.Errorf("it was cut off, as the host %s", map[string]string{wasKilled: "killed it", wasRebooted: "rebooted"}[end])

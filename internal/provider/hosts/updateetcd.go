@@ -74,7 +74,9 @@ func (u *updater) updateMember(ctx context.Context, member *memberHost, bootID s
 		// A Node is Ready before its etcd has caught up, so the member that went before may not count yet.
 		return await(ctx, etcdPatience, noting(request), func() (string, error) { return member.etcdTrouble(ctx, member.names) })
 	})
-	u.lastMember = &updatedMember{request.Node, bootID, request.Member.ControlPlane, err == nil && u.specs[request.Member.Group].Reboot, time.Now()}
+	if spec := u.specs[request.Member.Group]; spec.Expect == "" {
+		u.lastMember = &updatedMember{request.Node, bootID, request.Member.ControlPlane, err == nil && spec.Reboot, time.Now()}
+	}
 	return err
 }
 
