@@ -46,6 +46,8 @@ type State struct {
 	Fails map[string]string
 	// KubeletName, if set, is the name that it registers under, whatever it is told.
 	KubeletName string
+	// RebootsAfter, if set, makes systemctl reboot return at once, and the host go down so much later.
+	RebootsAfter time.Duration
 	// NeverReady makes its Node stay not Ready.
 	NeverReady bool
 

@@ -66,6 +66,11 @@ func (p process) administer(ctx context.Context, args []string) int {
 	case args[0] == "apt-get":
 		p.Edit(func(s *State) { s.Updates++ })
 		err = p.noteUndrained(ctx)
+	case line == "systemctl reboot" && p.State().RebootsAfter > 0:
+		p.site.work.Go(func() {
+			time.Sleep(p.State().RebootsAfter)
+			_ = p.reboot(ctx) // The Node then keeps its boot id, which the caller waits on.
+		})
 	case line == "systemctl reboot":
 		err = p.reboot(ctx)
 	case line == "reboot":

@@ -2,6 +2,7 @@ package hosts_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -87,22 +88,28 @@ func once(hits func(simhost.Call) bool) func(simhost.Call) bool {
 }
 
 func TestEtcdMembersOnWorkersRebootSingly(t *testing.T) {
-	w := begin(t, "[etcd]\nm1\n[etcd:children]\nrack\n[rack]\nr1\nr2\n", "r1", "r2")
-	for _, name := range []string{"r1", "r2"} {
+	rack := []string{"r1", "r2", "r3"}
+	w := begin(t, "[etcd:children]\nrack\n[rack]\nr[1:3]\n", rack...)
+	for _, name := range rack {
 		w.Check(w.Site.Host(name).Join(t.Context(), machine.Spec{}, false))
+		w.edit(name, func(s *simhost.State) { s.RebootsAfter = 2 * time.Second })
 	}
-	w.runEtcd("m1", "r1", "r2")
-	w.Site.Delay = time.Second
+	w.runEtcd(rack...)
 	file := w.PoolFile("rack", w.Group("rack"))
 	w.Must(0, rig.Line("apply --yes -f", file))
-	w.Must(0, rig.Line("roll --yes --max-unavailable 2 -f", file))
-	var order []string
-	for _, call := range w.Site.Calls() {
-		if strings.Contains(call.Command, "apt-get") || strings.Contains(call.Command, "systemctl reboot") {
-			order = append(order, call.Host)
+	members := w.Site.Hosts()[2:]
+	var updated []*simhost.Host
+	w.Site.Break(simhost.Fault{Hits: func(call simhost.Call) bool {
+		if strings.Contains(call.Command, "apt-get") {
+			for _, earlier := range updated {
+				if earlier.State().Reboots == 0 {
+					t.Errorf("%s is updated while %s has yet to reboot", call.Host, earlier.Name)
+				}
+			}
+			updated = append(updated, members[slices.Index(rack, call.Host)])
 		}
-	}
-	if got := strings.Join(order, " "); got != "r1 r1 r2 r2" && got != "r2 r2 r1 r1" {
-		t.Errorf("the updates and reboots went to %s", got)
-	}
+		return false
+	}})
+	w.Must(0, rig.Line("roll --yes --max-unavailable 2 -f", file))
+	w.want("the updates", "r1 r2 r3", w.touched("apt-get"))
 }
