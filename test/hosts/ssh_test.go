@@ -99,9 +99,9 @@ func TestKeyUnderAPassphraseComesFromTheAgent(t *testing.T) {
 	w.Check(err)
 	ring := agent.NewKeyring()
 	w.Check(ring.Add(agent.AddedKey{PrivateKey: key}))
-	locked, err := ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte("open sesame"))
-	w.Check(err)
-	w.Check(os.WriteFile(w.Site.Keys.KeyFile, pem.EncodeToMemory(locked), 0o600))
+	// PKCS #8 hides the public half too, so ssh finds the agent's key by the file beside it.
+	w.Write(".ssh/id_ed25519", string(pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: []byte("never opened")})))
+	w.Write(".ssh/id_ed25519.pub", string(ssh.MarshalAuthorizedKey(w.Site.Keys.User.PublicKey())))
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", filepath.Join(w.Site.Dir, "agent"))
 	w.Check(err)
 	defer listener.Close()
