@@ -18,6 +18,7 @@ const shownRows = 15
 func writeForecast(w io.Writer, style report.Style, title string, r *forecast.Result, whole bool) {
 	if len(r.Blockers) > 0 {
 		writeBlockers(w, style, r.Blockers, whole)
+		writeWayPast(w, style, r.WayPast)
 		fmt.Fprintln(w)
 	}
 	fmt.Fprintln(w, style.Bold(report.Clean("Forecast for "+title)))
@@ -29,6 +30,7 @@ func writeForecast(w io.Writer, style report.Style, title string, r *forecast.Re
 		fmt.Fprintf(w, "  %-11s %s\n", fact[0], report.Clean(fact[1]))
 	}
 	var order, outages, assumed [][]string
+	var operators, losses []string
 	for _, n := range r.Nodes {
 		order = append(order, []string{n.Name, n.Zone, seconds(n.Start), seconds(n.Drained - n.Start), seconds(n.End), strconv.Itoa(n.Evictions)})
 	}
@@ -40,14 +42,60 @@ func writeForecast(w io.Writer, style report.Style, title string, r *forecast.Re
 		outages = append(outages, []string{o.Kind + " " + o.Workload, seconds(o.Start), length, strconv.Itoa(o.Times)})
 	}
 	for _, a := range r.Assumed {
-		assumed = append(assumed, []string{a.Name, a.Value, a.Source})
+		switch {
+		case len(a.Objects) == 0:
+			assumed = append(assumed, []string{a.Name, a.Value, a.Source})
+		case whole:
+			operators = append(operators, strings.Join(a.Objects, ", ")+": "+a.Source)
+		default:
+			operators = append(operators, a.Value+": "+a.Source)
+		}
 	}
+	for _, loss := range r.Losses {
+		losses = append(losses, loss.Node+": "+loss.Message)
+	}
+	writeItems(w, style, "Will be lost, as the policy allows", losses, whole)
+	writeItems(w, style, "Assumed of operators, whose budgets or webhooks allow no eviction now", operators, whole)
 	writeSection(w, style, "Workloads that will have no ready pod", []string{"WORKLOAD", "FROM", "IN ALL", "TIMES"}, outages, whole)
 	writeSection(w, style, "Order", []string{"NODE", "ZONE", "START", "DRAIN", "END", "EVICTIONS"}, order, whole)
 	writeSection(w, style, "Assumed (--assume-update, --assume-pod-start and --assume-pod-stop override these)", []string{"WHAT", "TIME", "SOURCE"}, assumed, true)
-	fmt.Fprintf(w, "\n%s\n", style.Bold("Not modelled"))
-	for _, item := range r.NotModelled {
+	writeItems(w, style, "Not modelled", r.NotModelled, true)
+}
+
+func writeItems(w io.Writer, style report.Style, title string, items []string, whole bool) {
+	if len(items) > 0 {
+		fmt.Fprintf(w, "\n%s\n", style.Bold(title))
+	}
+	for i, item := range items {
+		if i == shownRows && !whole {
+			fmt.Fprintln(w, style.Faint(fmt.Sprintf("  and %d more; -o wide lists all", len(items)-i)))
+			return
+		}
 		fmt.Fprintln(w, "  -", report.Clean(item))
+	}
+}
+
+// writeWayPast writes the settings that would lift the blockers, and what they cost.
+func writeWayPast(w io.Writer, style report.Style, way *forecast.WayPast) {
+	if way == nil {
+		return
+	}
+	title := "To get past, "
+	if len(way.Left) > 0 {
+		title = fmt.Sprintf("To get past for all but %s, ", report.Count(len(way.Left), "node"))
+	}
+	if len(way.Flags) > 0 {
+		fmt.Fprintf(w, "\n%s\n    %s\n", style.Bold(title+"add this to the command:"), strings.Join(way.Flags, " "))
+		title = "And "
+	}
+	if way.Policy != "" {
+		fmt.Fprintf(w, "\n%s\n", style.Bold(title+"put this in the --policy file or in spec.rollout, ahead of any other exceptions:"))
+	}
+	for line := range strings.Lines(way.Policy) {
+		fmt.Fprintln(w, "   ", report.Clean(strings.TrimSuffix(line, "\n")))
+	}
+	for _, cost := range way.Costs {
+		fmt.Fprintln(w, "  cost:", report.Clean(cost))
 	}
 }
 
@@ -125,7 +173,11 @@ func writeBlockers(w io.Writer, style report.Style, blockers []rollout.Blocker, 
 		if whole {
 			names = strings.Join(b.Nodes, ", ")
 		}
-		fmt.Fprintf(w, "  %s\n    nodes:  %s\n    remedy: %s\n", report.Clean(b.Message), report.Clean(names), report.Clean(b.Remedy))
+		fmt.Fprintf(w, "  %s\n    nodes:  %s\n", report.Clean(b.Message), report.Clean(names))
+		if whole && len(b.Objects) > 1 {
+			fmt.Fprintf(w, "    all:    %s\n", report.Clean(strings.Join(b.Objects, ", ")))
+		}
+		fmt.Fprintf(w, "    remedy: %s\n", report.Clean(b.Remedy))
 	}
 	if hidden > 0 {
 		fmt.Fprintln(w, style.Faint(fmt.Sprintf("  and %d more; -o wide lists all", hidden)))

@@ -20,7 +20,7 @@ func Course(ctx context.Context, v *view.View, state *rollout.State, stated Assu
 	return result, err
 }
 
-// Run is Course with the bottleneck, which it finds by simulating again with each suspect relaxed.
+// Run is Course with the bottleneck and the way past any blockers, which it finds by simulating again with other settings.
 func Run(ctx context.Context, v *view.View, state *rollout.State, stated Assumptions, now time.Time) (*Result, error) {
 	in := inputOf(v, state, stated, now)
 	var result, roomier *Result
@@ -39,6 +39,9 @@ func Run(ctx context.Context, v *view.View, state *rollout.State, stated Assumpt
 		return nil, err
 	}
 	var err error
+	if result.WayPast, err = in.wayPast(ctx, result); err != nil {
+		return nil, err
+	}
 	result.Bottleneck, err = in.bottleneck(ctx, result, roomier, waited)
 	return result, err
 }
@@ -62,7 +65,11 @@ func (in input) course(ctx context.Context) (*Result, *delays, error) {
 		return nil, nil, err
 	}
 	result.Assumed = in.times.describe(podsToMove(in.v, in.state.Members), in.state.Spec.Kind == rollout.Update)
+	result.Assumed = append(result.Assumed, s.assumedOfOperators()...)
 	result.NotModelled = notModelled(in.v, &in.state.Spec)
+	if len(s.openings) > 0 {
+		result.NotModelled = append(result.NotModelled, "the time that operators take to open their budgets, and their data to recover")
+	}
 	return result, new(s.delays), nil
 }
 
@@ -96,6 +103,9 @@ func notModelled(v *view.View, spec *rollout.Spec) []string {
 		if slices.ContainsFunc(slices.Concat(policy.BeforeDrain, policy.AfterUpdate), runsCommand) {
 			left = append(left, "the time that exec hooks take")
 		}
+		if spec.Kind == rollout.Update && spec.Targets[i].Expect == rollout.ExpectAlive {
+			left = append(left, "the 75 s for which a node is watched after a command that does not reboot it (--expect exit skips them)")
+		}
 		if policy.Deadline != nil {
 			left = append(left, "protected jobs that end before their deadline")
 		}
@@ -121,12 +131,18 @@ func notModelled(v *view.View, spec *rollout.Spec) []string {
 
 // checksOf says what goes unchecked without each kind.
 var checksOf = map[string]string{
-	"configmaps":             "the budgets in ibm-cluster-update-configuration",
-	"daemonsets":             "the room that DaemonSets take on new nodes",
-	"deployments":            "whether a single replica may have a twin",
-	"namespaces":             "pod affinity that selects namespaces by label",
-	"persistentvolumeclaims": "local volumes and the zones of volumes",
-	"persistentvolumes":      "local volumes and the zones of volumes",
-	"poddisruptionbudgets":   "disruption budgets",
-	"pods":                   "the draining of pods",
+	"configmaps":                      "the budgets in ibm-cluster-update-configuration",
+	"daemonsets":                      "the room that DaemonSets take on new nodes",
+	"deployments":                     "whether a single replica may have a twin",
+	"jobs":                            "whether a Job has a retry left",
+	"statefulsets":                    "which workloads belong to an operator",
+	"replicasets":                     "which workloads belong to an operator",
+	"cronjobs":                        "which workloads belong to an operator",
+	"validatingwebhookconfigurations": "webhooks that see evictions",
+	"mutatingwebhookconfigurations":   "webhooks that see evictions",
+	"namespaces":                      "pod affinity that selects namespaces by label",
+	"persistentvolumeclaims":          "local volumes and the zones of volumes",
+	"persistentvolumes":               "local volumes and the zones of volumes",
+	"poddisruptionbudgets":            "disruption budgets",
+	"pods":                            "the draining of pods",
 }

@@ -135,8 +135,8 @@ func TestPoolsWhoseWindowsNeverOverlapEndWithBothTheirBlockers(t *testing.T) {
 		members[i].Target, members[i+2].Target = i, i
 	}
 	result, err := Run(t.Context(), s.View, rollout.NewState(spec, members, s.View, epoch), slow(), epoch)
-	if err != nil || !slices.Equal(result.Left, []string{"n0", "n1"}) || len(result.Blockers) != 2 {
-		t.Fatalf("%v, %+v; want n0 and n1 left, each with its blocker", err, result)
+	if err != nil || !slices.Equal(result.Left, []string{"n0", "n1"}) || len(result.Blockers) != 1 || !slices.Equal(result.Blockers[0].Nodes, result.Left) {
+		t.Fatalf("%v, %+v; want n0 and n1 left, both named by the blocker", err, result)
 	}
 	expectAbout(t, "the duration", result.Duration, 13*3600+500)
 }
@@ -200,8 +200,11 @@ func TestLargeRolloutNamesEveryBlockedNodeAndRollsTheRest(t *testing.T) {
 		blocked[name] = true
 	}
 	result := forecastOf(t, s.View, nil, quick())
-	if !slices.Equal(result.Left, slices.Sorted(maps.Keys(blocked))) || len(result.Blockers) != 150 || result.Budgets[0].Peak != 60 {
-		t.Errorf("%d nodes are left by %d blockers, at a peak of %d; want 150, 150 and 60", len(result.Left), len(result.Blockers), result.Budgets[0].Peak)
+	if !slices.Equal(result.Left, slices.Sorted(maps.Keys(blocked))) || len(result.Blockers) != 1 || result.Budgets[0].Peak != 60 {
+		t.Fatalf("%d nodes are left by %d blockers, at a peak of %d; want 150, 1 and 60", len(result.Left), len(result.Blockers), result.Budgets[0].Peak)
+	}
+	if b := result.Blockers[0]; !slices.Equal(b.Nodes, result.Left) || len(b.Objects) != 150 {
+		t.Errorf("the blocker names %d nodes and %d pods, want 150 of each", len(b.Nodes), len(b.Objects))
 	}
 }
 

@@ -24,9 +24,14 @@ func (w *world) setMarks(seen *view.Node, marks view.Marks) error {
 
 func (w *world) setNode(node *view.Node) {
 	node.Version++
-	if w.v.SetNode(node); !node.Cordoned() {
-		w.roomAppeared()
+	if w.v.SetNode(node); node.Cordoned() {
+		return
 	}
+	for _, pod := range w.parked[node.Name] {
+		w.recreate(pod)
+	}
+	delete(w.parked, node.Name)
+	w.roomAppeared()
 }
 
 func (w *world) setMachine(machine view.Machine) { w.machines[machine.ID], w.relisted = machine, false }

@@ -100,7 +100,9 @@ func (w *world) evict(asked *view.Pod) error {
 }
 
 // replacedAtOnce reports whether a pod's controller starts another as soon as it begins to stop.
-func replacedAtOnce(pod *view.Pod) bool { return !pod.Daemon && pod.Workload.Kind != "StatefulSet" }
+func replacedAtOnce(pod *view.Pod) bool {
+	return !pod.Daemon && pod.Workload.Kind != "StatefulSet" && (!pod.NodeBound || pod.Operator == nil)
+}
 
 func (w *world) stop(pod *view.Pod) {
 	if pod == nil || pod.Stopping() {
@@ -145,9 +147,8 @@ func (w *world) replace(old *view.Pod) {
 	if w.sick[old.UID] {
 		w.sick[pod.UID] = true
 	}
-	if pod.Daemon {
-		w.v.SetPod(&pod)
-		w.planStart(&pod, w.times.start(&pod))
+	if pod.Daemon || pod.NodeBound {
+		w.recreate(&pod)
 		return
 	}
 	pod.Node = ""

@@ -108,7 +108,8 @@ func (r *Recorder) observeEviction(v *view.View, pod *view.Pod) {
 	if !r.first[pod.UID] {
 		r.again[pod.UID] = true
 	}
-	if pod.Ready && pod.Workload.Kind != "" && r.watched[pod.Workload] == nil && !sheltered(v, pod.Workload) {
+	// A pod that was made for its node serves nothing while that is down.
+	if pod.Ready && pod.Workload.Kind != "" && !pod.NodeBound && r.watched[pod.Workload] == nil && !sheltered(v, pod.Workload) {
 		r.watched[pod.Workload] = cmp.Or(r.gaps[pod.Workload], &gap{})
 	}
 }
@@ -135,10 +136,13 @@ func (r *Recorder) since(t time.Time) Seconds { return SecondsOf(max(t.Sub(r.sta
 func (r *Recorder) Result() *Result {
 	result := &Result{
 		Start: r.start, Pods: r.pods, MovedTwice: len(r.again), Budgets: append([]BudgetUse{}, r.budgets...),
-		Blockers: []rollout.Blocker{}, Nodes: []Node{}, Left: []string{}, Outages: []Outage{}, Assumed: []Assumption{}, NotModelled: []string{},
+		Blockers: []rollout.Blocker{}, Losses: []rollout.Loss{}, Nodes: []Node{}, Left: []string{}, Outages: []Outage{}, Assumed: []Assumption{}, NotModelled: []string{},
 	}
 	for _, m := range r.members {
 		result.Evictions += m.Evictions
+		if !m.Covered {
+			result.Losses = append(result.Losses, m.Losses...)
+		}
 		if m.Phase != rollout.Done && m.Phase != rollout.Skipped {
 			result.Left = append(result.Left, m.Name)
 		}

@@ -3,6 +3,7 @@ package forecast
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"poolwright.dev/poolwright/internal/rollout"
@@ -20,6 +21,10 @@ func (s Seconds) Duration() time.Duration { return time.Duration(s*1000+0.5) * t
 // Result is the course of a rollout, forecast or observed.
 type Result struct {
 	Blockers []rollout.Blocker `json:"blockers"`
+	// WayPast is what would lift the blockers, if any setting does.
+	WayPast *WayPast `json:"wayPast,omitempty"`
+	// Losses is the harm that the policy allows.
+	Losses []rollout.Loss `json:"losses"`
 	// Start is the moment from which all times count.
 	Start     time.Time `json:"-"`
 	Duration  Seconds   `json:"durationSeconds"`
@@ -90,13 +95,21 @@ type Bottleneck struct {
 	Saves  Seconds `json:"savesSeconds"`
 }
 
-// Assumption is a time that the forecast took as given.
+// The names of the assumptions that are about operators.
+const (
+	BudgetOpens = "budget opens"
+	PodMoves    = "pod moves"
+)
+
+// Assumption is a time, or an operator's act, that the forecast took as given.
 type Assumption struct {
-	// Name is "update", "pod start" or "pod stop".
+	// Name is "update", "pod start", "pod stop", BudgetOpens or PodMoves.
 	Name string `json:"name"`
 	// Value is the time, or its range over the workloads, and Source says where it comes from.
 	Value  string `json:"value"`
 	Source string `json:"source"`
+	// Objects lists the budgets or the workloads that an operator must act on. Value names the first few.
+	Objects []string `json:"objects,omitempty"`
 }
 
 // Summary is the forecast in one line.
@@ -104,6 +117,15 @@ func (r *Result) Summary() string {
 	line := fmt.Sprintf("about %s for %s, with %s", r.Duration.Duration().Round(time.Second), count(len(r.Nodes), "node"), count(r.Evictions, "eviction"))
 	if len(r.Outages) > 0 {
 		line += fmt.Sprintf("; %s without a ready pod for a time", count(len(r.Outages), "workload"))
+	}
+	if slices.ContainsFunc(r.Assumed, func(a Assumption) bool { return len(a.Objects) > 0 }) {
+		line += "; an operator must let some pods go"
+	}
+	if len(r.Losses) > 0 {
+		line += "; " + r.Losses[0].Message
+	}
+	if len(r.Losses) > 1 {
+		line += fmt.Sprintf(", and %d more like it", len(r.Losses)-1)
 	}
 	if len(r.Left) > 0 {
 		line += fmt.Sprintf("; %s blocked", count(len(r.Left), "node"))

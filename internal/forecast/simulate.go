@@ -40,6 +40,8 @@ type simulation struct {
 	// windowWait is the time spent between windows.
 	windowWait time.Duration
 	lapse      lapse
+	// openings holds the budgets and the pods for which an operator was counted on.
+	openings map[opening]map[string]bool
 }
 
 // lapse is the run of windows in which no node has started.
@@ -70,11 +72,11 @@ func (s *simulation) stranded(end *rollout.Verdict) bool {
 // newSimulation takes over v, and works on a copy of state.
 func newSimulation(v *view.View, state *rollout.State, t times, now time.Time) *simulation {
 	s := &simulation{state: state.Copy(), decide: rollout.Next, tick: tickOf(len(v.Nodes()), t.update()+t.typical)}
-	s.state.Coarse = s.tick > callTime
+	s.state.Coarse, s.state.Simulated, s.openings = s.tick > callTime, true, map[opening]map[string]bool{}
 	s.state.Spec.Targets = slices.Clone(state.Spec.Targets)
 	for i := range s.state.Spec.Targets {
 		// Every update is taken to succeed.
-		s.state.Spec.Targets[i].Wants = view.Wants{}
+		s.state.Spec.Targets[i].Wants, s.state.Spec.Targets[i].Policy.ExpectChanges = view.Wants{}, true
 	}
 	clear(v.Attachments)
 	clear(v.ConfigPools)
@@ -125,7 +127,14 @@ func (s *simulation) begin(a *rollout.Action) {
 		m = s.state.Members[a.Member]
 	}
 	s.state.Begin(a)
-	s.after(callTime, func() { s.perform(a, m, func(err error) { s.state.Finish(a, err, s.now) }) })
+	done := func(err error) { s.state.Finish(a, err, s.now) }
+	s.after(callTime, func() {
+		if a.Opener != "" {
+			done(s.playOperator(a))
+		} else {
+			s.perform(a, m, done)
+		}
+	})
 }
 
 func (s *simulation) conclude(last *rollout.Decision) *Result {

@@ -79,9 +79,9 @@ func (t *times) stop(pod *view.Pod) time.Duration {
 // describe lists the times as they apply to these pods.
 func (t *times) describe(pods []*view.Pod, updates bool) []Assumption {
 	const given = "given"
-	update := Assumption{"update", t.update().Round(100 * time.Millisecond).String(), "the default, as no earlier rollout is on record"}
-	start := Assumption{"pod start", span(pods, t.start), "observed for each workload"}
-	stop := Assumption{"pod stop", span(pods, t.stop), "each pod's whole grace period"}
+	update := Assumption{Name: "update", Value: t.update().Round(100 * time.Millisecond).String(), Source: "the default, as no earlier rollout is on record"}
+	start := Assumption{Name: "pod start", Value: span(pods, t.start), Source: "observed for each workload"}
+	stop := Assumption{Name: "pod stop", Value: span(pods, t.stop), Source: "each pod's whole grace period"}
 	switch {
 	case t.Update != nil:
 		update.Source = given

@@ -25,6 +25,9 @@ type world struct {
 	retrying bool
 	// sick holds the UIDs of the pods that never become ready; their replacements do not either.
 	sick map[string]bool
+	// migrating holds the UIDs of the pods that an operator moves, and parked the pods that it creates once their node is uncordoned.
+	migrating map[string]bool
+	parked    map[string][]*view.Pod
 	// machines is the provider's list, and relisted is set while the view has it.
 	machines map[string]view.Machine
 	relisted bool
@@ -33,7 +36,7 @@ type world struct {
 // newWorld takes over v, and sets going what is under way in it.
 func newWorld(v *view.View, spec *rollout.Spec, t times, now time.Time) *world {
 	w := &world{v: v, spec: spec, times: t, scheduler: fit.NewScheduler(v, 1), sick: map[string]bool{}, machines: map[string]view.Machine{}, relisted: true}
-	w.now = now
+	w.now, w.migrating, w.parked = now, map[string]bool{}, map[string][]*view.Pod{}
 	for _, machine := range v.Machines() {
 		w.machines[machine.ID] = machine
 	}
@@ -90,7 +93,7 @@ func (w *world) perform(a *rollout.Action, m *rollout.Member, done func(error)) 
 		w.removeNode(a.Node.Name)
 	case rollout.PauseCheck, rollout.ResumeCheck:
 		w.v.HealthChecks[a.Check] = view.HealthCheck{Paused: a.Verb == rollout.PauseCheck, Ours: a.Verb == rollout.PauseCheck}
-	case rollout.RunHook:
+	case rollout.RunHook, rollout.ReadHeartbeat, rollout.ProbeEviction:
 	default:
 		err = fmt.Errorf("action %d is not simulated", a.Verb)
 	}

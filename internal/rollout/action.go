@@ -56,6 +56,8 @@ type Action struct {
 	Resumed, Evident bool
 	// Tolerated holds the UIDs of the pods that may still be on a drained node.
 	Tolerated []string
+	// Opener names whoever is expected to answer an eviction that will be refused at first.
+	Opener string
 	// Heartbeat is when the kubelet last renewed its Lease, by its own clock; zero if there is none to read.
 	Heartbeat time.Time
 
@@ -66,9 +68,8 @@ type Action struct {
 	hook    int
 	// asked is when the action was decided on.
 	asked time.Time
-	// loss is what goes with Pod, and job the Job of which it is one attempt.
-	loss *Loss
-	job  *view.Job
+	// job is the Job that counts the removal of Pod as a failure.
+	job *view.Job
 }
 
 // What an action's error may wrap. Any other error of an update or a hook fails its member,

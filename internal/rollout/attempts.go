@@ -14,7 +14,9 @@ const (
 	echo         = 5 * time.Second
 	firstBackoff = 250 * time.Millisecond
 	lastBackoff  = 10 * time.Second
-	growTries    = 3
+	// evictionBackoff is kubectl's pace, which operators that answer refused evictions expect.
+	evictionBackoff = 5 * time.Second
+	growTries       = 3
 )
 
 // opposites pairs the verbs that undo each other: after one, the other is no repetition.
@@ -35,12 +37,15 @@ type attempts struct {
 	markedAt [][2]uint64
 	// detachedUntil is how long the view may still lack the effect of the last Detach.
 	detachedUntil time.Time
+	// jobRetries holds, by UID, the most retries that our evictions have left a Job.
+	jobRetries map[string]int
 }
 
 type attempt struct {
 	busy bool
 	// until is when the action may be repeated, unless its object's version changes first.
 	until    time.Time
+	ended    time.Time
 	version  uint64
 	failures int
 	err      error
@@ -58,7 +63,7 @@ type draw struct {
 func newAttempts(members int) attempts {
 	return attempts{
 		tries: map[actionKey]attempt{}, busyVerbs: map[Verb]int{}, busyPods: map[int]int{}, draws: map[view.Key]draw{},
-		marking: make([]int, members), markedAt: make([][2]uint64, members),
+		marking: make([]int, members), markedAt: make([][2]uint64, members), jobRetries: map[string]int{},
 	}
 }
 
@@ -97,15 +102,9 @@ func (s *State) Finish(a *Action, err error, now time.Time) {
 	s.count(a, -1)
 	key := a.key(s.Members)
 	try := s.tries[key]
-	try.busy, try.err = false, err
-	if err == nil {
-		try.failures, try.until, try.marks = 0, now.Add(echo), a.Marks
-	} else {
-		try.until = now.Add(min(firstBackoff<<min(try.failures, 8), lastBackoff))
-		try.failures++
-	}
-	if err == nil && (a.Verb == RunHook || a.Verb == UpdateNode) {
-		try.until = time.Time{}
+	try.end(a, err, now)
+	if err == nil && a.job != nil {
+		s.jobRetries[a.job.UID] = s.retriesOf(a.job) - 1
 	}
 	if opposite, found := opposites[a.Verb]; found && !s.tries[actionKey{opposite, key.subject}].busy {
 		delete(s.tries, actionKey{opposite, key.subject})
@@ -121,6 +120,23 @@ func (s *State) Finish(a *Action, err error, now time.Time) {
 		s.advance(a, try, now)
 	}
 	s.sweep(now)
+}
+
+func (try *attempt) end(a *Action, err error, now time.Time) {
+	try.busy, try.err, try.ended = false, err, now
+	switch {
+	case err != nil:
+		longest := lastBackoff
+		if a.Verb == Evict || a.Verb == ProbeEviction {
+			longest = evictionBackoff
+		}
+		try.until = now.Add(min(firstBackoff<<min(try.failures, 8), longest))
+		try.failures++
+	case a.Verb == RunHook || a.Verb == UpdateNode || a.Verb == ReadHeartbeat:
+		try.failures, try.until = 0, time.Time{}
+	default:
+		try.failures, try.until, try.marks = 0, now.Add(echo), a.Marks
+	}
 }
 
 func (s *State) drawn(a *Action, now time.Time) {
@@ -148,11 +164,10 @@ func (s *State) advance(a *Action, try attempt, now time.Time) {
 		m.GroupSize, m.Message = 0, fmt.Sprintf("no surge node: %v", try.err)
 		s.memory.noSurge, s.unsaved = true, true
 	case a.Verb == RunHook && current && m.Phase.InFlight() && m.Hook == a.hook:
-		if m.Hook++; try.err != nil {
-			m.Hook--
-			m.fail(fmt.Sprintf("%s hook: %v", a.Step, try.err), now)
-		}
+		m.hookEnded(a.Step, try.err, now)
 		s.unsaved = true
+	case a.Verb == ReadHeartbeat && current && try.err == nil:
+		m.scratch.heartbeats = m.scratch.heartbeats.with(a)
 	case a.Verb == UpdateNode && current && m.Phase == Updating:
 		m.updateEnded(try.err, now)
 		s.unsaved = true
@@ -162,11 +177,27 @@ func (s *State) advance(a *Action, try attempt, now time.Time) {
 	s.Members[a.Member] = &m
 }
 
+func (m *Member) hookEnded(step string, err error, now time.Time) {
+	if m.scratch.unsure = false; errors.Is(err, ErrOutcomeUnknown) {
+		m.Unknown = true
+		m.fail(step+" hook: "+unknownMessage, now)
+		return
+	}
+	if m.Running = ""; err != nil {
+		m.fail(fmt.Sprintf("%s hook: %v", step, err), now)
+		return
+	}
+	m.Hook++
+}
+
 func (m *Member) updateEnded(err error, now time.Time) {
-	m.scratch.unsure = false
-	switch {
-	case err == nil:
-		m.Phase, m.Updated, m.Hook = Verifying, now, 0
+	if m.scratch.unsure = false; errors.Is(err, ErrOutcomeUnknown) {
+		m.Unknown = true
+		return
+	}
+	switch m.Running = ""; {
+	case err == nil, errors.Is(err, ErrConnectionLost):
+		m.Phase, m.Updated, m.Hook, m.Disconnected = Verifying, now, 0, err != nil
 	case errors.Is(err, ErrNotDrained):
 		m.Phase, m.Drained = Draining, time.Time{}
 	default:
@@ -192,7 +223,7 @@ func (s *step) do(a Action) bool {
 	if a.Member >= 0 {
 		a.try, a.hook = s.members[a.Member].Try, s.members[a.Member].Hook
 	}
-	s.untidy = true
+	a.asked, s.untidy = s.now, true
 	try := s.state.tries[a.key(s.members)]
 	if try.busy {
 		return false

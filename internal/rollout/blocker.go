@@ -2,7 +2,11 @@ package rollout
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
+	"time"
 )
 
 // Reason is the kind of a blocker. The values appear in JSON output.
@@ -41,27 +45,60 @@ type Blocker struct {
 	// Message gives the cause, and Remedy the way out.
 	Message string `json:"message"`
 	Remedy  string `json:"remedy"`
+	// Namespace and Labels are those of the pod or the claim, from which an exception can be written.
+	Namespace string            `json:"-"`
+	Labels    map[string]string `json:"-"`
+
+	// passing is set for a state that controllers also pass through.
+	passing bool
+	// until is how long the rollout waits for this to end, and awaited says so in words that follow "waiting for".
+	until   time.Time
+	awaited string
 }
 
-// MergeBlockers joins the blockers that have one reason and object.
+func (b *Blocker) expect(awaited string, until time.Time) { b.awaited, b.until = awaited, until }
+
+// likewise begins what the message of a merged blocker says of its other objects.
+const likewise = "; the same holds for "
+
+// MergeBlockers joins the blockers that have one reason and one workload or, without a workload, one object.
 func MergeBlockers(blockers []Blocker) []Blocker {
-	slices.SortStableFunc(blockers, compareBlockers)
+	slices.SortStableFunc(blockers, func(a, b Blocker) int { return cmp.Or(compareCauses(&a, &b), cmp.Compare(a.Object, b.Object)) })
 	var merged []Blocker
 	for _, b := range blockers {
-		if last := len(merged) - 1; last >= 0 && compareBlockers(merged[last], b) == 0 {
-			merged[last].Nodes = append(merged[last].Nodes, b.Nodes...)
-			continue
+		if last := len(merged) - 1; last < 0 || compareCauses(&merged[last], &b) != 0 {
+			first := b
+			first.Nodes, first.Objects = nil, nil
+			merged = append(merged, first)
 		}
-		b.Nodes = slices.Clone(b.Nodes)
-		merged = append(merged, b)
+		group := &merged[len(merged)-1]
+		group.Nodes, group.Objects = append(group.Nodes, b.Nodes...), append(append(group.Objects, b.Object), b.Objects...)
+		group.Labels = commonLabels(group.Labels, b.Labels)
 	}
 	for i := range merged {
-		slices.Sort(merged[i].Nodes)
-		merged[i].Nodes = slices.Compact(merged[i].Nodes)
+		merged[i].summarise()
 	}
 	return merged
 }
 
-func compareBlockers(a, b Blocker) int {
-	return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Object, b.Object))
+func (b *Blocker) summarise() {
+	slices.Sort(b.Nodes)
+	slices.Sort(b.Objects)
+	b.Nodes, b.Objects = slices.Compact(b.Nodes), slices.Compact(b.Objects)
+	if b.Message, _, _ = strings.Cut(b.Message, likewise); len(b.Objects) > 1 {
+		b.Message += fmt.Sprintf("%s%d more of %s", likewise, len(b.Objects)-1, b.Workload)
+	}
+}
+
+func commonLabels(a, b map[string]string) map[string]string {
+	common := maps.Clone(a)
+	maps.DeleteFunc(common, func(key, value string) bool {
+		other, has := b[key]
+		return !has || other != value
+	})
+	return common
+}
+
+func compareCauses(a, b *Blocker) int {
+	return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(cmp.Or(a.Workload, a.Object), cmp.Or(b.Workload, b.Object)), cmp.Compare(a.Remedy, b.Remedy))
 }

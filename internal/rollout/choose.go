@@ -31,7 +31,7 @@ const (
 	// tierDown nodes cost no further capacity, and may be what spends the budget.
 	tierDown
 	tierUsual
-	// tierProtected nodes hold a slot until their jobs end, which they may do meanwhile.
+	// tierProtected nodes hold a slot until their jobs end or an operator acts, which may happen meanwhile.
 	tierProtected
 	tierRetiring
 	// tierDeferred and the tiers after it hold the nodes given back once, twice and so on.
@@ -81,7 +81,7 @@ func (s *step) candidates() []candidate {
 	s.awaited = nil
 	for i := range found {
 		c := &found[i]
-		if c.tier == tierUsual && s.protects(c.member) {
+		if c.tier == tierUsual && s.lingers(c.member) {
 			c.tier = tierProtected
 		}
 		c.pull = s.pullOf(c.member, urgency)
@@ -115,9 +115,12 @@ func (s *step) enqueue(node *view.Node) {
 	}
 }
 
-func (s *step) protects(i int) bool {
-	node, policy := s.holders[i], s.policyOf(s.members[i])
-	return node.Load().Protected || policy.WaitFor != nil && slices.ContainsFunc(node.Pods(), policy.Protects)
+// lingers reports whether a member's drain would wait for a job to end, or for an operator.
+func (s *step) lingers(i int) bool {
+	m, node := s.members[i], s.holders[i]
+	load := node.Load()
+	return slices.ContainsFunc(load.Demands, func(d view.Demand) bool { return d.Budget.Capacity() <= 0 }) ||
+		(load.Protected || s.policyOf(m).WaitFor != nil) && slices.ContainsFunc(node.Pods(), func(pod *view.Pod) bool { return s.protected(m, pod) })
 }
 
 func (s *step) tierOf(i int) tier {

@@ -56,9 +56,16 @@ func (s *step) drain(i int, node *view.Node) {
 	case node == nil && s.machine(m.Machine) == nil:
 		s.change(i).skip("the node is gone", s.now)
 	case node == nil:
-		s.drained(i)
+		if s.mayUpdate(i) {
+			s.drained(i, nil)
+		}
 	case node.CordonedByOthers() && !s.takesCordoned():
 		s.change(i).requeue("given back, as someone else cordoned it")
+	case m.WasDown && node.Ready:
+		s.wait(i, "a place in its budgets, as it is Ready again")
+	case (m.scratch.cordoned.IsZero() && m.Running == "" && m.Hook == 0 || len(s.policyOf(m).BeforeDrain) == 0) && s.leftSelector(m, node):
+		// A hook may itself take the label away.
+		s.change(i).requeue("given back, as it no longer matches the selector")
 	case !node.Marks.Has(s.flightMarks(m)) || s.running(SetMarks, node.Name):
 		s.wait(i, withCause("the cordon", s.trouble(SetMarks, node.Name)))
 	case s.prepared(i, node):
@@ -103,8 +110,9 @@ func (s *step) prepared(i int, node *view.Node) bool {
 	return true
 }
 
+// toleratesCordon reports whether a pod's replacement may come to a cordoned node.
 func toleratesCordon(pod *view.Pod) bool {
-	return pod.Needs.Tolerates(&corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
+	return pod.NodeBound || len(pod.Needs.Tolerations) > 0 && pod.Needs.Tolerates(&corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
 }
 
 // tolerates reports whether a drain may end with this movable pod still on the node.
@@ -113,8 +121,8 @@ func (s *step) tolerates(m *Member, pod *view.Pod) bool {
 		return (s.targetOf(m).Destroys || s.removes()) && !s.before(pod.StopBy.Add(stuckAfter))
 	}
 	// Evicting a pod that the cordon does not keep away could go on for ever.
-	return len(pod.Needs.Tolerations) > 0 && !m.scratch.cordoned.IsZero() && toleratesCordon(pod) &&
-		!slices.Contains(m.scratch.tenants, pod.UID) && !s.policyOf(m).Protects(pod) && pod.Workload.Kind != ""
+	return !m.scratch.cordoned.IsZero() && toleratesCordon(pod) && pod.Workload.Kind != "" &&
+		!slices.Contains(m.scratch.tenants, pod.UID) && !s.protected(m, pod)
 }
 
 // empty gets the pods off a cordoned node.
@@ -139,34 +147,63 @@ func (s *step) movePods(i int, node *view.Node) (wait Wait, passive bool) {
 		return Wait{}, false
 	}
 	m := s.members[i]
+	pods := slices.DeleteFunc(slices.Clone(node.Pods()), func(pod *view.Pod) bool { return !pod.Movable() || s.tolerates(m, pod) })
 	var worst holdup
-	left, excused, passive := 0, false, true
-	for _, pod := range node.Pods() {
-		if !pod.Movable() || s.tolerates(m, pod) {
+	if len(pods) > 0 {
+		worst = s.moveAll(i, node, pods)
+	} else if worst = s.finishDrain(i, node); worst.weight == 0 {
+		return Wait{}, false
+	}
+	s.trackProgress(i, len(pods), worst.excused)
+	worst.Member, worst.left, worst.of = i, len(pods), s.members[i].scratch.pods
+	s.decision.Waits = append(s.decision.Waits, worst.Wait)
+	if !worst.excused && !s.before(s.members[i].scratch.stalled.Add(s.drainTimeout(m))) {
+		s.timeOut(i, pods, worst.Wait)
+	}
+	return worst.Wait, worst.passive && worst.excused
+}
+
+// moveAll returns the heaviest holdup. It is excused if any is, and passive if all are.
+func (s *step) moveAll(i int, node *view.Node, pods []*view.Pod) holdup {
+	m := s.members[i]
+	// Pods that wait for the node go last: they are down until it is back, and may serve the others' volumes.
+	waits := func(pod *view.Pod) bool { return !pod.Stopping() && m.awaits(pod.Workload) }
+	later := len(m.Awaits) > 0 && !m.scratch.forced && slices.ContainsFunc(pods, func(pod *view.Pod) bool { return !pod.Stopping() && !waits(pod) })
+	var worst holdup
+	excused, passive := false, true
+	for _, pod := range pods {
+		if later && waits(pod) {
 			continue
 		}
-		left++
 		h := s.move(i, node, pod)
 		excused, passive = excused || h.excused, passive && h.passive
 		if h.weight > worst.weight {
 			worst = h
 		}
 	}
-	if left == 0 {
-		volume := s.attachedVolume(m, node)
-		if volume == "" {
-			s.drained(i)
-			return Wait{}, false
-		}
-		worst.text = "volume " + volume + " to detach"
+	worst.excused, worst.passive = excused, passive
+	return worst
+}
+
+// finishDrain ends the drain of a node that has no pod left to move, or returns what holds that up.
+func (s *step) finishDrain(i int, node *view.Node) holdup {
+	m := s.members[i]
+	if volume := s.attachedVolume(m, node); volume != "" {
+		return holdup{Wait: Wait{text: "volume " + volume + " to detach"}, weight: weightStopping}
 	}
-	s.trackProgress(i, left, excused)
-	worst.Member, worst.left, worst.of = i, left, s.members[i].scratch.pods
-	s.decision.Waits = append(s.decision.Waits, worst.Wait)
-	if !excused && !s.before(s.members[i].scratch.stalled.Add(s.drainTimeout(m))) {
-		s.timeOut(i, worst.Wait)
+	// A claim may have been bound there since the drain began.
+	if blockers := s.volumeBlockers(m, node); len(blockers) > 0 {
+		s.giveUp(i, blockers[0])
+		return holdup{}
 	}
-	return worst.Wait, passive && excused
+	if !s.mayUpdate(i) {
+		return holdup{}
+	}
+	h, admitted := s.admitStaying(i, node)
+	if admitted {
+		s.drained(i, node)
+	}
+	return h
 }
 
 // obstructed holds a drain that has met what would have kept it from starting, and gives it up if that lasts.
@@ -186,7 +223,11 @@ func (s *step) obstructed(i int, node *view.Node) bool {
 	if found == nil {
 		return false
 	}
-	if s.before(s.members[i].scratch.obstructed.Add(settle)) {
+	patience := settle
+	if found.passing || s.now.Before(found.until) {
+		patience = s.passingLimit(m)
+	}
+	if s.before(s.members[i].scratch.obstructed.Add(patience)) {
 		s.wait(i, "an obstacle to pass: "+found.Message)
 	} else {
 		s.giveUp(i, found)
@@ -216,17 +257,25 @@ func (s *step) drainTimeout(m *Member) time.Duration {
 	return cmp.Or(s.policyOf(m).DrainTimeout, cluster, usualDrainTimeout)
 }
 
-func (s *step) timeOut(i int, wait Wait) {
+// timeOut ends a drain that has made no progress with these pods, unless some may be deleted.
+func (s *step) timeOut(i int, pods []*view.Pod, wait Wait) {
 	m := s.members[i]
 	policy := s.policyOf(m)
-	if policy.forces() && !m.scratch.forced {
+	actions := []v1alpha1.DrainTimeoutAction{policy.OnDrainTimeout}
+	if len(pods) > 0 {
+		actions = nil
+	}
+	for _, pod := range pods {
+		actions = append(actions, policy.permissionsOf(pod).onDrainTimeout)
+	}
+	if slices.Contains(actions, v1alpha1.DrainTimeoutForce) && !m.scratch.forced {
 		scratch := s.jot(i)
 		scratch.forced, scratch.stalled = true, s.now
 		s.wakeAt(s.now)
 		return
 	}
 	blocker := drainTimedOut(m, wait, s.drainTimeout(m))
-	if policy.OnDrainTimeout == v1alpha1.DrainTimeoutHalt {
+	if slices.Contains(actions, v1alpha1.DrainTimeoutHalt) {
 		s.decision.memory.halt = blocker
 		s.wakeAt(s.now)
 	}
@@ -235,7 +284,8 @@ func (s *step) timeOut(i int, wait Wait) {
 
 func (s *step) giveUp(i int, why *Blocker) {
 	m := s.change(i)
-	why.Nodes = []string{m.Name}
+	// Once it has been tried often enough, it is final.
+	why.Nodes, why.passing, why.until = []string{m.Name}, false, time.Time{}
 	m.scratch.setbacks, m.scratch.setback = m.scratch.setbacks+1, why
 	m.requeue("given back: " + why.Message)
 }
@@ -244,7 +294,7 @@ func (s *step) giveUp(i int, why *Blocker) {
 func (s *step) attachedVolume(m *Member, node *view.Node) string {
 	attachments := s.v.Attachments[node.Name]
 	// A dead kubelet never unmounts, so waiting would only put off the cure.
-	if len(attachments) == 0 || m.scratch.forced || !node.Ready {
+	if len(attachments) == 0 || m.scratch.forced && s.policyOf(m).OnDrainTimeout == v1alpha1.DrainTimeoutForce || !node.Ready {
 		return ""
 	}
 	var staying []string
@@ -261,22 +311,32 @@ func (s *step) attachedVolume(m *Member, node *view.Node) string {
 	return ""
 }
 
-func (s *step) drained(i int) {
-	if s.state.busyPods[i] > 0 {
+// mayUpdate reports whether an empty node may go on, and else says what it waits for.
+func (s *step) mayUpdate(i int) bool {
+	check, active := s.activeHealthCheck()
+	switch {
+	case s.state.busyPods[i] > 0:
 		s.wait(i, "the last eviction to be answered")
-		return
-	}
-	if check, found := s.activeHealthCheck(); found && !s.removes() {
+	case active && !s.removes():
 		s.wait(i, withCause(fmt.Sprintf("MachineHealthCheck %s to pause", check), s.trouble(PauseCheck, check.String())))
-		return
+	case s.relapse != "":
+		// The update may be what broke that node.
+		s.wait(i, s.relapse)
+	default:
+		return true
 	}
+	return false
+}
+
+func (s *step) drained(i int, node *view.Node) {
+	s.nameDoomedVolumes(i, node)
 	m := s.change(i)
 	if m.Drained = s.now; s.removes() {
 		m.Updated = s.now
 		m.complete(s.now)
 		return
 	}
-	m.Phase, m.Before = Updating, s.baseline(m)
+	m.Phase, m.Before, m.Running, m.WasDown = Updating, s.baseline(m), s.state.Host, false
 	s.update(i)
 }
 

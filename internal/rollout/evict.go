@@ -38,16 +38,18 @@ func podHoldup(pod *view.Pod, cause string, weight int, excused bool) holdup {
 func (s *step) move(i int, node *view.Node, pod *view.Pod) holdup {
 	m := s.members[i]
 	policy := s.policyOf(m)
+	may := policy.permissionsOf(pod)
 	switch {
 	case pod.Stopping():
 		// A pod that outstays this is an obstacle, or tolerated; either way no timeout is needed.
 		return podHoldup(pod, "is stopping", weightStopping, s.before(pod.StopBy.Add(stuckAfter)))
-	case policy.Protects(pod) && policy.Deadline != nil && s.before(m.Started.Add(*policy.Deadline)):
+	case policy.Deadline != nil && s.protected(m, pod) && s.before(m.Started.Add(*policy.Deadline)):
 		until := m.Started.Add(*policy.Deadline).Format(time.DateTime + " MST")
 		return podHoldup(pod, "may run until "+until, weightProtected, true)
-	case m.scratch.forced:
-		s.do(Action{Verb: DeletePod, Member: i, Node: node, Pod: pod})
-		return podHoldup(pod, "is being deleted", weightEvicting, false)
+	case s.handedToWebhook(pod, may):
+		return s.signal(i, node, pod)
+	case m.scratch.forced && may.forces():
+		return s.force(i, node, pod)
 	case pod.Detached == "" && s.getsTwin(policy, pod):
 		s.do(Action{Verb: Detach, Member: i, Node: node, Pod: pod})
 		return podHoldup(pod, withCause("waits for a twin", s.trouble(Detach, pod.UID)), weightTwin, false)
@@ -59,7 +61,35 @@ func (s *step) move(i int, node *view.Node, pod *view.Pod) holdup {
 	return s.evict(i, node, pod)
 }
 
-// evict asks for a pod's eviction if its disruption budget will allow it.
+// force deletes a pod once its eviction has been refused.
+func (s *step) force(i int, node *view.Node, pod *view.Pod) holdup {
+	try := s.state.tries[actionKey{Evict, pod.UID}]
+	switch {
+	case try.busy || try.err == nil && s.before(try.until):
+	case try.err == nil:
+		s.remove(Action{Verb: Evict, Member: i, Node: node, Pod: pod})
+	case s.remove(Action{Verb: DeletePod, Member: i, Node: node, Pod: pod}):
+		past := "after its eviction was refused"
+		if budgets := pod.Budgets(); len(budgets) > 0 {
+			past = "past budget " + budgets[0].String()
+		}
+		s.lose(i, DeletedPastBudget, pod.String(), fmt.Sprintf("pod %s is deleted %s, as onDrainTimeout is Force", pod.Key, past))
+	}
+	return podHoldup(pod, "is being deleted", weightEvicting, false)
+}
+
+// remove asks for an eviction or a deletion, and names the Job that it ends for good.
+func (s *step) remove(a Action) bool {
+	if a.job = s.jobOf(a.Pod); !s.do(a) {
+		return false
+	}
+	if a.job != nil && s.lastAttempt(s.members[a.Member], a.Pod) {
+		s.lose(a.Member, JobAttempt, a.Pod.String(), fmt.Sprintf("pod %s is stopped, and Job %s has no retry left for it", a.Pod.Key, a.Pod.Workload.Key))
+	}
+	return true
+}
+
+// evict asks for a pod's eviction if its disruption budget will allow it, or if someone may answer a refusal.
 func (s *step) evict(i int, node *view.Node, pod *view.Pod) holdup {
 	a := Action{Verb: Evict, Member: i, Node: node, Pod: pod}
 	var use *budgetUse
@@ -71,22 +101,42 @@ func (s *step) evict(i int, node *view.Node, pod *view.Pod) holdup {
 		try = s.state.tries[actionKey{Evict, pod.UID}]
 	}
 	switch {
-	case try.busy || try.err == nil && s.before(try.until):
+	case try.busy && (use == nil || try.err == nil) || try.err == nil && s.before(try.until):
 		// An accepted eviction changes the budget's version, which is no reason to repeat it.
 	case use != nil && s.paidFor(pod, pod.Budgets()[0]):
-		s.do(Action{Verb: DeletePod, Member: i, Node: node, Pod: pod})
+		s.remove(Action{Verb: DeletePod, Member: i, Node: node, Pod: pod})
 	case use != nil && use.allowance <= 0:
 		s.awaited = append(s.awaited, pod.Budgets()[0])
-		return s.budgetHoldup(pod.Budgets()[0], pod)
+		return s.knock(a, pod.Budgets()[0])
 	case use != nil && use.unsettled && !s.state.Coarse:
 		s.awaited = append(s.awaited, pod.Budgets()[0])
-	case s.do(a) && use != nil:
+	case s.remove(a) && use != nil:
 		use.allowance, use.unsettled = use.allowance-1, true
 	}
 	if try.err != nil {
 		return podHoldup(pod, fmt.Sprintf("was not evicted: %v", try.err), weightBudget, false)
 	}
 	return podHoldup(pod, "is being evicted", weightEvicting, false)
+}
+
+// knock waits for a budget that allows nothing just now. Unless that is about to pass by itself, it
+// sends the eviction all the same, as for some operators the refusal is the signal to act.
+func (s *step) knock(a Action, b *view.DisruptionBudget) holdup {
+	h, closed := s.budgetHoldup(b, a.Pod), b.Capacity() <= 0
+	// With a pod on a node in flight, the API server might allow what we know to be too much.
+	if b.Allowed > 0 || s.useOf(b).exposed > 0 || !closed && !s.spent(b) && !s.intercepted(a.Pod) {
+		return h
+	}
+	if closed {
+		a.Opener = s.openerOf(s.members[a.Member], a.Pod, b)
+	}
+	if a.Opener != "" && h.pod == (view.Key{}) {
+		h.cause = a.Opener + " opens it"
+	}
+	a.job = s.jobOf(a.Pod)
+	s.do(a)
+	h.passive = false
+	return h
 }
 
 // paidFor reports whether an eviction drew on the budget but left its pod, as happens when the caller
@@ -107,6 +157,10 @@ func (s *step) budgetHoldup(b *view.DisruptionBudget, pod *view.Pod) holdup {
 	health := s.healthOf(b)
 	h := holdup{Wait: Wait{Budget: b.Key, Workload: pod.Workload}, weight: weightBudget, excused: health.coming != nil, passive: b.Allowed == 0 && len(b.Granted) == 0}
 	switch {
+	case health.exposed > 0 && health.coming == nil && b.Allowed > 0:
+		// That node has a timeout of its own, unless it has left the rollout.
+		h.cause = "the nodes in flight with its other pods are back"
+		h.excused = slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase == Updating || m.Phase == Verifying })
 	case health.coming != nil && health.coming.Stopping():
 		h.pod, h.cause = health.coming.Key, "is replaced"
 	case health.coming != nil:
@@ -127,6 +181,8 @@ type budgetUse struct {
 	unsettled bool
 	// allowance is how many evictions it still allows, and queued how many of ours wait for it.
 	allowance, queued int
+	// exposed counts its pods on the nodes that may go down at any moment.
+	exposed int
 	// coming is a pod whose start or stop will restore allowance; broken is one of those that will not.
 	coming, broken *view.Pod
 	brokenPods     int
@@ -135,6 +191,7 @@ type budgetUse struct {
 func (s *step) useOf(b *view.DisruptionBudget) *budgetUse {
 	if s.uses == nil {
 		s.uses = make([]budgetUse, len(s.v.Budgets()))
+		s.countExposed()
 	}
 	use := &s.uses[b.Index()]
 	if use.counted {
@@ -147,7 +204,7 @@ func (s *step) useOf(b *view.DisruptionBudget) *budgetUse {
 	}
 	uncounted := drawn.version == b.Version || len(b.Granted) > 0
 	use.unsettled = drawn.busy > 0 || uncounted && s.before(drawn.until.Add(statusPatience-echo))
-	use.allowance = b.Allowed - drawn.busy
+	use.allowance = b.Allowed - drawn.busy - use.exposed
 	if drawn.version == b.Version && s.before(drawn.until) {
 		use.allowance -= drawn.accepted
 	}
@@ -166,6 +223,8 @@ func (s *step) healthOf(b *view.DisruptionBudget) *budgetUse {
 		case pod.Starting(s.now):
 			s.wakeAt(pod.Created.Add(view.StartLimit))
 			use.coming = pod
+		case s.returnsWithNode(pod):
+			use.coming, use.broken, use.brokenPods = pod, pod, use.brokenPods+1
 		case !pod.Stopping():
 			use.broken, use.brokenPods = pod, use.brokenPods+1
 		case use.coming == nil && s.before(pod.StopBy.Add(stuckAfter)):

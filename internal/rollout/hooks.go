@@ -23,7 +23,10 @@ func (s *step) runHooks(i int, node *view.Node, phase string, hooks []Hook) stri
 		switch hook.Kind {
 		case Exec:
 			step := fmt.Sprintf("%s-%d", phase, place+1)
-			s.do(Action{Verb: RunHook, Member: i, Node: node, Command: hook.Command, Step: step})
+			if m := s.members[i]; m.Running == "" && s.state.Host != "" {
+				s.change(i).Running = s.state.Host
+			}
+			s.do(Action{Verb: RunHook, Member: i, Node: node, Command: hook.Command, Step: step, Resumed: s.members[i].scratch.unsure})
 			// The command itself may hold a secret, so it is not shown.
 			waiting = "hook " + step + " to end"
 		case RestartPods:

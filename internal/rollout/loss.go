@@ -1,5 +1,7 @@
 package rollout
 
+import "slices"
+
 // LossKind says what sort of thing is lost. The values appear in JSON output.
 type LossKind string
 
@@ -29,4 +31,12 @@ func LossesOf(members []Member) []Loss {
 		losses = append(losses, members[i].Losses...)
 	}
 	return losses
+}
+
+// lose puts a loss on record, which is written before the action that causes it begins.
+func (s *step) lose(i int, kind LossKind, object, message string) {
+	if !slices.ContainsFunc(s.members[i].Losses, func(l Loss) bool { return l.Kind == kind && l.Object == object }) {
+		m := s.change(i)
+		m.Losses = append(slices.Clip(m.Losses), Loss{kind, object, m.Name, message})
+	}
 }

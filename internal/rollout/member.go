@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -113,7 +114,7 @@ type Baseline struct {
 
 // scratch is what a new runner can do without.
 type scratch struct {
-	// unsure is set when the update may have been asked for already.
+	// unsure is set when the update, or the current hook, may have been asked for already.
 	unsure bool
 	// retry is set on a member that failed under an earlier runner.
 	retry bool
@@ -129,6 +130,12 @@ type scratch struct {
 	pods, left          int
 	// tenants are the pods that tolerate a cordon and were there before it.
 	tenants []string
+	// returns counts the times that such pods came back, and were evicted again.
+	returns int
+
+	heartbeats heartbeats
+	// uncordoned is when the updated node was seen to take pods, and relapsed since when it has been unusable again.
+	uncordoned, relapsed time.Time
 
 	lull       *lull
 	restarting *restart
@@ -163,6 +170,9 @@ func (m *Member) handedOver() bool {
 	return m.Successor != "" && (!m.Retires() || !m.Updated.IsZero())
 }
 
+// failed reports whether the member is known to have failed.
+func (m *Member) failed() bool { return m.Phase == Failed && !m.Unknown }
+
 // Since returns when the member entered its phase; zero for one that is pending.
 func (m *Member) Since() time.Time {
 	switch m.Phase {
@@ -182,6 +192,9 @@ func (m *Member) requeue(why string) {
 	m.Phase, m.Message, m.Hook, m.Canary, m.Released = Pending, why, 0, false, false
 	m.Started, m.Drained, m.Updated, m.Ended = time.Time{}, time.Time{}, time.Time{}, time.Time{}
 	m.Labels, m.Before, m.Botched = nil, Baseline{}, false
+	m.Running, m.WasDown, m.Disconnected, m.Alive, m.Covered = "", false, false, false, false
+	// Its machine stays for now, and so do its volumes.
+	m.Losses = slices.DeleteFunc(slices.Clone(m.Losses), func(l Loss) bool { return l.Kind == LostVolume })
 	m.scratch = scratch{setbacks: m.scratch.setbacks, setback: m.scratch.setback, grown: m.scratch.grown}
 }
 
@@ -193,7 +206,7 @@ func (m *Member) fail(why string, now time.Time) {
 
 func (m *Member) complete(now time.Time) {
 	m.Phase, m.Message, m.Ended, m.Held, m.Labels = Done, "", now, false, nil
-	m.Hook, m.Released = 0, false
+	m.Hook, m.Released, m.Awaits, m.scratch.relapsed = 0, false, nil, time.Time{}
 }
 
 func (m *Member) skip(why string, now time.Time) {

@@ -15,6 +15,7 @@ const settle = 2 * time.Second
 // Next decides what the rollout does now. It changes neither v nor state.
 func Next(v *view.View, state *State, now time.Time) *Decision {
 	s := newStep(v, state, now)
+	s.noteBudgets()
 	s.claimSuccessors()
 	s.steer()
 	s.followUpdates()
@@ -49,6 +50,15 @@ type step struct {
 	// awaited holds a budget for each eviction that waits for one, until uses counts them.
 	awaited []*view.DisruptionBudget
 	queue   queue
+	// relapse is what a node that was done lacks again. Nothing starts meanwhile.
+	relapse string
+	// lasting holds the blockers that end the run unless they pass soon.
+	lasting []Blocker
+
+	// These are worked out when first needed.
+	localVolumes        map[string][]view.LocalVolume
+	jobPods             map[view.Workload]int
+	firstStart, lastEnd time.Time
 }
 
 func newStep(v *view.View, state *State, now time.Time) *step {
@@ -152,4 +162,31 @@ func (s *step) machine(id string) *view.Machine {
 		return machine
 	}
 	return nil
+}
+
+// rolloutBegan returns when the first member started, or this runner if that is earlier.
+func (s *step) rolloutBegan() time.Time {
+	s.readTimes()
+	return s.firstStart
+}
+
+// lastReturn returns when a node was last done with, or when this runner began if that is later.
+func (s *step) lastReturn() time.Time {
+	s.readTimes()
+	return s.lastEnd
+}
+
+func (s *step) readTimes() {
+	if !s.lastEnd.IsZero() {
+		return
+	}
+	s.firstStart, s.lastEnd = s.state.begun, s.state.begun
+	for _, m := range s.members {
+		if !m.Started.IsZero() && m.Started.Before(s.firstStart) && !m.Covered {
+			s.firstStart = m.Started
+		}
+		if m.Ended.After(s.lastEnd) {
+			s.lastEnd = m.Ended
+		}
+	}
 }

@@ -1,5 +1,29 @@
 package rollout
 
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+const (
+	// relapseLimit is how long an updated node may be unusable before it counts as failed.
+	relapseLimit = 10 * time.Minute
+	// A new kernel or kubelet keeps a little more for itself. Devices have no such margin.
+	marginPercent = 10
+	// conditionTaints begins the taints that stand for a node's conditions, and its cordon.
+	conditionTaints = "node.kubernetes.io/"
+)
+
 // Offer is what a node offers to pods.
 type Offer struct {
 	// Allocatable holds CPU in thousandths, and the other resources in their own units.
@@ -8,4 +32,163 @@ type Offer struct {
 	Taints []string `json:"taints,omitempty"`
 	// Labels holds those that its pods select.
 	Labels map[string]string `json:"labels,omitempty"`
+	// InstanceType tells a successor of another size, which the pool asked for, from a broken one.
+	InstanceType string `json:"instanceType,omitempty"`
+}
+
+func offerOf(node *view.Node) *Offer {
+	offer := &Offer{Allocatable: map[string]int64{}, InstanceType: node.Labels[corev1.LabelInstanceTypeStable]}
+	basic := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods}
+	for _, name := range slices.AppendSeq(basic, maps.Keys(node.Allocatable.Extended)) {
+		// Kubernetes has stopped publishing these, so an upgrade of the kubelet removes them.
+		if amount, _ := amountOf(node, name); amount > 0 && !strings.HasPrefix(string(name), corev1.ResourceAttachableVolumesPrefix) {
+			offer.Allocatable[string(name)] = amount
+		}
+	}
+	for i := range node.Taints {
+		if repels(&node.Taints[i]) {
+			offer.Taints = append(offer.Taints, node.Taints[i].Key)
+		}
+	}
+	for _, pod := range node.Pods() {
+		if pod.Movable() && pod.Needs.Choosy() {
+			offer.addLabels(node, pod.Needs)
+		}
+	}
+	return offer
+}
+
+func (o *Offer) addLabels(node *view.Node, needs *view.Needs) {
+	keys := slices.Collect(maps.Keys(needs.NodeSelector))
+	if a := needs.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+			for _, r := range term.MatchExpressions {
+				// Where another value would do as well, a change is no loss.
+				if r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 {
+					keys = append(keys, r.Key)
+				}
+			}
+		}
+	}
+	for _, key := range keys {
+		if value, has := node.Labels[key]; has {
+			if o.Labels == nil {
+				o.Labels = map[string]string{}
+			}
+			o.Labels[key] = value
+		}
+	}
+}
+
+func amountOf(node *view.Node, name corev1.ResourceName) (amount int64, exact bool) {
+	switch name {
+	case corev1.ResourceCPU:
+		return node.Allocatable.MilliCPU, false
+	case corev1.ResourceMemory:
+		return node.Allocatable.Memory, false
+	case corev1.ResourceEphemeralStorage:
+		return node.Allocatable.Storage, false
+	case corev1.ResourcePods:
+		return node.Allocatable.Pods, false
+	}
+	return node.Allocatable.Extended[name], true
+}
+
+func repels(taint *corev1.Taint) bool {
+	return taint.Effect != corev1.TaintEffectPreferNoSchedule && taint.Key != corev1.TaintNodeUnschedulable && taint.Key != view.LeavingTaint
+}
+
+// shortfall says what a member's node offered before its update and does not now, in words that follow "waiting for".
+func (s *step) shortfall(m *Member, node *view.Node) string {
+	if m.Offered == nil || s.policyOf(m).ExpectChanges {
+		return ""
+	}
+	return cmp.Or(s.newTaint(m, node), s.lostResource(m, node), s.lostLabel(m, node))
+}
+
+func (s *step) newTaint(m *Member, node *view.Node) string {
+	for i := range node.Taints {
+		taint := &node.Taints[i]
+		if !repels(taint) || slices.Contains(m.Offered.Taints, taint.Key) {
+			continue
+		}
+		// A node that is done is its owners' to taint.
+		wanted := slices.ContainsFunc(s.targetOf(m).Wants.Taints, func(t corev1.Taint) bool { return t.Key == taint.Key })
+		if !wanted && (m.Phase != Done || strings.HasPrefix(taint.Key, conditionTaints)) {
+			return fmt.Sprintf("node %s to lose taint %s, which it did not have before", node.Name, taint.ToString())
+		}
+	}
+	return ""
+}
+
+func (s *step) lostResource(m *Member, node *view.Node) string {
+	if m.handedOver() && node.Labels[corev1.LabelInstanceTypeStable] != m.Offered.InstanceType {
+		return ""
+	}
+	lost := ""
+	for name, had := range m.Offered.Allocatable {
+		has, exact := amountOf(node, corev1.ResourceName(name))
+		if has < had && (exact || has < had-had*marginPercent/100) && (lost == "" || name < lost) {
+			lost = name
+		}
+	}
+	if lost == "" {
+		return ""
+	}
+	has, _ := amountOf(node, corev1.ResourceName(lost))
+	return fmt.Sprintf("node %s to offer the %s that it had: %s of %s is allocatable", node.Name, lost, quantity(lost, has), quantity(lost, m.Offered.Allocatable[lost]))
+}
+
+func quantity(name string, amount int64) string {
+	switch {
+	case name == string(corev1.ResourceCPU):
+		return resource.NewMilliQuantity(amount, resource.DecimalSI).String()
+	case strings.Contains(name, "/") || name == string(corev1.ResourcePods):
+		return strconv.FormatInt(amount, 10)
+	}
+	return resource.NewQuantity(amount, resource.BinarySI).String()
+}
+
+func (s *step) lostLabel(m *Member, node *view.Node) string {
+	// A provider's new machine has the labels that its pool states, which Wants holds.
+	if len(m.Offered.Labels) == 0 || m.Phase == Done || m.Machine != "" && s.destroys(m) {
+		return ""
+	}
+	for _, key := range slices.Sorted(maps.Keys(m.Offered.Labels)) {
+		// Kubernetes' own labels describe the machine, and a successor is another.
+		if value, has := node.Labels[key]; (!has || value != m.Offered.Labels[key]) && (!m.handedOver() || !strings.Contains(key, "kubernetes.io/")) {
+			return fmt.Sprintf("node %s to have label %s=%s again, which its pods select", node.Name, key, m.Offered.Labels[key])
+		}
+	}
+	return ""
+}
+
+// watchUpdated holds the rollout while a node that is done is unusable again, and fails the node if that lasts.
+func (s *step) watchUpdated(i int) {
+	m := s.members[i]
+	if m.Phase != Done || s.removes() {
+		return
+	}
+	var lack string
+	switch node, _ := s.holderOf(m); {
+	case node == nil:
+	case !node.Ready:
+		lack = "node " + node.Name + " to be Ready again"
+	default:
+		lack = s.shortfall(m, node)
+	}
+	if (lack == "") != m.scratch.relapsed.IsZero() {
+		if s.jot(i).relapsed = s.now; lack == "" {
+			s.jot(i).relapsed = time.Time{}
+		}
+	}
+	switch limit := min(s.policyOf(m).UpdateTimeout, relapseLimit); {
+	case lack == "":
+	case s.before(s.members[i].scratch.relapsed.Add(limit)):
+		s.relapse = cmp.Or(s.relapse, lack)
+	default:
+		failed := s.change(i)
+		failed.Held = true
+		failed.fail(fmt.Sprintf("it failed after its update: waited %s for %s", limit, lack), s.now)
+	}
 }

@@ -32,7 +32,10 @@ type Policy struct {
 	UpdateTimeout     time.Duration
 	LoadBalancerDelay time.Duration
 
-	AllowPending, DeleteEmptyDirData, DeleteUnmanagedPods bool
+	AllowPending, DeleteEmptyDirData, DeleteUnmanagedPods, DeleteLocalVolumes bool
+	Exceptions                                                                []Exception
+	// ExpectChanges accepts a node that comes back offering less than it did.
+	ExpectChanges bool
 	// SurgeSingles starts the twin of a Deployment's only pod before that stops.
 	SurgeSingles bool
 
@@ -78,6 +81,8 @@ func NewPolicy(stated *v1alpha1.RolloutPolicy) (Policy, error) {
 		AllowPending:        stated.AllowPending,
 		DeleteEmptyDirData:  stated.DeleteEmptyDirData,
 		DeleteUnmanagedPods: stated.DeleteUnmanagedPods,
+		DeleteLocalVolumes:  stated.DeleteLocalVolumes,
+		ExpectChanges:       stated.ExpectChanges,
 		SurgeSingles:        stated.SingleReplica == v1alpha1.SingleReplicaSurge,
 		OneAtATime:          stated.OneAtATime,
 	}
@@ -96,7 +101,7 @@ func NewPolicy(stated *v1alpha1.RolloutPolicy) (Policy, error) {
 	if stated.Canary != nil {
 		p.Canaries, p.Soak = int(stated.Canary.Nodes), stated.Canary.Soak.Duration
 	}
-	for _, read := range []func(*v1alpha1.RolloutPolicy) error{p.readBudgets, p.readWindows, p.readWaitFor, p.readHooks} {
+	for _, read := range []func(*v1alpha1.RolloutPolicy) error{p.readBudgets, p.readWindows, p.readWaitFor, p.readHooks, p.readExceptions} {
 		if err := read(stated); err != nil {
 			return Policy{}, err
 		}
@@ -185,9 +190,7 @@ func newHooks(field string, stated []v1alpha1.Hook) ([]Hook, error) {
 	return hooks, nil
 }
 
-// Protects reports whether a pod is to end by itself instead of being evicted.
+// Protects reports whether an annotation or waitFor says that a pod is to end by itself, however long that takes.
 func (p *Policy) Protects(pod *view.Pod) bool {
 	return !pod.Pending && (pod.Protected || p.WaitFor != nil && p.WaitFor.Matches(labels.Set(pod.Labels)))
 }
-
-func (p *Policy) forces() bool { return p.OnDrainTimeout == v1alpha1.DrainTimeoutForce }

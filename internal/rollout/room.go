@@ -56,14 +56,14 @@ func (s *step) room() *room {
 
 // needsRoom reports whether a replacement for the pod is still to be placed.
 func (s *step) needsRoom(m *Member, pod *view.Pod) bool {
-	if !pod.Movable() || pod.Workload.Kind == "" || pod.Detached != "" {
+	if !pod.Movable() || pod.Workload.Kind == "" || pod.Detached != "" || pod.NodeBound || m.Phase == Draining && m.awaits(pod.Workload) {
 		return false
 	}
 	if pod.Stopping() {
 		// Other controllers replace a pod as soon as it begins to stop.
 		return pod.Workload.Kind == "StatefulSet"
 	}
-	return pod.Workload.Kind != "Job" || !s.policyOf(m).Protects(pod)
+	return pod.Workload.Kind != "Job" || !s.protected(m, pod)
 }
 
 // ampleFor reports whether the untainted nodes have half as much room again as is asked for.
@@ -82,36 +82,62 @@ func (s *step) ampleFor(asked view.Resources) bool {
 	return false
 }
 
-// findRoom books room for the pods of a member, and reports whether it may start.
-func (s *step) findRoom(i int) bool {
+// findRoom books room for the pods of a member, and reports whether it may start. The tied pods will wait for the node.
+func (s *step) findRoom(i int) (tied []*view.Pod, found bool) {
 	m, node := s.members[i], s.holders[i]
 	g := &s.queue.gates[m.Target]
 	if node == nil {
-		return true
+		return nil, true
 	}
 	if g.surges {
 		// Waiting for room on updated nodes is what makes pods move once.
-		if s.evacuate(i, s.updated) == nil {
-			return true
+		if s.room().Evacuate(node, s.podsToPlace(i), s.updated) == nil {
+			return nil, true
 		}
 		if g.spares || s.inFlight > 0 {
-			return false
+			return nil, false
 		}
 	}
-	if s.policyOf(m).AllowPending && !g.surges {
-		return true
+	tied, misfit := s.evacuate(i)
+	if misfit == nil && !s.allowanceFor(tied) {
+		// The room that was just booked would count against the next member.
+		s.queue.room = nil
+		return nil, false
 	}
-	return s.evacuate(i, nil) == nil || s.policyOf(m).AllowPending
+	return tied, misfit == nil
 }
 
-func (s *step) evacuate(i int, allow func(*view.Node) bool) *fit.Misfit {
-	return s.room().Evacuate(s.holders[i], s.podsToPlace(i), allow)
+// evacuate books room for those of a member's pods that have to have it, or returns one that has none.
+func (s *step) evacuate(i int) (tied []*view.Pod, misfit *fit.Misfit) {
+	m, node, pods := s.members[i], s.holders[i], s.podsToPlace(i)
+	policy := s.policyOf(m)
+	if policy.AllowPending && len(policy.Exceptions) == 0 && !s.queue.gates[m.Target].surges {
+		return slices.DeleteFunc(pods, func(pod *view.Pod) bool { return s.destroys(m) || !pod.Needs.Choosy() || !fit.Tied(s.v, pod) }), nil
+	}
+	for {
+		if misfit = s.room().Evacuate(node, pods, nil); misfit == nil {
+			return tied, nil
+		}
+		pod, allowed := misfit.Pod, policy.permissionsOf(misfit.Pod).allowPending
+		switch {
+		case !slices.Contains(pods, pod) && allowed:
+			// It is another node's pod, whose only room was here.
+			return tied, nil
+		case !slices.Contains(pods, pod):
+			return nil, misfit
+		case s.waitsForNode(m, pod, tied), allowed && !s.destroys(m) && fit.Tied(s.v, pod):
+			tied = append(tied, pod)
+		case !allowed:
+			return nil, misfit
+		}
+		pods = slices.DeleteFunc(pods, func(other *view.Pod) bool { return other == pod })
+	}
 }
 
 func (s *step) podsToPlace(i int) []*view.Pod {
 	var pods []*view.Pod
 	for _, pod := range s.holders[i].Pods() {
-		if s.needsRoom(s.members[i], pod) {
+		if m := s.members[i]; s.needsRoom(m, pod) && !s.mountsDoomedVolume(m, s.holders[i], pod) {
 			pods = append(pods, pod)
 		}
 	}

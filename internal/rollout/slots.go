@@ -28,6 +28,7 @@ type slots struct {
 // countSlots fills the ledger: one slot for each member, and one for each other node or machine.
 func (s *step) countSlots() {
 	s.list = make([]budget.Slot, 0, max(len(s.v.Nodes()), len(s.members)))
+	s.decision.memory.outages = map[string]outage{}
 	s.slotOf, s.holders = make([]int, len(s.members)), make([]*view.Node, len(s.members))
 	// Members mostly come in the nodes' own order, which spares most of them a look-up.
 	nodes, next := s.v.Nodes(), 0
@@ -75,6 +76,7 @@ func (s *step) countOthers(takenNodes []bool, takenMachines map[string]bool) {
 	for _, machine := range s.v.Machines() {
 		if machine.State != view.MachineGone && s.v.NodeOfMachine(machine.ID) == nil && !takenMachines[machine.ID] {
 			s.list = append(s.list, budget.Slot{Name: machine.ID, Labels: machine.Labels, Pool: s.poolOf(machine.Labels), Down: true})
+			s.noteOutage(machine.ID, nil, nil)
 		}
 	}
 }
@@ -99,6 +101,8 @@ func (s *step) slotOfMember(i int, node *view.Node, machine *view.Machine) budge
 	case node != nil && !m.Held && (node.Ours.Has(view.Cordon) && node.Cordoned() || s.unechoed(i, node).Has(view.Cordon)):
 		// The slot is free once the view shows that the node was given back.
 		slot.Down, slot.InFlight = true, true
+	case slot.Down && !m.Held:
+		s.noteOutage(m.Name, node, machine)
 	}
 	if slot.InFlight {
 		s.inFlight++
@@ -119,6 +123,9 @@ func (s *step) slotOfNode(node *view.Node) budget.Slot {
 	}
 	if node.Marks.Has(view.Leaving) && node.Load().Pods == 0 {
 		slot.Down = false
+	}
+	if slot.Down {
+		s.noteOutage(node.Name, node, s.machine(node.Machine))
 	}
 	return slot
 }
@@ -177,11 +184,20 @@ func (s *step) overspent(i int) bool {
 }
 
 // readmit gives back a started member that is still to be cordoned, if others have spent its
-// budget since. That gap can be long: the runner may have been killed in it.
+// budget since. That gap can be long: the runner may have been killed in it. A member that started
+// while it was down, and is Ready again, needs a place in its budgets like any other.
 func (s *step) readmit() {
 	for i, m := range s.members {
 		node := s.holders[i]
-		if m.Phase == Draining && node != nil && !down(node, nil) && !s.running(SetMarks, node.Name) && s.overspent(i) {
+		switch {
+		case m.Phase != Draining || node == nil:
+		case m.WasDown && node.Ready && s.overspent(i):
+			s.change(i).requeue("given back, as it is Ready again and its budget is spent")
+			s.wakeAt(s.now)
+		case m.WasDown && node.Ready:
+			s.change(i).WasDown = false
+			s.wakeAt(s.now)
+		case !down(node, nil) && !s.running(SetMarks, node.Name) && s.overspent(i):
 			s.change(i).requeue("given back, as others spent its budget first")
 			s.wakeAt(s.now)
 		}

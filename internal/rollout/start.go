@@ -70,7 +70,7 @@ func (s *step) start() {
 	}
 	s.startBest(s.candidates())
 	// Where the rest of a wave is blocked, the next wave may go ahead.
-	if stuck := s.decision.memory.stuck; s.inFlight == 0 && !stuck.IsZero() && !s.now.Before(stuck.Add(settle)) {
+	if stuck := s.decision.memory.stuck; s.inFlight == 0 && !stuck.IsZero() && !s.now.Before(stuck.Add(s.decision.memory.patience)) {
 		for i := range s.queue.gates {
 			s.queue.gates[i].confined = false
 		}
@@ -85,6 +85,9 @@ func (s *step) holdAll() string {
 	}
 	if s.state.Hold != "" {
 		return s.state.Hold
+	}
+	if s.relapse != "" {
+		return s.relapse
 	}
 	for i, m := range s.members {
 		if m.ControlPlane && s.slotOf[i] != noSlot && s.list[s.slotOf[i]].InFlight {
@@ -188,9 +191,15 @@ func (s *step) startBest(candidates []candidate) {
 			s.wakeAt(s.now)
 			return
 		}
-		switch m := s.members[best.member]; {
-		case len(s.obstacles(m)) == 0 && s.findRoom(best.member):
-			if s.begin(best.member); m.ControlPlane {
+		m := s.members[best.member]
+		var tied []*view.Pod
+		free := len(s.obstacles(m)) == 0
+		if free {
+			tied, free = s.findRoom(best.member)
+		}
+		switch {
+		case free:
+			if s.begin(best.member, tied); m.ControlPlane {
 				return
 			}
 		case large:
@@ -199,15 +208,21 @@ func (s *step) startBest(candidates []candidate) {
 	}
 }
 
-func (s *step) begin(i int) {
+func (s *step) begin(i int, tied []*view.Pod) {
 	m, slot := s.change(i), s.slotOf[i]
 	m.Phase, m.Message, m.Started, m.Try = Draining, "", s.now, m.Try+1
 	m.Labels, m.Wave = s.list[slot].Labels, s.waveOf(i)
-	if node := s.holders[i]; node != nil {
-		m.Node = node.Name
+	node := s.holders[i]
+	if m.WasDown = !m.Held && (node == nil || !node.Ready && !node.CordonedByOthers()); node != nil {
+		m.Node, m.Awaits, s.jobPods = node.Name, s.awaitedOf(m, node, tied), nil
+		s.nameDoomedVolumes(i, node)
 		// What did not run on a working node cannot be asked of the update.
 		if node.Ready && !m.Held {
 			m.Before.Excused = s.v.AbsentDaemons(node)
+		}
+		// What a failed try has left of a node is no measure for the next.
+		if node.Ready && !s.removes() && (m.Offered == nil || !m.Held) {
+			m.Offered = offerOf(node)
 		}
 		s.enqueue(node)
 	}

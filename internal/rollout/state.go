@@ -43,6 +43,8 @@ type State struct {
 	// Coarse is set by a simulation that decides only every few seconds. One decision then does what
 	// a live runner spreads over many.
 	Coarse bool
+	// Simulated is set by a forecast, which assumes that a closed budget opens without delay.
+	Simulated bool
 	// Host identifies the machine on which this runner's commands run and leave their status.
 	Host string
 	// ClosedBudgets describes the disruption budgets that allowed nothing when the rollout began.
@@ -63,6 +65,14 @@ type State struct {
 type memory struct {
 	// stuck is since when nothing has been in flight and nothing could start.
 	stuck time.Time
+	// patience is how long that must last to be final.
+	patience time.Duration
+	// outages holds the nodes that are down through no act of ours. It is nil until the first decision.
+	outages map[string]outage
+	// closed is State.ClosedBudgets by the hash of the name. Of those, opened have been open since, and stillClosed not.
+	closed      map[uint64]closedBudget
+	opened      map[view.Key]bool
+	stillClosed []view.Key
 	// halt is the drain timeout that stopped the rollout.
 	halt *Blocker
 	// noSurge is set once the provider has refused to grow.
@@ -100,7 +110,7 @@ func NewState(spec Spec, members []Member, v *view.View, now time.Time) *State {
 func Resume(spec Spec, members []Member, known []string, now time.Time) *State {
 	s := &State{Spec: spec, begun: now, known: map[string]bool{}, attempts: newAttempts(len(members))}
 	for _, m := range members {
-		m.scratch = scratch{unsure: m.Phase == Updating, retry: m.Phase == Failed}
+		m.scratch = scratch{unsure: m.Phase == Updating || m.Phase.InFlight() && m.Running != "", retry: m.Phase == Failed}
 		s.Members = append(s.Members, &m)
 	}
 	for _, id := range known {
@@ -135,6 +145,7 @@ func (s *State) StoredBudgets(d *Decision) []string {
 // Copy returns the rollout as a runner would see it that had nothing under way and no reason to wait.
 func (s *State) Copy() *State {
 	c := &State{Spec: s.Spec, Members: slices.Clone(s.Members), begun: s.begun, known: maps.Clone(s.known), memory: s.memory, attempts: newAttempts(len(s.Members))}
+	maps.Copy(c.jobRetries, s.jobRetries)
 	c.Skip, c.Retry, c.ClosedBudgets = s.Skip, s.Retry, s.ClosedBudgets
 	return c
 }

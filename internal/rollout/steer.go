@@ -17,6 +17,10 @@ func (s *step) steer() {
 			// An updated node that was never verified must not take pods.
 			skipped.Held = skipped.Held || m.Phase == Verifying && !m.Released
 			skipped.skip("skipped on request", s.now)
+		case m.Phase == Failed && m.Unknown:
+			if !s.stopping() {
+				s.settleUnknown(i)
+			}
 		case m.Phase == Failed && m.scratch.retry && !s.stopping():
 			s.retry(i)
 		case m.Phase == Pending && !s.stopping():
@@ -34,7 +38,7 @@ func (s *step) halted() bool {
 	}
 	failures := make([]int, len(s.state.Spec.Targets))
 	for _, m := range s.members {
-		if m.Phase != Failed {
+		if !m.failed() {
 			continue
 		}
 		if failures[m.Target]++; m.Canary || failures[m.Target] >= s.policyOf(m).MaxFailures {
@@ -51,9 +55,17 @@ func (s *step) dropIfMoot(i int) {
 	switch {
 	case machine == nil && (node == nil || m.Machine != ""):
 		s.change(i).skip("the node is gone", s.now)
+	case node != nil && s.leftSelector(m, node):
+		s.change(i).skip("it no longer matches the selector", s.now)
 	case m.Outdated && !m.Retires() && !s.removes() && machine.State == view.MachineRunning && !machine.Outdated:
 		s.change(i).skip("already up to date", s.now)
 	}
+}
+
+// leftSelector reports whether a node that was chosen by its labels has lost them. One that we hold
+// after a failure may have lost them to that failure.
+func (s *step) leftSelector(m *Member, node *view.Node) bool {
+	return m.Machine == "" && !m.Held && !s.removes() && !s.targetOf(m).covers(node.Labels)
 }
 
 // retry verifies a failed member again if its update took place or may still, and else queues it.
@@ -64,12 +76,16 @@ func (s *step) retry(i int) {
 	asked := !m.Drained.IsZero()
 	expect := s.targetOf(m).Expect
 	shown := !m.Updated.IsZero() || expect == ExpectReplace || expect == ExpectReboot && !m.Botched
+	// Whether it stays up is for the verification to find out.
+	back := *m
+	back.Alive = true
 	underWay := machine != nil && machine.State == view.MachineBusy || node == nil && machine == nil
-	if asked && (underWay || shown && s.lack(m, true) == "") {
+	if asked && (underWay || shown && s.lack(&back, true) == "" && s.shortfall(m, node) == "") {
 		if m.Updated.IsZero() {
 			m.Updated, m.Hook = s.now, 0
 		}
 		m.Phase, m.Message, m.Ended, m.Released, m.Try = Verifying, "", time.Time{}, false, m.Try+1
+		m.Running, m.Covered, m.scratch.uncordoned = "", false, time.Time{}
 		return
 	}
 	if m.handedOver() {

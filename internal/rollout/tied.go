@@ -1,9 +1,156 @@
 package rollout
 
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"poolwright.dev/poolwright/internal/fit"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// recreateLimit is how long after the uncordon a controller may take to create a pod again. One that
+// does not has no more use for it.
+const recreateLimit = 2 * time.Minute
+
 // Awaited is some pods of one workload that can run only on their node.
 type Awaited struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Pods      int    `json:"pods"`
+}
+
+func (a Awaited) workload() view.Workload {
+	return view.Workload{Kind: a.Kind, Key: view.Key{Namespace: a.Namespace, Name: a.Name}}
+}
+
+func (m *Member) awaits(workload view.Workload) bool {
+	return slices.ContainsFunc(m.Awaits, func(a Awaited) bool { return a.workload() == workload })
+}
+
+// waitsForNode reports whether a pod that fits nowhere else may go down and wait for its node without
+// anyone's leave, given the pods of that node that will too.
+func (s *step) waitsForNode(m *Member, pod *view.Pod, others []*view.Pod) bool {
+	if s.destroys(m) || !fit.Tied(s.v, pod) {
+		return false
+	}
+	budgets := pod.Budgets()
+	if len(budgets) == 0 {
+		return s.unbudgetedByOperator(pod)
+	}
+	// None of them comes back before all have gone.
+	return under(others, budgets[0]) < budgets[0].Capacity() || s.openerOf(m, pod, budgets[0]) != "" && (budgets[0].Capacity() <= 0 || s.managerOf(m, pod, budgets[0]) != "")
+}
+
+func under(pods []*view.Pod, b *view.DisruptionBudget) (count int) {
+	for _, pod := range pods {
+		if pod.Healthy() && slices.Contains(pod.Budgets(), b) {
+			count++
+		}
+	}
+	return count
+}
+
+// unbudgetedByOperator reports whether the pod's operator keeps disruption budgets, and has left this pod out of them.
+// That is how one lets a whole failure domain, or a standby, go down.
+func (s *step) unbudgetedByOperator(pod *view.Pod) bool {
+	owner := s.v.OperatorOf(pod)
+	return owner.Custom && slices.ContainsFunc(s.v.Budgets(), func(b *view.DisruptionBudget) bool {
+		return b.Namespace == pod.Namespace && s.v.OperatorOfBudget(b) == owner
+	})
+}
+
+// allowanceFor reports whether the budgets of these tied pods have room beside those of the nodes in flight.
+// Allowance that a tied pod takes comes back only with its node, so a second drain would wait in vain.
+func (s *step) allowanceFor(tied []*view.Pod) bool {
+	for _, pod := range tied {
+		if s.inFlight == 0 || len(pod.Budgets()) == 0 || !pod.Healthy() {
+			continue
+		}
+		b, reserved := pod.Budgets()[0], 0
+		for i, m := range s.members {
+			if m.Phase == Draining && len(m.Awaits) > 0 && s.holders[i] != nil {
+				reserved += under(s.holders[i].Pods(), b)
+			}
+		}
+		if max(s.useOf(b).allowance, 0)-reserved < min(under(tied, b), max(b.Capacity(), 0)) {
+			return false
+		}
+	}
+	return true
+}
+
+// awaitedOf lists what a member's node has to run again: the tied pods, and those that were made for it.
+func (s *step) awaitedOf(m *Member, node *view.Node, tied []*view.Pod) []Awaited {
+	if s.destroys(m) {
+		return nil
+	}
+	// An earlier try may have evicted pods that have been waiting ever since.
+	awaited := slices.DeleteFunc(slices.Clone(m.Awaits), func(a Awaited) bool {
+		return slices.ContainsFunc(node.Pods(), func(pod *view.Pod) bool { return pod.Workload == a.workload() })
+	})
+	for _, pod := range node.Pods() {
+		if !pod.Healthy() || pod.Workload.Kind == "Job" || !pod.NodeBound && !slices.Contains(tied, pod) {
+			continue
+		}
+		i := slices.IndexFunc(awaited, func(a Awaited) bool { return a.workload() == pod.Workload })
+		if i < 0 {
+			i, awaited = len(awaited), append(awaited, Awaited{Kind: pod.Workload.Kind, Namespace: pod.Namespace, Name: pod.Workload.Name})
+		}
+		awaited[i].Pods++
+	}
+	return awaited
+}
+
+// awaitTied opens an updated node to pods, and says which of its own are not back yet.
+func (s *step) awaitTied(i int, node *view.Node) string {
+	m := s.members[i]
+	if len(m.Awaits) == 0 || node.CordonedByOthers() {
+		return ""
+	}
+	if !m.Released {
+		s.change(i).Released = true
+	}
+	if node.Cordoned() {
+		return withCause("the uncordon", s.trouble(SetMarks, node.Name))
+	}
+	if m.scratch.uncordoned.IsZero() {
+		s.jot(i).uncordoned = s.now
+	}
+	for _, awaited := range m.Awaits {
+		if waiting := s.missing(awaited, node, s.members[i].scratch.uncordoned); waiting != "" {
+			return waiting
+		}
+	}
+	return ""
+}
+
+func (s *step) missing(awaited Awaited, node *view.Node, uncordoned time.Time) string {
+	var coming *view.Pod
+	back := 0
+	for _, pod := range s.v.Replicas(awaited.workload()) {
+		switch {
+		case pod.Node == node.Name && pod.Healthy():
+			back++
+		case pod.Node == node.Name && !pod.Stopping(), pod.Node == "" && coming == nil:
+			coming = pod
+		}
+	}
+	switch {
+	case back >= awaited.Pods:
+		return ""
+	case coming != nil:
+		return fmt.Sprintf("pod %s to be ready again", coming.Key)
+	case s.before(uncordoned.Add(recreateLimit)):
+		return fmt.Sprintf("%s %s to run a pod on it again", awaited.Kind, awaited.workload().Key)
+	}
+	return ""
+}
+
+// returnsWithNode reports whether an unscheduled pod waits for a node that is being updated.
+func (s *step) returnsWithNode(pod *view.Pod) bool {
+	return pod.Node == "" && slices.ContainsFunc(s.members, func(m *Member) bool {
+		return (m.Phase == Updating || m.Phase == Verifying) && m.awaits(pod.Workload)
+	})
 }

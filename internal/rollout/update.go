@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -20,6 +21,7 @@ func (s *step) followUpdates() {
 			s.verify(i)
 		case Done:
 			s.soak(i)
+			s.watchUpdated(i)
 		case Pending, Draining, Failed, Skipped:
 		}
 		s.sweepAfter(i)
@@ -28,6 +30,10 @@ func (s *step) followUpdates() {
 
 func (s *step) update(i int) {
 	m := s.members[i]
+	if m.Unknown {
+		s.seekEvidence(i)
+		return
+	}
 	if limit := s.policyOf(m).UpdateTimeout; s.overdue(m.Drained, limit) {
 		s.change(i).fail(fmt.Sprintf("the update did not end within %s", limit), s.now)
 		return
@@ -37,7 +43,7 @@ func (s *step) update(i int) {
 		return
 	}
 	a := Action{Verb: UpdateNode, Member: i, Node: s.nodeOf(m), Step: "update", Resumed: m.scratch.unsure}
-	a.Evident = a.Resumed && !m.Retires() && s.targetOf(m).Expect != ExpectAlive && s.targetOf(m).Expect != ExpectExit && s.cameBack(m)
+	a.Evident = a.Resumed && !m.Retires() && s.evident(m)
 	if a.Node != nil {
 		for _, pod := range a.Node.Pods() {
 			if pod.Movable() && s.tolerates(m, pod) {
@@ -48,16 +54,23 @@ func (s *step) update(i int) {
 	s.do(a)
 }
 
-// cameBack reports whether the cluster shows the evidence that the target expects of an update.
-func (s *step) cameBack(m *Member) bool {
+// evident reports whether the cluster shows that the member's update took place.
+func (s *step) evident(m *Member) bool {
 	switch expect := s.targetOf(m).Expect; {
 	case expect == ExpectReplace || m.Retires():
 		return m.Successor != ""
-	case expect == ExpectReboot:
-		node := s.nodeOf(m)
-		return node != nil && (node.UID != m.Before.UID || node.BootID != "" && node.BootID != m.Before.BootID)
+	case expect == ExpectExit:
+		// Such a command may have more to do after a reboot.
+		return false
 	}
-	return true
+	node := s.nodeOf(m)
+	return node != nil && (node.UID != m.Before.UID || node.BootID != "" && node.BootID != m.Before.BootID)
+}
+
+// cameBack reports whether a member whose update call has ended has shown what its target expects.
+func (s *step) cameBack(m *Member) bool {
+	expect := s.targetOf(m).Expect
+	return s.evident(m) || !m.Retires() && (expect == ExpectExit || expect == ExpectAlive && m.Alive)
 }
 
 func (s *step) verify(i int) {
@@ -68,6 +81,9 @@ func (s *step) verify(i int) {
 		return
 	} else if !failed && m.Before.Failed {
 		s.change(i).Before.Failed = false
+	}
+	if s.listen(i); s.members[i].Phase != Verifying {
+		return
 	}
 	waiting := s.afterUpdate(i)
 	if waiting == "" && m.Retires() && s.machine(m.Machine) != nil {
@@ -80,7 +96,7 @@ func (s *step) verify(i int) {
 	case waiting == "":
 		s.change(i).complete(s.now)
 		s.soak(i)
-	case s.overdue(m.Drained, limit):
+	case s.overdue(m.Drained, limit) && !s.listening(m):
 		s.change(i).fail(fmt.Sprintf("waited %s for %s", limit, waiting), s.now)
 	default:
 		s.wait(i, waiting)
@@ -102,7 +118,11 @@ func (s *step) afterUpdate(i int) string {
 			return waiting
 		}
 	}
-	return s.lack(s.members[i], false)
+	if lack := s.lack(s.members[i], false); lack != "" {
+		return lack
+	}
+	node, _ := s.holderOf(s.members[i])
+	return cmp.Or(s.awaitTied(i, node), s.shortfall(s.members[i], node))
 }
 
 // lack says what an updated member still needs to be usable. Before its hooks, the DaemonSets that
@@ -115,6 +135,10 @@ func (s *step) lack(m *Member, beforeHooks bool) string {
 		return fmt.Sprintf("machine %s (%s)", machine.ID, machine.Status)
 	case !back && s.targetOf(m).Expect == ExpectReplace:
 		return "a successor to appear"
+	case !back && s.targetOf(m).Expect == ExpectAlive && !m.Retires():
+		return fmt.Sprintf("node %s to boot again, or to be alive %s after its command", m.Name, rebootLimit)
+	case !back && m.Disconnected:
+		return "node " + m.Name + " to go down, as its command lost the connection (status 255)"
 	case !back:
 		return "node " + m.Name + " to boot again"
 	case node == nil:

@@ -11,37 +11,53 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// schedulerPatience covers the scheduler's longest back-off, and a margin.
-const schedulerPatience = 30 * time.Second
+// passingPatience covers a controller that is between two writes, a node that misses a heartbeat, and
+// the scheduler's longest back-off.
+const passingPatience = 30 * time.Second
+
+func (s *step) passingLimit(m *Member) time.Duration {
+	return max(min(passingPatience, s.drainTimeout(m)), settle)
+}
 
 // verdict says how the run ends, or returns nil while it goes on.
 func (s *step) verdict() *Verdict {
-	stuck := s.decision.memory.stuck
-	s.decision.memory.stuck = time.Time{}
-	failed := slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase == Failed })
-	switch {
-	case s.inFlight > 0 && s.state.Stop != LeaveUpdates:
+	memory := &s.decision.memory
+	stuck, patience := memory.stuck, memory.patience
+	memory.stuck, memory.patience = time.Time{}, 0
+	if s.inFlight > 0 && s.state.Stop != LeaveUpdates {
 		return nil
+	}
+	failed, unknown := slices.ContainsFunc(s.members, (*Member).failed), s.unknownBlockers()
+	through := s.queue.pending == 0 && s.inFlight == 0
+	switch {
 	case s.state.Aborted:
 		return &Verdict{Outcome: Aborted}
-	case s.queue.pending == 0 && s.inFlight == 0 && !failed:
+	case through && !failed && len(unknown) == 0 && s.relapse == "":
 		return &Verdict{Outcome: Complete}
 	case s.stopping():
 		return &Verdict{Outcome: Interrupted}
-	case failed && (s.queue.pending == 0 || s.halted()):
-		return &Verdict{Outcome: Halted}
-	case s.decision.memory.halt != nil:
-		return &Verdict{Outcome: Blocked, Blockers: []Blocker{*s.decision.memory.halt}}
-	case s.queue.waiting != "":
+	case failed && (through || s.halted()):
+		return &Verdict{Outcome: Halted, Blockers: unknown}
+	case memory.halt != nil:
+		return &Verdict{Outcome: Blocked, Blockers: append(unknown, *memory.halt)}
+	case s.relapse != "" || s.queue.waiting != "":
+		s.queue.waiting = cmp.Or(s.queue.waiting, s.relapse)
+		return nil
+	case through:
+		return &Verdict{Outcome: Blocked, Blockers: unknown}
+	}
+	blockers, needed := s.blockers()
+	if s.queue.waiting != "" {
 		return nil
 	}
-	blockers := s.blockers()
 	if len(blockers) > 0 || s.queue.opens.IsZero() {
-		s.decision.memory.stuck = cmp.Or(stuck, s.now)
-		if s.before(s.decision.memory.stuck.Add(s.patience())) {
+		memory.stuck, memory.patience = cmp.Or(stuck, s.now), max(patience, needed, s.schedulerPatience())
+		if s.before(memory.stuck.Add(memory.patience)) {
+			s.lasting = blockers
 			return nil
 		}
 	}
+	blockers = append(unknown, blockers...)
 	switch {
 	case failed:
 		return &Verdict{Outcome: Halted, Blockers: blockers}
@@ -51,34 +67,37 @@ func (s *step) verdict() *Verdict {
 	return &Verdict{Outcome: Blocked, Blockers: blockers}
 }
 
-// patience is how long nothing must have been able to start before that is final.
-func (s *step) patience() time.Duration {
+// schedulerPatience is how long to allow for pods that have room, but no node yet.
+func (s *step) schedulerPatience() time.Duration {
 	planner := fit.NewPlanner(s.v)
 	for _, pod := range s.v.Unscheduled() {
 		if pod.Created.After(s.state.begun.Add(-view.StartLimit)) && !pod.Daemon && planner.Reserve(pod) {
-			return schedulerPatience
+			return passingPatience
 		}
 	}
-	return settle
+	return 0
 }
 
-// blockers lists everything that keeps the pending members of open targets from starting.
-func (s *step) blockers() []Blocker {
-	var all []Blocker
+// blockers lists everything that keeps the pending members of open targets from starting, and says how
+// long that must last to be final. If all that holds some member is expected to end, the queue waits instead.
+func (s *step) blockers() (all []Blocker, patience time.Duration) {
+	patience = settle
 	spent := map[*budget.Budget]*Blocker{}
+	expected := func(b *Blocker) bool { return s.before(b.until) }
 	for i, m := range s.members {
 		if m.Phase != Pending || !s.queue.gates[m.Target].open {
 			continue
 		}
-		found := s.obstacles(m)
-		if b := s.ledger.Refusal(s.slotOf[i]); b != nil {
-			if spent[b] == nil {
-				spent[b] = s.spentBlocker(b)
-			}
-			found = append(found, spent[b])
+		found := s.blockersOf(i, spent)
+		if len(found) == 0 {
+			continue
 		}
-		if misfit := s.misfitOf(i); misfit != nil {
-			found = append(found, misfitBlocker(misfit))
+		if !slices.ContainsFunc(found, func(b *Blocker) bool { return !expected(b) }) {
+			s.queue.waiting = found[0].awaited
+			return nil, 0
+		}
+		if !slices.ContainsFunc(found, func(b *Blocker) bool { return !b.passing && !expected(b) }) {
+			patience = max(patience, s.passingLimit(m))
 		}
 		for _, blocker := range found {
 			named := *blocker
@@ -86,20 +105,29 @@ func (s *step) blockers() []Blocker {
 			all = append(all, named)
 		}
 	}
-	return MergeBlockers(all)
+	return MergeBlockers(all), patience
 }
 
-// misfitOf asks whether a member's pods fit elsewhere if it alone is drained.
-func (s *step) misfitOf(i int) *fit.Misfit {
-	if s.holders[i] == nil || s.policyOf(s.members[i]).AllowPending {
-		return nil
+// blockersOf asks what keeps a member from starting if it alone were to.
+func (s *step) blockersOf(i int, spent map[*budget.Budget]*Blocker) []*Blocker {
+	m := s.members[i]
+	found := s.obstacles(m)
+	if b := s.ledger.Refusal(s.slotOf[i]); b != nil {
+		if spent[b] == nil {
+			spent[b] = s.spentBlocker(m, b)
+		}
+		found = append(found, spent[b])
 	}
-	misfit := s.evacuate(i, nil)
+	if s.holders[i] == nil {
+		return found
+	}
+	_, misfit := s.evacuate(i)
 	if misfit == nil {
 		// The room that was just booked would count against the next member.
 		s.queue.room = nil
+		return found
 	}
-	return misfit
+	return append(found, s.misfitBlocker(m, misfit))
 }
 
 func (s *step) conclude(verdict *Verdict) *Decision {
@@ -123,6 +151,8 @@ func (s *step) conclude(verdict *Verdict) *Decision {
 		d.Waiting = "the nodes in flight, before stopping"
 	case s.queue.waiting != "":
 		d.Waiting = s.queue.waiting
+	case len(s.lasting) > 0:
+		d.Waiting = "an obstacle to pass: " + s.lasting[0].Message
 	case !s.queue.opens.IsZero():
 		d.Waiting = fmt.Sprintf("the window that opens %s", s.queue.opens.Format("Mon 2 Jan 15:04 MST"))
 	}

@@ -26,6 +26,8 @@ func (w Wait) String() string {
 	switch {
 	case w.Budget != view.Key{} && w.pod != view.Key{}:
 		text = fmt.Sprintf("budget %s allows 0 until %s %s", w.Budget, w.pod.Name, w.cause)
+	case w.Budget != view.Key{} && w.cause != "":
+		text = fmt.Sprintf("budget %s allows 0 until %s", w.Budget, w.cause)
 	case w.Budget != view.Key{}:
 		text = fmt.Sprintf("budget %s allows 0", w.Budget)
 	case w.pod != view.Key{}:

@@ -29,6 +29,9 @@ func verdictOf(both results) verdict {
 	if n := len(untouched(r)); n > 0 {
 		troubles = append(troubles, report.Count(n, "node")+" not rolled")
 	}
+	if n := len(r.Losses); n > 0 {
+		troubles = append(troubles, report.Count(n, "object")+" lost")
+	}
 	switch {
 	case len(troubles) > 0:
 		return verdict{Text: strings.Join(troubles, ", ")}
@@ -63,7 +66,7 @@ type blocker struct {
 func blockersOf(both results) []blocker {
 	var blockers []blocker
 	list := func(r *forecast.Result) []rollout.Blocker { return r.Blockers }
-	for _, p := range match(both, list, func(b rollout.Blocker) string { return string(b.Reason) + " " + b.Object }) {
+	for _, p := range match(both, list, func(b rollout.Blocker) string { return string(b.Reason) + " " + cmp.Or(b.Workload, b.Object) }) {
 		b := blocker{Blocker: *p.Main()}
 		switch {
 		case !both.Both():

@@ -1,0 +1,78 @@
+package forecast
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"poolwright.dev/poolwright/internal/rollout"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// opening is one kind of thing that the forecast counts on others to do.
+type opening struct{ name, opener string }
+
+// playOperator answers an eviction that only an operator can let through, as if that acted at once.
+func (s *simulation) playOperator(a *rollout.Action) error {
+	pod := s.live(a.Pod)
+	switch {
+	case pod == nil:
+		return nil
+	case a.Budget != (view.Key{}):
+		s.assume(opening{BudgetOpens, a.Opener}, a.Budget.String())
+		s.stop(pod)
+		return nil
+	case a.Verb == rollout.Evict:
+		s.assume(opening{PodMoves, a.Opener}, pod.Workload.String())
+		s.migrate(pod)
+	}
+	return rollout.ErrWebhookDenied
+}
+
+func (s *simulation) assume(o opening, object string) {
+	if s.openings[o] == nil {
+		s.openings[o] = map[string]bool{}
+	}
+	s.openings[o][object] = true
+}
+
+// migrate starts a pod's replacement, and stops the pod once that runs.
+func (w *world) migrate(pod *view.Pod) {
+	if w.migrating[pod.UID] || pod.Stopping() {
+		return
+	}
+	w.migrating[pod.UID] = true
+	w.replace(pod)
+	w.after(w.times.start(pod)+2*controlLag, func() {
+		if current := w.live(pod); current != nil && !current.Stopping() {
+			w.stop(w.edit(current, func(p *view.Pod) { p.Detached = "migrated" }))
+		}
+	})
+}
+
+// recreate does the work of a controller that makes a pod for one node. An operator waits for the uncordon.
+func (w *world) recreate(pod *view.Pod) {
+	switch node := w.v.Node(pod.Node); {
+	case node == nil:
+	case node.Cordoned() && pod.Operator != nil && !pod.Daemon:
+		w.parked[node.Name] = append(w.parked[node.Name], pod)
+	default:
+		pod.Created = w.now
+		w.v.SetPod(pod)
+		w.planStart(pod, w.times.start(pod))
+	}
+}
+
+func (s *simulation) assumedOfOperators() []Assumption {
+	var assumed []Assumption
+	for o, set := range s.openings {
+		objects := slices.Sorted(maps.Keys(set))
+		source := o.opener + " must open it after the cordon"
+		if o.name == PodMoves {
+			source = o.opener + " must move it when its eviction is refused"
+		}
+		assumed = append(assumed, Assumption{Name: o.name, Value: someOf(objects), Source: source, Objects: objects})
+	}
+	slices.SortFunc(assumed, func(a, b Assumption) int { return strings.Compare(a.Name+a.Source, b.Name+b.Source) })
+	return assumed
+}

@@ -1,0 +1,243 @@
+package forecast
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/rollout"
+)
+
+const (
+	// mostRounds bounds the simulations, each of which may show a blocker that another had hidden.
+	mostRounds = 6
+	// mostExceptions is how many a person would read. Beyond it, the settings are for every pod.
+	mostExceptions = 20
+	// suggestedDeadline is how long protected pods get to end.
+	suggestedDeadline = time.Hour
+)
+
+// WayPast is the settings with which a blocked rollout got further in a simulation.
+type WayPast struct {
+	// Flags are to be added to the command, and Policy, which is YAML, to the policy.
+	Flags  []string `json:"flags,omitempty"`
+	Policy string   `json:"policy,omitempty"`
+	// Costs says what harm the settings allow.
+	Costs []string `json:"costs"`
+	// Left names the nodes that no setting frees.
+	Left []string `json:"nodesLeft,omitempty"`
+}
+
+// cure is the setting that lifts one kind of blocker. It has either a grant or a change.
+type cure struct {
+	// flag does the same for every pod, and line is the same as YAML.
+	flag, line string
+	grant      func(*v1alpha1.Exception)
+	change     func(*rollout.Spec, *rollout.Policy)
+	// cost follows the names of the objects.
+	cost string
+}
+
+var (
+	allowPending = &cure{
+		flag: "--allow-pending", line: "allowPending: true", cost: "down until there is room, or its node is back",
+		grant: func(e *v1alpha1.Exception) { e.AllowPending = new(true) },
+	}
+	deleteEmptyDirs = &cure{
+		flag: "--delete-emptydir-data", line: "deleteEmptyDirData: true", cost: "emptyDir data is deleted",
+		grant: func(e *v1alpha1.Exception) { e.DeleteEmptyDirData = new(true) },
+	}
+	deleteUnmanaged = &cure{
+		flag: "--delete-unmanaged-pods", line: "deleteUnmanagedPods: true", cost: "deleted, and not created again",
+		grant: func(e *v1alpha1.Exception) { e.DeleteUnmanagedPods = new(true) },
+	}
+	deleteVolumes = &cure{
+		flag: "--delete-local-volumes", line: "deleteLocalVolumes: true", cost: "the volume's data is lost",
+		grant: func(e *v1alpha1.Exception) { e.DeleteLocalVolumes = new(true) },
+	}
+	force = &cure{
+		line: "onDrainTimeout: Force", cost: "pods are deleted past their disruption budget, after the drain timeout",
+		grant: func(e *v1alpha1.Exception) { e.OnDrainTimeout = v1alpha1.DrainTimeoutForce },
+	}
+	surge = &cure{
+		line: "singleReplica: Surge", cost: "a second pod runs beside the only one for a moment",
+		change: func(_ *rollout.Spec, p *rollout.Policy) { p.SurgeSingles = true },
+	}
+	deadline = &cure{
+		line: "waitFor: {deadline: 1h}", cost: "stopped if still running an hour after the cordon",
+		change: func(_ *rollout.Spec, p *rollout.Policy) { p.Deadline = new(suggestedDeadline) },
+	}
+	includeCordoned = &cure{
+		flag: "--include-cordoned", cost: "updated, though someone else cordoned it",
+		change: func(s *rollout.Spec, _ *rollout.Policy) { s.IncludeCordoned = true },
+	}
+)
+
+func cureOf(b *rollout.Blocker) *cure {
+	switch {
+	case b.Reason == rollout.LocalVolume && b.Kind == "PersistentVolume":
+		return deleteVolumes
+	case b.Reason == rollout.LocalVolume && b.Kind == "Pod":
+		return allowPending
+	case b.Reason == rollout.BudgetAllowsNone && strings.Contains(b.Remedy, surge.line):
+		return surge
+	}
+	return map[rollout.Reason]*cure{
+		rollout.NoRoom: allowPending, rollout.EmptyDirData: deleteEmptyDirs, rollout.UnmanagedPod: deleteUnmanaged,
+		rollout.BudgetAllowsNone: force, rollout.MultipleBudgets: force, rollout.UnhealthyWorkload: force,
+		rollout.ProtectedPod: deadline, rollout.CordonedByOthers: includeCordoned,
+	}[b.Reason]
+}
+
+// settings is the way past as far as it has been found.
+type settings struct {
+	cures      []*cure
+	objects    map[*cure][]string
+	exceptions []rollout.Exception
+}
+
+// wayPast lifts each blocker of a forecast in the least harmful way that there is, until none is left that a setting lifts.
+func (in input) wayPast(ctx context.Context, blocked *Result) (*WayPast, error) {
+	found, result := &settings{objects: map[*cure][]string{}}, blocked
+	for round := 0; round < mostRounds && found.lift(result.Blockers, in.state.Spec.Targets); round++ {
+		var err error
+		if result, err = in.try(ctx, func(s *simulation) { found.apply(&s.state.Spec) }); err != nil {
+			return nil, err
+		}
+	}
+	if len(result.Left) >= len(blocked.Left) {
+		return nil, nil
+	}
+	return found.wayPast(result.Left), nil
+}
+
+// lift adds what these blockers need, and reports whether that is anything new.
+func (s *settings) lift(blockers []rollout.Blocker, targets []rollout.Target) (added bool) {
+	for i := range blockers {
+		b := &blockers[i]
+		c := cureOf(b)
+		if c == nil || slices.Contains(s.objects[c], b.Object) {
+			continue
+		}
+		if added = true; !slices.Contains(s.cures, c) {
+			s.cures = append(s.cures, c)
+		}
+		s.objects[c] = append(append(s.objects[c], b.Object), b.Objects...)
+		if c.grant != nil && len(s.exceptions) <= mostExceptions {
+			c.grant(s.exceptionFor(b, targets))
+		}
+	}
+	return added
+}
+
+// exceptionFor returns the exception that will hold for a blocker's pods. As only the first match does,
+// a new one begins with what the policy already grants them.
+func (s *settings) exceptionFor(b *rollout.Blocker, targets []rollout.Target) *v1alpha1.Exception {
+	matches := func(e rollout.Exception) bool { return e.Matches(b.Namespace, b.Labels) }
+	if i := slices.IndexFunc(s.exceptions, matches); i >= 0 {
+		return &s.exceptions[i].Exception
+	}
+	var stated v1alpha1.Exception
+	for t := range targets {
+		if i := slices.IndexFunc(targets[t].Policy.Exceptions, matches); i >= 0 {
+			stated = targets[t].Policy.Exceptions[i].Exception
+		}
+	}
+	stated.Namespace, stated.Selector = b.Namespace, selectorFor(b.Labels)
+	exception, err := rollout.NewException(stated)
+	if err != nil {
+		// A file can hold labels that no API server would have taken.
+		stated.Selector = ""
+		exception, _ = rollout.NewException(stated)
+	}
+	s.exceptions = append(s.exceptions, exception)
+	return &s.exceptions[len(s.exceptions)-1].Exception
+}
+
+// selectorFor picks the labels that name an application, and that its next pods will have too.
+func selectorFor(set map[string]string) string {
+	lasting := labels.Set{}
+	for key, value := range set {
+		if slices.Contains([]string{"app", "k8s-app", "app.kubernetes.io/name", "app.kubernetes.io/instance", "app.kubernetes.io/component"}, key) {
+			lasting[key] = value
+		}
+	}
+	if len(lasting) > 0 {
+		return lasting.String()
+	}
+	for key, value := range set {
+		if !slices.ContainsFunc([]string{"hash", "uid", "index", "pod-name"}, func(suffix string) bool { return strings.HasSuffix(key, suffix) }) {
+			lasting[key] = value
+		}
+	}
+	return lasting.String()
+}
+
+// forAll reports whether the grants are for every pod: where flags say it all, or exceptions would be too many.
+func (s *settings) forAll() bool {
+	return len(s.exceptions) > mostExceptions || !slices.ContainsFunc(s.cures, func(c *cure) bool { return c.flag == "" })
+}
+
+func (s *settings) apply(spec *rollout.Spec) {
+	var all v1alpha1.Exception
+	for _, c := range s.cures {
+		if c.grant != nil {
+			c.grant(&all)
+		}
+	}
+	for i := range spec.Targets {
+		p := &spec.Targets[i].Policy
+		for _, c := range s.cures {
+			if c.change != nil {
+				c.change(spec, p)
+			}
+		}
+		if !s.forAll() {
+			p.Exceptions = slices.Concat(s.exceptions, p.Exceptions)
+			continue
+		}
+		p.AllowPending, p.DeleteEmptyDirData = p.AllowPending || all.AllowPending != nil, p.DeleteEmptyDirData || all.DeleteEmptyDirData != nil
+		p.DeleteUnmanagedPods, p.DeleteLocalVolumes = p.DeleteUnmanagedPods || all.DeleteUnmanagedPods != nil, p.DeleteLocalVolumes || all.DeleteLocalVolumes != nil
+		p.OnDrainTimeout = cmp.Or(all.OnDrainTimeout, p.OnDrainTimeout)
+	}
+}
+
+func (s *settings) wayPast(left []string) *WayPast {
+	way := &WayPast{Left: left}
+	flags := !slices.ContainsFunc(s.cures, func(c *cure) bool { return c.flag == "" })
+	for _, c := range s.cures {
+		way.Costs = append(way.Costs, someOf(slices.Compact(slices.Sorted(slices.Values(s.objects[c]))))+": "+c.cost)
+		switch {
+		case flags || c.line == "":
+			way.Flags = append(way.Flags, c.flag)
+		case s.forAll() || c.grant == nil:
+			way.Policy += c.line + "\n"
+		}
+	}
+	if s.forAll() || len(s.exceptions) == 0 {
+		return way
+	}
+	way.Policy += "exceptions:\n"
+	for i := range s.exceptions {
+		// JSON is YAML too, and keeps any label's text a string.
+		line, _ := json.Marshal(s.exceptions[i].Exception)
+		way.Policy += fmt.Sprintf("- %s\n", line)
+	}
+	return way
+}
+
+// someOf names the first few of a list.
+func someOf(names []string) string {
+	const shown = 3
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}

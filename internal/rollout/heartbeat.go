@@ -1,0 +1,77 @@
+package rollout
+
+import (
+	"fmt"
+	"time"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// A Node reads Ready for up to 50 s after its kubelet stops, so only its Lease tells that it lives.
+const (
+	// rebootLimit is how long after its end a command may still take the node down: `shutdown -r +1`, and a margin.
+	rebootLimit = 75 * time.Second
+	// stopLimit is how long a kubelet may outlive the connection of a command that reboots its node.
+	stopLimit = 2 * time.Minute
+	// readyLag is what is added to either where a node sends no heartbeats.
+	readyLag = 45 * time.Second
+	// mute is how long a Ready node's Lease must stay as it is to show that it sends none.
+	mute          = time.Minute
+	heartbeatPoll = 2 * time.Second
+)
+
+// heartbeats is what the readings of a node's Lease have shown. They are compared with each other and
+// not with the time, as the node's clock need not agree with ours.
+type heartbeats struct {
+	// first and last are when the Lease was read, and renewed what it said last.
+	first, last, renewed time.Time
+	// after is the latest time after which it is known to have been renewed.
+	after time.Time
+}
+
+func (h heartbeats) with(a *Action) heartbeats {
+	switch {
+	case h.first.IsZero():
+		h.first = a.asked
+	case !a.Heartbeat.IsZero() && !a.Heartbeat.Equal(h.renewed):
+		h.after = h.last
+	}
+	h.last, h.renewed = a.asked, a.Heartbeat
+	return h
+}
+
+// livesAfter reports whether a Ready node's kubelet is known to have run after t, and else goes on finding out.
+func (s *step) livesAfter(i int, node *view.Node, t time.Time) bool {
+	h := s.members[i].scratch.heartbeats
+	sendsNone := h.renewed.IsZero() || h.after.IsZero() && h.last.Sub(h.first) >= mute
+	if !h.after.Before(t) || sendsNone && !h.last.Before(t.Add(readyLag)) {
+		return true
+	}
+	if h.first.IsZero() || !s.before(t) && !s.before(h.last.Add(heartbeatPoll)) {
+		s.do(Action{Verb: ReadHeartbeat, Member: i, Node: node})
+	}
+	return false
+}
+
+// listen follows the kubelet of a node whose command has ended, where nothing else tells what the command did.
+func (s *step) listen(i int) {
+	m := s.members[i]
+	node := s.nodeOf(m)
+	up := node != nil && node.Ready && !s.evident(m)
+	switch {
+	case m.Disconnected && !up:
+		s.change(i).Disconnected = false
+	case m.Disconnected && s.livesAfter(i, node, m.Updated.Add(stopLimit)):
+		failed := s.change(i)
+		failed.Botched, failed.Disconnected, failed.Updated = true, false, time.Time{}
+		failed.fail(fmt.Sprintf("the command lost its connection (status 255), and the kubelet still ran %s later; check that the login works", stopLimit), s.now)
+	case up && !m.Alive && !m.Retires() && s.targetOf(m).Expect == ExpectAlive && s.livesAfter(i, node, m.Updated.Add(rebootLimit)):
+		s.change(i).Alive = true
+	}
+}
+
+// listening reports whether a Ready node has not yet had the time to show that it stays up. No timeout cuts that short.
+func (s *step) listening(m *Member) bool {
+	node := s.nodeOf(m)
+	return s.targetOf(m).Expect == ExpectAlive && !s.cameBack(m) && node != nil && node.Ready && s.before(m.Updated.Add(rebootLimit+readyLag+mute))
+}

@@ -1,0 +1,32 @@
+package rollout
+
+import (
+	"errors"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// handedToWebhook reports whether a pod's emptyDirs are safe only as long as its evictions are
+// refused. A VM is such a pod: the refusal starts its migration, and an eviction would end it.
+func (s *step) handedToWebhook(pod *view.Pod, may permissions) bool {
+	return pod.EmptyDir && !may.deleteEmptyDirData && !pod.Pending && s.intercepted(pod)
+}
+
+// probePassed reports whether the last dry run showed that an eviction would remove the pod.
+func (s *step) probePassed(pod *view.Pod) bool {
+	probe := s.state.tries[actionKey{ProbeEviction, pod.UID}]
+	return !probe.ended.IsZero() && probe.err == nil
+}
+
+// signal sends the eviction that asks an operator to move a pod, each time after a dry run that its webhook refused.
+func (s *step) signal(i int, node *view.Node, pod *view.Pod) holdup {
+	probe, last := s.state.tries[actionKey{ProbeEviction, pod.UID}], s.state.tries[actionKey{Evict, pod.UID}]
+	a := Action{Verb: ProbeEviction, Member: i, Node: node, Pod: pod, Opener: "the controller behind webhook " + s.v.WebhookOf(pod)}
+	if errors.Is(probe.err, ErrWebhookDenied) && probe.ended.After(last.ended) && s.before(probe.ended.Add(settle)) {
+		a.Verb = Evict
+	}
+	if !probe.busy && !last.busy {
+		s.do(a)
+	}
+	return podHoldup(pod, withCause("is to be moved by "+a.Opener, last.err), weightBudget, false)
+}

@@ -1,0 +1,61 @@
+package rollout
+
+import (
+	"fmt"
+	"time"
+)
+
+// evidenceLimit is how long a node that is up gets to show that an update of unknown outcome took it down.
+const evidenceLimit = time.Minute
+
+const unknownMessage = "an earlier runner may have begun a command for it, and nothing here tells how that ended"
+
+// seekEvidence follows a member whose update an earlier runner may have begun.
+func (s *step) seekEvidence(i int) {
+	m := s.members[i]
+	node, shows := s.nodeOf(m), s.targetOf(m).Expect != ExpectExit
+	limit := s.policyOf(m).UpdateTimeout
+	if node != nil && node.Ready {
+		limit = min(limit, evidenceLimit)
+	}
+	switch {
+	case s.evident(m):
+		s.change(i).resolve(s.now)
+	case shows && !s.overdue(m.Drained, limit):
+		s.wait(i, "a sign of the update that an earlier runner may have begun")
+	default:
+		s.change(i).fail(unknownMessage, s.now)
+	}
+}
+
+// resolve takes an update of unknown outcome as made.
+func (m *Member) resolve(now time.Time) {
+	m.Phase, m.Message, m.Updated, m.Ended = Verifying, "", now, time.Time{}
+	m.Unknown, m.Running, m.Hook = false, "", 0
+}
+
+// settleUnknown takes up a member of unknown outcome again once a person, or the node itself, has answered for it.
+func (s *step) settleUnknown(i int) {
+	m := s.members[i]
+	if try, asked := s.state.Retry[m.Name]; asked && try == m.Try {
+		settled := s.change(i)
+		settled.Unknown, settled.Running = false, ""
+		s.retry(i)
+	} else if !m.Drained.IsZero() && m.Updated.IsZero() && s.evident(m) {
+		s.change(i).resolve(s.now)
+	}
+}
+
+func (s *step) unknownBlockers() []Blocker {
+	var found []Blocker
+	for _, m := range s.members {
+		if m.Phase == Failed && m.Unknown {
+			found = append(found, Blocker{
+				Reason: OutcomeUnknown, Kind: "Node", Object: m.Name, Nodes: []string{m.Name},
+				Message: fmt.Sprintf("node %s stays cordoned: %s", m.Name, unknownMessage),
+				Remedy:  fmt.Sprintf("make sure that the command has ended, then run: poolwright rollout retry %s (or rollout skip %[1]s), and the same command again", m.Name),
+			})
+		}
+	}
+	return found
+}
