@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -24,6 +25,11 @@ type hazard struct {
 	expect rollout.Expectation
 	// limits are the budgets as the design words them, worked out apart from the product's ledger.
 	limits []limit
+	// calm is set where nothing is drawn that kubectl could not drain without harm.
+	calm bool
+	// heartbeats is set where kubelets renew their Leases.
+	heartbeats bool
+	operators
 }
 
 type limit struct {
@@ -34,23 +40,26 @@ type limit struct {
 
 func (h *hazard) oneIn(n int) bool { return h.IntN(n) == 0 }
 
+// trouble is oneIn for what a calm cluster does not have.
+func (h *hazard) trouble(n int) bool { return h.oneIn(n) && !h.calm }
+
 func newHazard(seed uint64) *hazard {
 	h := &hazard{Rand: rand.New(rand.NewPCG(seed, 7)), kind: rollout.Update}
-	h.scene = sceneOf(3 + h.IntN(10))
+	h.scene, h.calm, h.heartbeats = sceneOf(3+h.IntN(10)), h.oneIn(3), !h.oneIn(4)
 	for i := range h.Nodes() {
 		h.editNode(h.Nodes()[i].Name, func(n *view.Node) {
 			n.Labels = maps.Clone(n.Labels)
 			if h.oneIn(3) {
-				n.Labels["gpu"] = "true"
+				n.Labels["gpu"], n.Allocatable.Extended = "true", map[corev1.ResourceName]int64{gpu: 4}
 			}
-			n.Ready = !h.oneIn(40)
+			n.Ready = !h.trouble(40)
 		})
 	}
-	h.expect = []rollout.Expectation{rollout.ExpectExit, rollout.ExpectReboot, rollout.ExpectReplace}[h.IntN(3)]
-	if h.expect != rollout.ExpectExit && h.oneIn(2) {
+	h.expect = []rollout.Expectation{rollout.ExpectExit, rollout.ExpectReboot, rollout.ExpectReplace, rollout.ExpectAlive}[h.IntN(4)]
+	if (h.expect == rollout.ExpectReboot || h.expect == rollout.ExpectReplace) && h.oneIn(2) {
 		h.withMachines()
 	}
-	if h.oneIn(10) {
+	if h.trouble(10) {
 		h.kind = rollout.Remove
 	}
 	if h.oneIn(5) {
@@ -59,6 +68,8 @@ func newHazard(seed uint64) *hazard {
 	h.drawApps()
 	h.drawBudgets()
 	h.drawPolicy()
+	h.drawOperators()
+	h.drawData()
 	return h
 }
 
@@ -70,13 +81,16 @@ func (h *hazard) drawApps() {
 		}
 		name, edits := fmt.Sprintf("app%d", i), []func(*view.Pod){}
 		for odds, edit := range []func(*view.Pod){5: apart, 6: stateful, 12: cpus(4), 30: protected, 40: bare, 50: func(p *view.Pod) { p.Ready, p.Failing = false, true }} {
-			if edit != nil && h.oneIn(odds) {
+			if edit != nil && (h.trouble(odds) || odds == 6 && h.calm && h.oneIn(odds)) {
 				edits = append(edits, edit)
 			}
 		}
+		if h.oneIn(6) {
+			edits = append(edits, tolerant)
+		}
 		h.app(name, strings.Join(nodes, " "), edits...)
 		switch {
-		case h.oneIn(25):
+		case h.trouble(25):
 			h.budget(name, name, 0)
 		case !h.oneIn(3):
 			h.budget(name, name, 1+h.IntN(2))
@@ -132,6 +146,9 @@ func (h *hazard) drawBudgets() {
 		h.limit("default", intstr.FromString("20%"), all)
 	} else if h.oneIn(2) {
 		gpus := intstr.FromInt(h.IntN(8)%4 + h.IntN(2))
+		if h.calm {
+			gpus.IntVal++
+		}
 		h.policy.Budgets = append(h.policy.Budgets, v1alpha1.Budget{Selector: "gpu=true", MaxUnavailable: gpus})
 		h.limit("gpu", gpus, has("gpu", "true"))
 	}
@@ -140,6 +157,9 @@ func (h *hazard) drawBudgets() {
 func (h *hazard) drawPolicy() {
 	p, minute := &h.policy, &metav1.Duration{Duration: time.Minute}
 	p.MaxFailures, p.DrainTimeout, p.UpdateTimeout = new(int32(1+h.IntN(3))), minute, minute
+	if h.expect == rollout.ExpectAlive {
+		p.UpdateTimeout = &metav1.Duration{Duration: 4 * time.Minute}
+	}
 	p.AllowPending, p.DeleteUnmanagedPods = h.oneIn(4), h.oneIn(2)
 	p.OnDrainTimeout = []v1alpha1.DrainTimeoutAction{"", "", v1alpha1.DrainTimeoutHalt, v1alpha1.DrainTimeoutForce}[h.IntN(4)]
 	if h.oneIn(3) {
@@ -164,3 +184,20 @@ func (h *hazard) drawPolicy() {
 		p.MaxSurge = new(intstr.FromInt(1 + h.IntN(3)))
 	}
 }
+
+// drawData adds what can be lost for good: a Job's attempts, and a local volume.
+func (h *hazard) drawData() {
+	if h.oneIn(4) {
+		retries := 100
+		if !h.calm {
+			retries = h.IntN(3)
+		}
+		h.job("batch", h.someNode()+" "+h.someNode(), retries)
+	}
+	if h.trouble(6) {
+		h.localVolume("disk", h.someNode())
+		h.policy.DeleteLocalVolumes = h.oneIn(3)
+	}
+}
+
+func (h *hazard) someNode() string { return h.Nodes()[h.IntN(len(h.Nodes()))].Name }

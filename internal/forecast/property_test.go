@@ -21,15 +21,23 @@ var (
 // TestRandomRolloutsKeepEveryPromise runs Next as the runner does, in a world that fails in every
 // way it can. With -first-seed N -rollouts 1 -v it logs each effect of one rollout.
 func TestRandomRolloutsKeepEveryPromise(t *testing.T) {
-	outcomes, crashes := map[rollout.Outcome]int{}, 0
+	outcomes, crashes, met := map[rollout.Outcome]int{}, 0, map[string]int{}
 	for seed := *firstSeed; seed < *firstSeed+*rollouts; seed++ {
 		o := newOrdeal(t, seed)
 		verdict := o.run()
 		o.checkEnd(verdict)
 		outcomes[verdict.Outcome]++
 		crashes += o.crashes
+		for event := range o.met {
+			met[event]++
+		}
 	}
-	t.Logf("outcomes %v, with %d crashes", outcomes, crashes)
+	t.Logf("outcomes %v, with %d crashes; rollouts that met each event: %v", outcomes, crashes, met)
+	for _, event := range []string{"budget opened", "VM moved", "recovery", "pod came back", "flap", "late reboot", "unknown outcome", "came back worse", "loss", "calm end"} {
+		if *rollouts >= 2000 && met[event] < 20 {
+			t.Errorf("only %d rollouts met %q, which tests too little of it", met[event], event)
+		}
+	}
 	for _, outcome := range []rollout.Outcome{rollout.Complete, rollout.Blocked, rollout.Halted, rollout.Interrupted} {
 		if *rollouts >= 2000 && outcomes[outcome] < 50 {
 			t.Errorf("only %d rollouts ended %s, which tests too little of it", outcomes[outcome], outcome)
@@ -56,6 +64,16 @@ type ordeal struct {
 	updates map[string]*updateCall
 	doomed  map[string]int
 	updated map[string]int
+
+	// flapping holds the nodes that are NotReady for a moment, and silent those whose kubelet has stopped.
+	flapping, silent map[string]bool
+	// refused holds the UIDs of the pods whose eviction was tried in vain, and harm what was lost.
+	refused map[string]bool
+	// renewed holds the time in each node's Lease.
+	renewed map[string]time.Time
+	harm    []string
+	// met names the events that came to pass.
+	met map[string]bool
 }
 
 type updateCall struct {
@@ -66,12 +84,14 @@ type updateCall struct {
 type stored struct {
 	Members []rollout.Member
 	Known   []string
+	Closed  []string
 }
 
 func newOrdeal(t *testing.T, seed uint64) *ordeal {
 	o := &ordeal{
 		hazard: newHazard(seed), t: t, seed: seed,
 		troubled: map[string]bool{}, updating: map[string]bool{}, updates: map[string]*updateCall{}, doomed: map[string]int{}, updated: map[string]int{},
+		flapping: map[string]bool{}, silent: map[string]bool{}, refused: map[string]bool{}, renewed: map[string]time.Time{}, met: map[string]bool{},
 	}
 	spec := rolloutOf(t, o.View, &o.policy, func(target *rollout.Target) {
 		target.Expect, target.Destroys = o.expect, o.expect == rollout.ExpectReplace
@@ -82,19 +102,26 @@ func newOrdeal(t *testing.T, seed uint64) *ordeal {
 		members = members[:1+o.IntN(len(members))]
 	}
 	o.state = rollout.NewState(spec, members, o.View, epoch)
+	o.state.Host = "first"
 	o.w = newWorld(o.View, &spec, timesOf(o.View, quick()), epoch)
 	o.save(nil)
 	for _, node := range o.Nodes() {
-		if o.oneIn(25) {
+		if o.trouble(20) {
 			o.doomed[node.Name] = 1 + o.IntN(2)
+		} else if node.Labels["gpu"] != "" && o.expect == rollout.ExpectExit && o.trouble(4) {
+			o.doomed[node.Name] = 3
 		}
-		if o.oneIn(15) {
+		if o.oneIn(12) && (!o.calm || o.policy.Canary == nil) {
+			o.w.after(time.Second+o.upTo(30*time.Second), func() { o.flap(node.Name) })
+		}
+		if o.trouble(15) {
 			o.w.after(o.upTo(30*time.Second), func() { o.quarantine(node.Name) })
 		}
 	}
-	if o.oneIn(10) {
+	if o.trouble(8) {
 		o.w.after(o.upTo(20*time.Second), func() { o.state.Stop = rollout.FinishUpdates })
 	}
+	o.operate()
 	return o
 }
 
@@ -138,6 +165,7 @@ func (o *ordeal) quarantine(name string) {
 func (o *ordeal) save(d *rollout.Decision) {
 	var s stored
 	s.Members, s.Known = o.state.Stored(d)
+	s.Closed = o.state.StoredBudgets(d)
 	o.record, _ = json.Marshal(s)
 }
 
@@ -149,13 +177,18 @@ func (o *ordeal) crash() time.Time {
 	}
 	o.logf("crash")
 	begins := o.w.now.Add(time.Second + o.upTo(15*time.Second))
+	host := o.state.Host
+	if o.trouble(2) {
+		host = o.w.id()
+	}
 	o.state, o.seen = rollout.Resume(o.state.Spec, s.Members, s.Known, begins), nil
+	o.state.Host, o.state.ClosedBudgets = host, s.Closed
 	o.crashes++
 	return begins
 }
 
 func (o *ordeal) run() *rollout.Verdict {
-	for now, steps := epoch, 0; steps < 5000; steps++ {
+	for now, steps := epoch, 0; steps < 20000; steps++ {
 		o.w.runUntil(now)
 		stale := o.seen != nil && now.Sub(o.seenAt) < 800*time.Millisecond && o.oneIn(3)
 		switch {
@@ -213,7 +246,7 @@ func (o *ordeal) step(d *rollout.Decision) time.Time {
 func (o *ordeal) begin(a *rollout.Action) {
 	state, seen := o.state, map[string]bool{}
 	for _, node := range o.seen.Nodes() {
-		seen[node.Name] = node.Cordoned()
+		seen[node.Name] = node.Cordoned() || !node.Ready
 	}
 	var m *rollout.Member
 	if a.Member >= 0 {
@@ -226,6 +259,9 @@ func (o *ordeal) begin(a *rollout.Action) {
 		case state != o.state && o.oneIn(2):
 			// The crash came before this effect.
 		case lossy && o.oneIn(40):
+			if a.Verb == rollout.Evict {
+				o.refused[a.Pod.UID] = true
+			}
 			done(errors.New("not sent"))
 		case lossy && o.oneIn(39): // As likely as the case above, which has had its turn.
 			o.perform(a, m, seen, func(error) { done(errors.New("reply lost")) })
@@ -246,12 +282,27 @@ func (o *ordeal) perform(a *rollout.Action, m *rollout.Member, seen map[string]b
 		if node := o.Node(a.Pod.Node); node != nil && !node.Cordoned() {
 			o.fatalf("%s is evicted from %s, which is not cordoned", a.Pod.Name, node.Name)
 		}
+		done(o.evict(a))
+		return
+	case rollout.ProbeEviction:
+		done(o.admit(a.Pod, true))
+		return
+	case rollout.ReadHeartbeat:
+		a.Heartbeat = o.heartbeat(a.Node.Name)
+	case rollout.RunHook:
+		if a.Resumed && m.Running != o.state.Host {
+			done(rollout.ErrOutcomeUnknown)
+			return
+		}
 	case rollout.SetMarks:
 		o.logf("mark %s %q", a.Node.Name, a.Marks)
 		node := o.Node(a.Node.Name)
 		// A successor's slot is down until it is verified, whatever its Node shows.
-		if node != nil && node.Version == a.Node.Version && a.Marks.Has(view.Cordon) && o.up(node) && m.Successor == "" {
+		if node != nil && node.Version == a.Node.Version && a.Marks.Has(view.Cordon) && o.up(node) && m.Successor == "" && m.Phase != rollout.Done {
 			o.checkBudgets(node, seen)
+		}
+		if node != nil && node.Version == a.Node.Version && node.Ours.Has(view.Cordon) && !a.Marks.Has(view.Cordon) && o.updating[node.Name] && !m.Retires() && m.Successor == "" {
+			o.fatalf("%s is uncordoned during its update", node.Name)
 		}
 	default:
 		o.logf("verb %d", a.Verb)
@@ -271,8 +322,8 @@ func (o *ordeal) checkBudgets(taken *view.Node, seen map[string]bool) {
 		}
 		up := 0
 		for _, node := range o.Nodes() {
-			unseen := o.troubled[node.Name] && !seen[node.Name]
-			emptied := node.Marks.Has(view.Leaving|view.Cordon) && node.Load().Pods == 0 || !node.Ready && o.kind == rollout.Remove
+			unseen := (o.troubled[node.Name] || o.flapping[node.Name]) && !seen[node.Name]
+			emptied := node.Marks.Has(view.Leaving|view.Cordon) && !slices.ContainsFunc(node.Pods(), keptOut) || !node.Ready && o.kind == rollout.Remove
 			if l.selects(node.Labels) && node != taken && (o.up(node) || unseen || emptied) {
 				up++
 			}
@@ -283,9 +334,18 @@ func (o *ordeal) checkBudgets(taken *view.Node, seen map[string]bool) {
 	}
 }
 
+// keptOut reports whether a drain has to move a pod, and a cordon keeps its like away.
+func keptOut(pod *view.Pod) bool { return pod.Movable() && !pod.Stopping() && len(pod.Needs.Tolerations) == 0 }
+
 // update is an Updater that keeps its contract, and the machine behind it.
 func (o *ordeal) update(a *rollout.Action, m *rollout.Member, done func(error)) {
 	key := fmt.Sprint(m.Name, m.Try)
+	// A provider can be asked from anywhere, but a command's status stays where it ran.
+	if a.Resumed && !a.Evident && len(o.Machines()) == 0 && m.Running != o.state.Host {
+		o.met["unknown outcome"] = true
+		done(rollout.ErrOutcomeUnknown)
+		return
+	}
 	if call := o.updates[key]; call != nil {
 		if !a.Resumed {
 			o.fatalf("the update of %s is asked for twice", m.Name)
@@ -303,12 +363,17 @@ func (o *ordeal) update(a *rollout.Action, m *rollout.Member, done func(error)) 
 		done(rollout.ErrNotDrained)
 		return
 	}
+	o.checkUpdate(m, node)
 	call := &updateCall{ends: o.w.now.Add(o.upTo(time.Second))}
 	switch doom := o.doomed[m.Name]; {
 	case doom == 1:
 		call.err = errors.New("the command failed")
 	case doom == 2 && node != nil:
+		delete(o.flapping, node.Name)
 		o.editNode(node.Name, func(n *view.Node) { n.Ready = false })
+	case doom == 3 && node != nil:
+		o.met["came back worse"] = true
+		o.editNode(node.Name, func(n *view.Node) { n.Allocatable.Extended = nil })
 	default:
 		o.carryOut(m, node, call)
 	}
@@ -328,14 +393,21 @@ func (o *ordeal) carryOut(m *rollout.Member, node *view.Node, call *updateCall) 
 	if node != nil {
 		o.updating[node.Name] = true
 	}
-	o.w.update(&begun, func() {
+	back := func() {
 		if node != nil {
 			delete(o.updating, node.Name)
+			delete(o.silent, node.Name)
 		}
-	})
+	}
+	if o.expect == rollout.ExpectAlive && node != nil {
+		o.rebootLate(&begun, node.Name, back)
+		return
+	}
+	o.w.update(&begun, back)
 }
 
 func (o *ordeal) checkEnd(verdict *rollout.Verdict) {
+	o.checkPromisesAtEnd(verdict)
 	held := map[string]bool{}
 	for _, m := range o.state.Members {
 		named := slices.ContainsFunc(verdict.Blockers, func(b rollout.Blocker) bool { return slices.Contains(b.Nodes, m.Name) })

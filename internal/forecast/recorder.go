@@ -140,9 +140,7 @@ func (r *Recorder) Result() *Result {
 	}
 	for _, m := range r.members {
 		result.Evictions += m.Evictions
-		if !m.Covered {
-			result.Losses = append(result.Losses, m.Losses...)
-		}
+		result.Losses = append(result.Losses, m.Losses...)
 		if m.Phase != rollout.Done && m.Phase != rollout.Skipped {
 			result.Left = append(result.Left, m.Name)
 		}

@@ -12,7 +12,10 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-const zoneLabel = corev1.LabelTopologyZone
+const (
+	zoneLabel = corev1.LabelTopologyZone
+	gpu       = "example.com/gpu"
+)
 
 // scene builds small views by hand.
 type scene struct{ *view.View }
@@ -95,4 +98,57 @@ func apart(p *view.Pod) {
 			TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: p.Labels},
 		}},
 	}}
+}
+
+func tolerant(p *view.Pod) {
+	p.Needs.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+}
+func scratch(p *view.Pod) { p.EmptyDir = true }
+func pinned(p *view.Pod)  { p.Needs.NodeSelector = map[string]string{corev1.LabelHostname: p.Node} }
+
+// ownedBy makes a custom resource of this kind the pod's controller.
+func ownedBy(kind string) func(*view.Pod) {
+	return func(p *view.Pod) {
+		p.Workload.Kind, p.Operator = kind, &view.Owner{Kind: kind, Name: p.Workload.Name, Custom: true}
+	}
+}
+
+func inShop(name string) view.Key { return view.Key{Namespace: "shop", Name: name} }
+
+func (s scene) job(name, nodes string, retries int) {
+	s.app(name, nodes, func(p *view.Pod) { p.Workload.Kind = "Job" })
+	s.Jobs[inShop(name)] = view.Job{UID: name, Retries: retries}
+}
+
+// localVolume adds a claim, and the volume on a node's disk to which it is bound. Both have this name.
+func (s scene) localVolume(name, node string) {
+	s.Claims[inShop(name)] = view.Claim{Volume: name}
+	s.Volumes[name] = view.Volume{Local: true, Nodes: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}},
+	}}}}
+}
+
+func mounts(claim string) func(*view.Pod) {
+	return func(p *view.Pod) { p.Needs.Claims = []string{claim} }
+}
+
+// nodeAgent adds an operator's pod for one node, under a budget of its own that allows nothing.
+func (s scene) nodeAgent(node string) {
+	s.app("agent-"+node, node, ownedBy("Agent"), cpus(0), func(p *view.Pod) { p.NodeBound = true })
+	s.budget("agent-"+node, "agent-"+node, 0)
+}
+
+// vm adds a pod that its operator migrates when a webhook refuses its eviction.
+func (s scene) vm(name, node string) {
+	s.app(name, node, ownedBy("VM"), scratch)
+	s.SetWebhooks("vms", []view.Webhook{{Name: "vms.example.test", Namespaces: labels.Everything(), Objects: labels.Everything()}})
+}
+
+// disks adds an operator's Deployment for each of the nodes, pinned to it, and one budget that lets one be down.
+func (s scene) disks(nodes string) {
+	for _, node := range strings.Fields(nodes) {
+		s.app("osd-"+node, node, pinned, cpus(0), func(p *view.Pod) { p.Labels = map[string]string{"app": "osd"} })
+		s.SetOwner(view.Workload{Kind: "Deployment", Key: inShop("osd-" + node)}, view.Owner{Kind: "Storage", Name: "disks", Custom: true})
+	}
+	s.budget("osd", "osd", 1)
 }

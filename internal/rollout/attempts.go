@@ -179,8 +179,7 @@ func (s *State) advance(a *Action, try attempt, now time.Time) {
 
 func (m *Member) hookEnded(step string, err error, now time.Time) {
 	if m.scratch.unsure = false; errors.Is(err, ErrOutcomeUnknown) {
-		m.Unknown = true
-		m.fail(step+" hook: "+unknownMessage, now)
+		m.setAside(step+" hook: "+unknownMessage, now)
 		return
 	}
 	if m.Running = ""; err != nil {

@@ -152,7 +152,7 @@ func (s *step) budgetObstacleOf(m *Member, pod *view.Pod, may permissions) *Bloc
 	}
 	b := budgets[0]
 	closed := b.Capacity() <= 0
-	if !closed && (m.Phase != Pending || !s.spent(b)) || pod.Detached != "" || goesFreely(pod, b) || s.getsTwin(s.policyOf(m), pod) {
+	if !closed && (m.Phase != Pending || !s.spent(b)) || pod.Detached != "" || goesFreely(pod, b) || s.getsTwin(m, pod) {
 		return nil
 	}
 	// Force is for a budget that nothing opens, and for machines that go whatever we do.

@@ -279,6 +279,9 @@ func (s *step) timeOut(i int, pods []*view.Pod, wait Wait) {
 		s.decision.memory.halt = blocker
 		s.wakeAt(s.now)
 	}
+	if b := s.v.Budget(wait.Budget); b != nil && b.Capacity() <= 0 {
+		s.jot(i).alone = true
+	}
 	s.giveUp(i, blocker)
 }
 

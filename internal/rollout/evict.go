@@ -50,7 +50,7 @@ func (s *step) move(i int, node *view.Node, pod *view.Pod) holdup {
 		return s.signal(i, node, pod)
 	case m.scratch.forced && may.forces():
 		return s.force(i, node, pod)
-	case pod.Detached == "" && s.getsTwin(policy, pod):
+	case pod.Detached == "" && s.getsTwin(m, pod):
 		s.do(Action{Verb: Detach, Member: i, Node: node, Pod: pod})
 		return podHoldup(pod, withCause("waits for a twin", s.trouble(Detach, pod.UID)), weightTwin, false)
 	case pod.Detached != "":
@@ -235,8 +235,9 @@ func (s *step) healthOf(b *view.DisruptionBudget) *budgetUse {
 }
 
 // getsTwin reports whether a second pod is to be started before this one stops.
-func (s *step) getsTwin(policy *Policy, pod *view.Pod) bool {
-	if !policy.SurgeSingles || pod.Workload.Kind != "Deployment" || !pod.Ready {
+func (s *step) getsTwin(m *Member, pod *view.Pod) bool {
+	// The twin of a pod that is tied to its node could start nowhere.
+	if !s.policyOf(m).SurgeSingles || pod.Workload.Kind != "Deployment" || !pod.Ready || pod.NodeBound || m.awaits(pod.Workload) {
 		return false
 	}
 	deployment, seen := s.v.Deployments[pod.Workload.Key]

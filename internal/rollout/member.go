@@ -75,8 +75,6 @@ type Member struct {
 
 	// Unknown is set while nobody can tell whether a command for this member ran, or still runs.
 	Unknown bool `json:"unknown,omitempty"`
-	// Covered is set on a member that an earlier rollout of the same job updated.
-	Covered bool `json:"covered,omitempty"`
 	// WasDown is set on a member that started while it was down, and so without a place in its budgets.
 	WasDown bool `json:"wasDown,omitempty"`
 	// Disconnected is set from a command's lost connection until the node is seen to go down.
@@ -123,6 +121,8 @@ type scratch struct {
 	setbacks int
 	setback  *Blocker
 	forced   bool
+	// alone is set once a closed budget has outlasted its drain. What kept that closed may be another node's cordon.
+	alone bool
 
 	cordoned time.Time
 	// stalled is when the drain last stopped making progress, and obstructed when it met an obstacle.
@@ -192,10 +192,10 @@ func (m *Member) requeue(why string) {
 	m.Phase, m.Message, m.Hook, m.Canary, m.Released = Pending, why, 0, false, false
 	m.Started, m.Drained, m.Updated, m.Ended = time.Time{}, time.Time{}, time.Time{}, time.Time{}
 	m.Labels, m.Before, m.Botched = nil, Baseline{}, false
-	m.Running, m.WasDown, m.Disconnected, m.Alive, m.Covered = "", false, false, false, false
+	m.Running, m.WasDown, m.Disconnected, m.Alive = "", false, false, false
 	// Its machine stays for now, and so do its volumes.
 	m.Losses = slices.DeleteFunc(slices.Clone(m.Losses), func(l Loss) bool { return l.Kind == LostVolume })
-	m.scratch = scratch{setbacks: m.scratch.setbacks, setback: m.scratch.setback, grown: m.scratch.grown}
+	m.scratch = scratch{setbacks: m.scratch.setbacks, setback: m.scratch.setback, alone: m.scratch.alone, grown: m.scratch.grown}
 }
 
 // fail leaves the node cordoned, if we had started on it.

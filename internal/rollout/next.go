@@ -182,7 +182,7 @@ func (s *step) readTimes() {
 	}
 	s.firstStart, s.lastEnd = s.state.begun, s.state.begun
 	for _, m := range s.members {
-		if !m.Started.IsZero() && m.Started.Before(s.firstStart) && !m.Covered {
+		if !m.Started.IsZero() && m.Started.Before(s.firstStart) {
 			s.firstStart = m.Started
 		}
 		if m.Ended.After(s.lastEnd) {

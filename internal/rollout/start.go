@@ -93,6 +93,9 @@ func (s *step) holdAll() string {
 		if m.ControlPlane && s.slotOf[i] != noSlot && s.list[s.slotOf[i]].InFlight {
 			return "control-plane node " + m.Name
 		}
+		if m.scratch.alone && m.Phase == Draining {
+			return "node " + m.Name + " to be drained on its own"
+		}
 		if node := s.holders[i]; s.removes() && m.Phase == Pending && node != nil && !node.Marks.Has(view.Leaving) {
 			return withCause("every leaving node to be tainted", s.trouble(SetMarks, node.Name))
 		}
@@ -167,7 +170,7 @@ func (s *step) eligible(i int) bool {
 	switch {
 	case m.Phase != Pending || !g.open || s.slotOf[i] == noSlot || s.list[s.slotOf[i]].InFlight:
 		return false
-	case m.ControlPlane && s.inFlight > 0:
+	case (m.ControlPlane || m.scratch.alone) && s.inFlight > 0:
 		return false
 	case g.confined && s.waveOf(i) != g.wave:
 		return false
@@ -199,7 +202,7 @@ func (s *step) startBest(candidates []candidate) {
 		}
 		switch {
 		case free:
-			if s.begin(best.member, tied); m.ControlPlane {
+			if s.begin(best.member, tied); m.ControlPlane || m.scratch.alone {
 				return
 			}
 		case large:

@@ -85,7 +85,7 @@ func (s *step) retry(i int) {
 			m.Updated, m.Hook = s.now, 0
 		}
 		m.Phase, m.Message, m.Ended, m.Released, m.Try = Verifying, "", time.Time{}, false, m.Try+1
-		m.Running, m.Covered, m.scratch.uncordoned = "", false, time.Time{}
+		m.Running, m.scratch.uncordoned = "", time.Time{}
 		return
 	}
 	if m.handedOver() {

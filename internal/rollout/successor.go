@@ -90,7 +90,24 @@ func likenessOfMachine(m *Member, machine *view.Machine) int {
 	return 0
 }
 
+// likenessOfNode settles a tie in standing by the labels, so that of two kinds of node each finds its own.
 func (s *step) likenessOfNode(m *Member, node *view.Node) int {
+	const mostDifferences = 100
+	differences := 0
+	for key, value := range m.Labels {
+		if node.Labels[key] != value {
+			differences++
+		}
+	}
+	for key := range node.Labels {
+		if _, had := m.Labels[key]; !had {
+			differences++
+		}
+	}
+	return max(s.standingOf(m, node)*mostDifferences-min(differences, mostDifferences-1), 0)
+}
+
+func (s *step) standingOf(m *Member, node *view.Node) int {
 	if node.Name == m.Node || node.Name == m.Successor {
 		return 4
 	}

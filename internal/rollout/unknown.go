@@ -24,8 +24,14 @@ func (s *step) seekEvidence(i int) {
 	case shows && !s.overdue(m.Drained, limit):
 		s.wait(i, "a sign of the update that an earlier runner may have begun")
 	default:
-		s.change(i).fail(unknownMessage, s.now)
+		s.change(i).setAside(unknownMessage, s.now)
 	}
+}
+
+// setAside keeps a member of unknown outcome cordoned, and lets another be the canary.
+func (m *Member) setAside(why string, now time.Time) {
+	m.Unknown, m.Canary = true, false
+	m.fail(why, now)
 }
 
 // resolve takes an update of unknown outcome as made.

@@ -14,6 +14,8 @@ type Webhook struct {
 	Name string
 	// Namespaces and Objects narrow what it sees.
 	Namespaces, Objects labels.Selector
+	// Conditions holds CEL expressions, all of which a request must meet.
+	Conditions []string
 }
 
 // ValidatingWebhooksOf returns those of a configuration's webhooks that see evictions.
@@ -21,7 +23,7 @@ func ValidatingWebhooksOf(c *admissionv1.ValidatingWebhookConfiguration) []Webho
 	var hooks []Webhook
 	for i := range c.Webhooks {
 		if w := &c.Webhooks[i]; slices.ContainsFunc(w.Rules, seesEvictions) {
-			hooks = append(hooks, Webhook{w.Name, narrowing(w.NamespaceSelector), narrowing(w.ObjectSelector)})
+			hooks = append(hooks, Webhook{w.Name, narrowing(w.NamespaceSelector), narrowing(w.ObjectSelector), expressionsOf(w.MatchConditions)})
 		}
 	}
 	return hooks
@@ -32,7 +34,7 @@ func MutatingWebhooksOf(c *admissionv1.MutatingWebhookConfiguration) []Webhook {
 	var hooks []Webhook
 	for i := range c.Webhooks {
 		if w := &c.Webhooks[i]; slices.ContainsFunc(w.Rules, seesEvictions) {
-			hooks = append(hooks, Webhook{w.Name, narrowing(w.NamespaceSelector), narrowing(w.ObjectSelector)})
+			hooks = append(hooks, Webhook{w.Name, narrowing(w.NamespaceSelector), narrowing(w.ObjectSelector), expressionsOf(w.MatchConditions)})
 		}
 	}
 	return hooks
@@ -44,6 +46,14 @@ func narrowing(selector *metav1.LabelSelector) labels.Selector {
 		return labels.Everything()
 	}
 	return ParseSelector(selector)
+}
+
+func expressionsOf(conditions []admissionv1.MatchCondition) []string {
+	var expressions []string
+	for _, condition := range conditions {
+		expressions = append(expressions, condition.Expression)
+	}
+	return expressions
 }
 
 func seesEvictions(rule admissionv1.RuleWithOperations) bool {
@@ -74,7 +84,7 @@ func (s *Surroundings) WebhookOf(pod *Pod) string {
 		for _, hook := range hooks {
 			// An Eviction has no labels of its own, though its authors may have meant the pod's.
 			sees := hook.Objects.Matches(labels.Set(nil)) || hook.Objects.Matches(labels.Set(pod.Labels))
-			if sees && (first == "" || hook.Name < first) && hook.Namespaces.Matches(s.namespaceLabels(pod.Namespace)) {
+			if sees && (first == "" || hook.Name < first) && hook.Namespaces.Matches(s.namespaceLabels(pod.Namespace)) && mayMeet(hook.Conditions, pod) {
 				first = hook.Name
 			}
 		}
