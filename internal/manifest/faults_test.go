@@ -108,6 +108,10 @@ data:
 
 func TestPolicyFileIsRefusedWithItsOwnFieldNames(t *testing.T) {
 	for text, want := range map[string]string{
+		"":                                    "stdin: there is no setting in it;",
+		"\ufeff \r\n":                         "stdin: there is no setting in it;",
+		"# maxUnavailable: 1\n":               "stdin: there is no setting in it;",
+		"---\n# none\n---\nnull\n":            "stdin: there is no setting in it;",
 		"maxUnavailible: 1":                   "stdin:1: maxUnavailible: unknown key; did you mean maxUnavailable?",
 		"oneAtATime: a b":                     `stdin:1: oneAtATime: "a b" is not a valid key;`,
 		"maxFailures: 1\n---\nmaxFailures: 2": "stdin:3: a policy file holds one document",

@@ -77,6 +77,10 @@ func ReadPolicy(path string, stdin io.Reader) (*v1alpha1.RolloutPolicy, error) {
 			policy = r.policy(doc)
 		}
 	})
+	// A failed pipe or template leaves such a file, which would drop a Pool's budgets and windows.
+	if r.objects == 0 && len(r.problems) == 0 {
+		r.report(Problem{Position: Position{File: displayName(path)}, Message: "there is no setting in it; write some, or {} for the defaults"})
+	}
 	if err := r.err(); err != nil {
 		return nil, err
 	}
