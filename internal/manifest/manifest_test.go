@@ -238,3 +238,13 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
+
+func TestHostsExampleRefreshesThePackageListsBeforeItUpgrades(t *testing.T) {
+	set, err := Read([]string{"../../examples/hosts.yaml"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if command := set.Pools[0].Spec.Hosts.UpdateCommand; !strings.HasPrefix(command, "apt-get update && ") {
+		t.Errorf("%q upgrades to whatever the host last heard of", command)
+	}
+}

@@ -42,7 +42,7 @@ func (p process) exec(ctx context.Context, args []string) int {
 func (p process) administer(ctx context.Context, args []string) int {
 	var err error
 	switch line := strings.Join(args, " "); {
-	case args[0] == "mkdir", args[0] == "sync", line == "systemctl enable kubelet":
+	case args[0] == "mkdir", args[0] == "sync", line == "systemctl enable kubelet", line == "apt-get update":
 	case args[0] == "rm":
 		p.Edit(func(s *State) { delete(s.Files, args[len(args)-1]) })
 	case args[0] == "flock":
