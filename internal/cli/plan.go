@@ -26,7 +26,7 @@ func (a *app) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "plan -f FILE",
 		Short:   "Show what apply would change",
-		Long:    "Show the difference between files and reality: what changes, which nodes that disrupts, and what would block it.\nPlanning changes nothing.",
+		Long:    "Show the difference between files and reality: what changes, which nodes that disrupts, and what would block it.\nFor a Pool with spec.rollout, it also shows the outdated nodes that the operator would update. Planning changes nothing.",
 		Example: a.examples("plan -f pools/", "plan -f pools/ --out reviewed.plan"),
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -42,7 +42,7 @@ func (a *app) planCommand() *cobra.Command {
 					return err
 				}
 			}
-			if detailed && plan.Pending() {
+			if detailed && (plan.Pending() || plan.OperatorRolls() > 0) {
 				return exit(exitPending)
 			}
 			return nil
@@ -50,7 +50,7 @@ func (a *app) planCommand() *cobra.Command {
 	}
 	addFilesFlag(cmd, &files)
 	cmd.Flags().StringVar(&out, "out", "", "save the plan to `FILE`, for apply --plan")
-	cmd.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if there are changes")
+	cmd.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if there are changes, or nodes that the operator would update")
 	addDrainFlags(cmd, &drain)
 	addOutputFlag(cmd, &output)
 	addTimeoutFlag(cmd, &timeout)
@@ -66,7 +66,9 @@ func (a *app) planFiles(files []string, drain drainFlags) planner {
 		if len(set.Pools) == 0 && set.UpdateConfig == nil {
 			return nil, errors.New("the files hold no Pool and no update ConfigMap; name one that does")
 		}
-		return a.engine().Plan(ctx, set.Pools, set.UpdateConfig, drain.options())
+		options := drain.options()
+		options.OperatorRollouts = true
+		return a.engine().Plan(ctx, set.Pools, set.UpdateConfig, options)
 	}
 }
 

@@ -97,7 +97,7 @@ func (t planText) pool(c *engine.ClusterPlan, p *engine.PoolPlan) {
 	case p.SizeAfter != p.SizeBefore:
 		subject += fmt.Sprintf(": %d → %s", p.SizeBefore, report.Count(p.SizeAfter, "node"))
 	}
-	t.heading(sign, subject, len(p.Steps)+len(p.Refusals) > 0)
+	t.heading(sign, subject, len(p.Steps)+len(p.Refusals) > 0 || p.OperatorRollout != nil)
 	for _, refusal := range p.Refusals {
 		t.line("    ", "!", changeText(refusal.Change))
 		t.remark(refusal.Reason)
@@ -114,6 +114,7 @@ func (t planText) pool(c *engine.ClusterPlan, p *engine.PoolPlan) {
 	if len(p.Expels) > 0 {
 		t.line("    ", "!", fmt.Sprintf("disrupts: a NoExecute taint evicts %s at once: %s", report.Count(len(p.Expels), "pod"), t.names(p.Expels)))
 	}
+	t.operatorRollout(p)
 	t.warnings("    ", p.Warnings)
 	for _, sentence := range plannedCapacityText(p) {
 		fmt.Fprintln(t, "    "+report.Clean(sentence))
@@ -153,6 +154,24 @@ func (t planText) step(p *engine.PoolPlan, step pool.Step) {
 	}
 	if step.Passing > 0 {
 		t.remark(fmt.Sprintf("also removes %s ordered above, as the provider keeps all zones at one size", report.Count(step.Passing, "node")))
+	}
+}
+
+func (t planText) operatorRollout(p *engine.PoolPlan) {
+	next := p.OperatorRollout
+	if next == nil {
+		return
+	}
+	t.line("    ", "~", fmt.Sprintf("the operator rolls %s, as the Pool has spec.rollout; apply leaves that to roll", report.Count(len(next.Machines), "outdated node")))
+	t.remark(fmt.Sprintf("disrupts: drains and %ss %s", next.Operation, t.nodes(p, next.Machines)))
+	if next.Error != "" {
+		t.remark("it cannot begin yet: " + next.Error)
+		return
+	}
+	t.remark("forecast: " + next.Forecast)
+	if len(next.Blockers) > 0 {
+		first := next.Blockers[0]
+		t.remark(fmt.Sprintf("it would stop, since %s; roll --dry-run shows all that blocks it", first.Message))
 	}
 }
 
@@ -201,9 +220,12 @@ func (t planText) names(names []string) string {
 }
 
 func planSummary(plan *engine.Plan) string {
+	rolls := plan.OperatorRolls()
 	switch {
 	case plan.Refusal() != nil:
 		return "This plan cannot be applied."
+	case !plan.Pending() && rolls > 0:
+		return fmt.Sprintf("Plan: nothing to apply, and %s for the operator to roll.", report.Count(rolls, "node"))
 	case !plan.Pending():
 		return "No changes."
 	}
@@ -220,6 +242,9 @@ func planSummary(plan *engine.Plan) string {
 	if renews > 0 {
 		parts = append(parts, fmt.Sprintf("%d to replace or update", renews))
 	}
+	if rolls > 0 {
+		parts = append(parts, fmt.Sprintf("%d for the operator to roll", rolls))
+	}
 	for _, purchase := range plan.Purchases() {
 		parts = append(parts, purchase.Price()+" to pay")
 	}
@@ -227,7 +252,7 @@ func planSummary(plan *engine.Plan) string {
 	switch {
 	case plan.Blocked():
 		return summary + " It is blocked."
-	case takes+expels+renews == 0:
+	case takes+expels+renews+rolls == 0:
 		return summary + " No running pod is disturbed."
 	}
 	return summary

@@ -20,6 +20,8 @@ type PlanOptions struct {
 	IncludeCordoned bool
 	// Override, if set, changes each pool's policy, as flags do.
 	Override func(*v1alpha1.RolloutPolicy)
+	// OperatorRollouts adds to the plan what the operator would do next with outdated nodes.
+	OperatorRollouts bool
 	// reviewed is the saved plan that is being resumed, whose purchases are the only ones to be made.
 	reviewed *Plan
 }
@@ -71,6 +73,8 @@ type PoolPlan struct {
 	// Expels names the pods that a NoExecute taint evicts.
 	Expels    []string       `json:"expels,omitempty"`
 	Placement pool.Placement `json:"placement,omitzero"`
+	// OperatorRollout follows the steps, and is no part of an apply.
+	OperatorRollout *OperatorRollout `json:"operatorRollout,omitempty"`
 
 	// Purchase is what the plan buys. Capacity is the reservation that the pool is to run on, or that
 	// a deleted pool leaves behind, and Outgoing the one that it moves off.
@@ -80,6 +84,8 @@ type PoolPlan struct {
 	// Object is the provider's own object for the pool, as it would be written.
 	Object json.RawMessage `json:"object,omitempty"`
 
+	// stated is the Pool's own policy, before any flags.
+	stated *v1alpha1.RolloutPolicy
 	// resolved is desired without its reservation, which was last read at reservedAt.
 	resolved, desired pool.Desired
 	reservedAt        time.Time
@@ -131,7 +137,7 @@ func (e *Engine) plan(ctx context.Context, pools []v1alpha1.Pool, options PlanOp
 			if err != nil {
 				return nil, err
 			}
-			if options.Override != nil {
+			if planned.stated = planned.Pool.Spec.Rollout; options.Override != nil {
 				planned.Pool.Spec.Rollout = overridden(planned.Pool.Spec.Rollout, options.Override)
 			}
 			planned.Purchase = options.reviewed.purchaseFor(s.ID, p.ProviderPoolName())
@@ -149,7 +155,11 @@ func (e *Engine) plan(ctx context.Context, pools []v1alpha1.Pool, options PlanOp
 		if plan.Clusters = append(plan.Clusters, c); plan.Refusal() != nil {
 			continue
 		}
-		for _, foresee := range []func(context.Context, *ClusterPlan, []*pool.Observed) error{e.foreseeDrain, e.foreseeReplacement, e.foreseeUpgrade} {
+		forecasts := []func(context.Context, *ClusterPlan, []*pool.Observed) error{e.foreseeDrain, e.foreseeReplacement, e.foreseeUpgrade}
+		if options.OperatorRollouts {
+			forecasts = append(forecasts, e.foreseeOperatorRollouts)
+		}
+		for _, foresee := range forecasts {
 			if err := foresee(ctx, c, all); err != nil {
 				return nil, err
 			}

@@ -197,3 +197,42 @@ func TestBlockedShrinkNamesItsBlockerAndGoesOnOnceThatIsGone(t *testing.T) {
 	}
 	d.wantDrained(w.Cluster.Undrained())
 }
+
+func TestPlanShowsTheRolloutThatTheOperatorBeginsAfterAnEdit(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	w := d.ibm(ibmcloud.VPC, ibmcloud.Delays{})
+	w.Seed(ibmcloud.PoolSpec{Name: "web", SizePerZone: 3, Zones: w.Zones[:1], Outdated: true})
+	nodes, spec := w.Nodes("web"), w.Spec(3, w.Zones[0])
+	plan := func(flags ...string) []string {
+		return append(rig.Line("plan --detailed-exitcode -f", w.PoolFile("web", spec)), flags...)
+	}
+	w.Must(0, plan("--allow-pending"), "No changes.")
+
+	spec.Rollout = &v1alpha1.RolloutPolicy{}
+	w.Must(2, plan(), append([]string{"the operator rolls 3 outdated nodes", "drains and replaces", "3 nodes for the operator to roll"}, nodes...)...)
+	w.Must(0, rig.Line("apply -f", w.PoolFile("web", spec)), "apply leaves that to roll")
+
+	// The node that a shrink takes is not rolled, and what blocks the rollout does not block the plan.
+	w.Check(workload.Create(t.Context(), w.Plane.Client, workload.BarePod("bare", workload.Pod{Node: nodes[0]})))
+	w.Must(2, plan("--delete-unmanaged-pods"), "it would stop, since", "default/bare")
+	w.Check(w.Plane.Client.CoreV1().Pods("default").Delete(t.Context(), "bare", *metav1.NewDeleteOptions(0)))
+	spec.Size = new(int32(2))
+	var shown struct {
+		Clusters []struct {
+			Pools []struct{ OperatorRollout struct{ Machines []string } }
+		}
+	}
+	w.Check(json.Unmarshal([]byte(w.Must(2, plan("-o", "json")).Out), &shown))
+	if len(w.Writes()) > 0 {
+		t.Fatalf("IBM got %v", w.Writes())
+	}
+
+	d.start()
+	d.apply("web", spec)
+	d.until("web", "the update's end", updated)
+	if foreseen := shown.Clusters[0].Pools[0].OperatorRollout.Machines; len(foreseen) != 2 || w.Cluster.Counts().Replaces != 2 {
+		t.Errorf("the plan showed %v, and IBM counts %+v", foreseen, w.Cluster.Counts())
+	}
+	w.Must(0, plan(), "No changes.")
+}

@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/forecast"
+	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/rollout"
+)
+
+// OperatorRollout is the update of outdated nodes that the operator begins, unasked, for a Pool with
+// spec.rollout. Apply leaves it to roll, so its blockers do not block the plan.
+type OperatorRollout struct {
+	// Operation is what the provider does to each machine: update or replace.
+	Operation string `json:"operation"`
+	// Machines holds their ids.
+	Machines []string          `json:"machines"`
+	Forecast string            `json:"forecast,omitempty"`
+	Blockers []rollout.Blocker `json:"blockers,omitempty"`
+	// Error says why it cannot begin as things stand.
+	Error string `json:"error,omitempty"`
+}
+
+// outdatedAfter returns the ids of the machines that are still outdated once the steps are taken.
+func (p *PoolPlan) outdatedAfter(observed *pool.Observed) (ids []string) {
+	if p.Delete || p.Left != "" || observed == nil || observed.Deleting || p.desired.CapacityUnder(observed).Ending() {
+		return nil
+	}
+	handled := p.Takes()
+	for _, step := range p.Steps {
+		handled = slices.Concat(handled, step.Replaces, step.Upgrades)
+	}
+	for _, m := range observed.Machines {
+		if m.Outdated && !m.Leaving && !slices.Contains(handled, m.ID) {
+			ids = append(ids, m.ID)
+		}
+	}
+	return ids
+}
+
+// foreseeOperatorRollouts forecasts each pool's on its own, as the pools of a cluster take turns.
+func (e *Engine) foreseeOperatorRollouts(ctx context.Context, c *ClusterPlan, all []*pool.Observed) error {
+	for _, p := range c.Pools {
+		machines := p.outdatedAfter(pool.Find(all, p.Name))
+		if p.stated == nil || len(machines) == 0 {
+			continue
+		}
+		p.OperatorRollout = &OperatorRollout{Operation: "update", Machines: machines}
+		if err := e.foreseeOperatorRollout(ctx, c, p, all); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			p.OperatorRollout.Error = err.Error()
+		}
+	}
+	return nil
+}
+
+func (e *Engine) foreseeOperatorRollout(ctx context.Context, c *ClusterPlan, p *PoolPlan, all []*pool.Observed) error {
+	// The operator has the file's policy, and none of this command's flags.
+	unflagged, s, next := p.Pool.DeepCopy(), *c.site, p.OperatorRollout
+	unflagged.Spec.Rollout, s.pools = p.stated, []*v1alpha1.Pool{unflagged}
+	job, err := e.rollJobOf(ctx, &s, all, RollOptions{Again: true}, func(*pool.Observed) (*pool.Capacity, error) { return p.Capacity, nil })
+	if err != nil {
+		return err
+	}
+	narrowed := only(next.Machines, job.Job)
+	next.Operation = job.Operation
+	prospect, err := Look(ctx, s.kube, &narrowed)
+	if err != nil {
+		return err
+	}
+	for _, id := range next.Machines {
+		if node := prospect.View.NodeOfMachine(id); node != nil {
+			p.NodeNames[id] = node.Name
+		}
+	}
+	result, err := prospect.Forecast(ctx, forecast.Assumptions{}, false)
+	if err == nil {
+		next.Forecast, next.Blockers = result.Summary(), result.Blockers
+	}
+	return err
+}
+
+// OperatorRolls counts the machines that the operator would go on to update.
+func (p *Plan) OperatorRolls() (machines int) {
+	for _, c := range p.Clusters {
+		for _, planned := range c.Pools {
+			if planned.OperatorRollout != nil {
+				machines += len(planned.OperatorRollout.Machines)
+			}
+		}
+	}
+	return machines
+}
