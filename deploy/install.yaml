@@ -129,8 +129,9 @@ spec:
                   For HyperShift and Crossplane it is the management cluster's.
                 type: string
               deletionPolicy:
-                description: DeletionPolicy Orphan leaves the pool running when its
-                  Pool is deleted. The default is Delete.
+                description: |-
+                  DeletionPolicy says whether the operator deletes the pool with its Pool. Without one it does so
+                  only if this Pool created the pool, and not when the Pool's namespace or the CRD is deleted.
                 enum:
                 - Delete
                 - Orphan
@@ -1447,6 +1448,7 @@ metadata:
   labels: {app.kubernetes.io/name: poolwright, app.kubernetes.io/instance: "poolwright"}
 rules:
 - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [pools.poolwright.dev], verbs: [get]}
 ---
 # Source: poolwright/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -1468,6 +1470,7 @@ metadata:
 rules:
 - {apiGroups: [poolwright.dev], resources: [pools], verbs: [get, list, watch, patch]}
 - {apiGroups: [poolwright.dev], resources: [pools/status], verbs: [update]}
+- {apiGroups: [""], resources: [namespaces], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [""], resources: [secrets], resourceNames: ["poolwright"], verbs: [get]}
 ---

@@ -105,7 +105,8 @@ type PoolSpec struct {
 	// DeletionProtection refuses every request to delete the pool. Once applied, it holds with no file at hand.
 	DeletionProtection bool `json:"deletionProtection,omitempty"`
 
-	// DeletionPolicy Orphan leaves the pool running when its Pool is deleted. The default is Delete.
+	// DeletionPolicy says whether the operator deletes the pool with its Pool. Without one it does so
+	// only if this Pool created the pool, and not when the Pool's namespace or the CRD is deleted.
 	// +kubebuilder:validation:Enum=Delete;Orphan
 	DeletionPolicy string `json:"deletionPolicy,omitempty"`
 
@@ -159,8 +160,13 @@ type Readiness struct {
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 }
 
-// OrphanPolicy is the deletion policy that leaves a pool running.
-const OrphanPolicy = "Orphan"
+// The deletion policies.
+const (
+	// DeletePolicy deletes a pool, whoever created it.
+	DeletePolicy = "Delete"
+	// OrphanPolicy leaves a pool running.
+	OrphanPolicy = "Orphan"
+)
 
 // SourceAnnotation is "Crossplane" on a Pool that a command has read from a NodePool manifest, so
 // that advice names that file's fields.

@@ -15,6 +15,9 @@ const (
 const (
 	// ApprovalAnnotation lets the operator make a purchase. Its value must be the capacityBlock's request.
 	ApprovalAnnotation = "poolwright.dev/approve-purchase"
+	// CreatedAnnotation is the operator's record that a Pool created its pool: the Pool's UID and,
+	// after a slash, the provider's id for the pool.
+	CreatedAnnotation = "poolwright.dev/created"
 	// Finalizer keeps a Pool until the operator has deleted its pool, or let go of it.
 	Finalizer = "poolwright.dev/pool"
 	// DefaultSecret is the Secret of a Pool that names none.

@@ -98,8 +98,9 @@ spec:
                   For HyperShift and Crossplane it is the management cluster's.
                 type: string
               deletionPolicy:
-                description: DeletionPolicy Orphan leaves the pool running when its
-                  Pool is deleted. The default is Delete.
+                description: |-
+                  DeletionPolicy says whether the operator deletes the pool with its Pool. Without one it does so
+                  only if this Pool created the pool, and not when the Pool's namespace or the CRD is deleted.
                 enum:
                 - Delete
                 - Orphan

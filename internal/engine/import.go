@@ -33,6 +33,10 @@ func (e *Engine) Import(ctx context.Context, ref Reference, names []string) ([]v
 	for _, observed := range all {
 		// Every pool gets its name, chosen or not, so that the name does not depend on the choice.
 		p := poolNamed(observed.Name, observed.Spec, taken)
+		// Crossplane's default would have the operator delete a pool that it did not create.
+		if p.Spec.DeletionPolicy == v1alpha1.DeletePolicy {
+			p.Spec.DeletionPolicy = ""
+		}
 		if chosen(observed, names) {
 			pools = append(pools, p)
 		}

@@ -77,7 +77,7 @@ func (c conversion) plainFields() {
 			c.carry(forProvider+key, "spec.ionos."+key)
 		}
 	}
-	c.carry("spec.deletionPolicy", "spec.deletionPolicy")
+	c.deletionPolicy()
 	c.carry("spec.providerConfigRef.name", "spec.ionos.crossplane.providerConfig")
 	if name := c.text("metadata.name"); checkSyntax(field{pattern: "metadata.name"}, name) == nil {
 		c.carry("metadata.name", "spec.ionos.crossplane.name")
@@ -91,6 +91,22 @@ func (c conversion) plainFields() {
 		c.from.fail(policies.key, field{path: "spec.managementPolicies"},
 			`Crossplane's IONOS provider takes only "*"; use deletionPolicy: Orphan, or the annotation crossplane.io/paused`)
 	}
+}
+
+// deletionPolicy keeps Delete out of a converted Pool. Every exported NodePool has it by default, and
+// the operator would take it for leave to delete a pool that it did not create.
+func (c conversion) deletionPolicy() {
+	const path = "spec.deletionPolicy"
+	r := c.from.reader
+	if !r.converting || c.text(path) != v1alpha1.DeletePolicy {
+		c.carry(path, path)
+		return
+	}
+	entry, _ := c.take(path)
+	r.set.Omissions = append(r.set.Omissions, Problem{
+		Position: c.from.position(entry.key), Field: path,
+		Message: "left out, so deleting the Pool resource leaves a pool that it did not create running; add it to have that deleted",
+	})
 }
 
 // annotations reads Crossplane's own, and those that say what only a Pool has a field for.

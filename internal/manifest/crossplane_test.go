@@ -244,3 +244,19 @@ func TestConversionDropsNoPropertyOfTheVendorsCRD(t *testing.T) {
 		t.Errorf("the CRD has %d properties, and there are %d probes", len(leaves), len(probes()))
 	}
 }
+
+func TestConvertKeepsOrphanAndLeavesOutCrossplanesDefaultDeletionPolicy(t *testing.T) {
+	for stated, want := range map[string]string{"Delete": "", "Orphan": "Orphan"} {
+		text := crossplaneFile(t, "  forProvider:", "  deletionPolicy: "+stated+"\n  forProvider:")
+		set, err := Convert([]string{"-"}, strings.NewReader(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, told := set.Pools[0].Spec.DeletionPolicy, strings.Contains(set.Omissions.Error(), "spec.deletionPolicy: left out"); got != want || told != (want == "") {
+			t.Errorf("%s became %q, with the warnings %v", stated, got, set.Omissions)
+		}
+		if got := mustRead(t, text).Pools[0].Spec.DeletionPolicy; got != stated {
+			t.Errorf("applied as it is, %s became %q", stated, got)
+		}
+	}
+}

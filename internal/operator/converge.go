@@ -62,7 +62,7 @@ func (p *pass) plan(ctx context.Context) (*engine.Plan, error) {
 	}
 	p.see(plan.Clusters[0].Pools[0].Seen())
 	p.attend(plan)
-	return plan, nil
+	return plan, p.settleCreation(ctx)
 }
 
 func (p *pass) see(seen engine.PoolStatus) {
@@ -115,17 +115,28 @@ func (p *pass) apply(ctx context.Context, plan *engine.Plan) error {
 			p.warn("Plan", warning)
 		}
 	}
+	if planned.Has(pool.Create) {
+		if err := p.recordCreation(ctx); err != nil {
+			return err
+		}
+	}
 	p.showApplying(planned)
 	patience := p.Resync
 	if p.synced {
 		patience = time.Nanosecond // A node that stays unusable must not keep the provider polled.
 	}
 	err := p.carryOut(ctx, plan, engine.ApplyOptions{Buy: true, Patience: patience, Observe: func(turn []engine.Sighting) {
-		p.see(turn[0].PoolStatus)
+		if p.see(turn[0].PoolStatus); p.creating && exists(p.seen) {
+			_ = p.settleCreation(ctx) // It is tried again below.
+		}
 		p.synced = !slices.ContainsFunc(turn, func(s engine.Sighting) bool { return s.Due })
 		p.showApplying(planned)
 	}})
 	p.attend(plan)
+	// After an interrupt, the call to create the pool may have got through unseen.
+	if p.creating && ctx.Err() == nil {
+		err = cmp.Or(err, p.settleCreation(ctx))
+	}
 	if failed := p.failedNodes(); failed != nil && p.synced {
 		return failed
 	}

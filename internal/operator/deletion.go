@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/claim"
 	"poolwright.dev/poolwright/internal/engine"
 )
 
@@ -24,6 +25,13 @@ func (p *pass) remove(ctx context.Context, denied error) error {
 	err := denied
 	if err == nil {
 		err = p.reach(ctx)
+	}
+	if p.pool.Spec.DeletionPolicy == "" {
+		if reason, unknown := p.reasonToLeave(ctx, err); unknown != nil {
+			return unknown
+		} else if reason != "" {
+			return p.leave(ctx, reason, err)
+		}
 	}
 	switch {
 	case err == nil && !p.holds(), err != nil && (p.orphans() || setbackOf(err).reason == reasonConflict):
@@ -39,6 +47,37 @@ func (p *pass) remove(ctx context.Context, denied error) error {
 		return err
 	}
 	return p.letGo(ctx)
+}
+
+// leave lets the Pool go, and changes nothing at the provider. Unreached is why the pool's cluster
+// cannot be asked, if it cannot.
+func (p *pass) leave(ctx context.Context, reason string, unreached error) error {
+	// Nothing would finish the rollout. A paused Pool's may be a command's.
+	if unreached == nil && p.holds() && !p.pool.Paused() {
+		switch open, err := p.openRollout(ctx); {
+		case err != nil:
+			return err
+		case open != nil:
+			return p.abandon(ctx, open)
+		}
+	}
+	if err := p.releaseClaim(ctx); err != nil && unreached == nil {
+		return err
+	}
+	p.Note("leaving pool " + p.pool.ProviderPoolName() + " running, as " + reason + "; poolwright delete removes it")
+	return p.letGo(ctx)
+}
+
+// releaseClaim needs no Secret, which a deleted namespace loses along with its Pools.
+func (p *pass) releaseClaim(ctx context.Context) error {
+	if p.lastPlace == nil {
+		return nil
+	}
+	claims, err := claim.List(ctx, p.lastPlace.Cluster, p.lastPlace.ID)
+	if found, claimed := claims[p.pool.ProviderPoolName()]; claimed && found.Holder == p.engine.Holder {
+		return found.Release(ctx, p.lastPlace.Cluster)
+	}
+	return err
 }
 
 func (p *pass) orphans() bool { return p.pool.Spec.DeletionPolicy == v1alpha1.OrphanPolicy }

@@ -81,10 +81,11 @@ func (p *pass) tend(ctx context.Context, denied error) error {
 	}
 	if p.pool.Paused() {
 		seen, err := p.engine.Inspect(ctx, p.alone())
-		if err == nil {
-			p.seen = seen[0]
+		if err != nil {
+			return err
 		}
-		return err
+		p.seen = seen[0]
+		return p.settleCreation(ctx)
 	}
 	return p.converge(ctx)
 }
@@ -134,5 +135,6 @@ func (p *pass) reach(ctx context.Context) (err error) {
 	} else if err != nil {
 		return err
 	}
+	p.lastPlace = &engine.Place{Info: p.place.Info, Cluster: p.place.Cluster}
 	return p.findClaim(ctx)
 }

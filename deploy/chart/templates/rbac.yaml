@@ -10,6 +10,7 @@ metadata:
 
 {{- include "poolwright.role" (dict "root" . "role" "identity") }}
 - {apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [pools.poolwright.dev], verbs: [get]}
 {{- include "poolwright.binding" (dict "root" . "role" "identity") }}
 
 {{- include "poolwright.role" (dict "root" . "role" "leader") }}
@@ -21,6 +22,7 @@ metadata:
 {{- include "poolwright.role" (dict "root" . "role" "pools") }}
 - {apiGroups: [poolwright.dev], resources: [pools], verbs: [get, list, watch, patch]}
 - {apiGroups: [poolwright.dev], resources: [pools/status], verbs: [update]}
+- {apiGroups: [""], resources: [namespaces], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [""], resources: [secrets], {{ with .Values.secretNames }}resourceNames: {{ toJson . }}, {{ end }}verbs: [get]}
 {{- range (.Values.watchNamespaces | default (list "") | uniq) }}
