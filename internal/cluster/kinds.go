@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"poolwright.dev/poolwright/internal/budget"
@@ -29,8 +30,10 @@ type kind struct {
 	// required kinds must be readable; the others end up in View.Unseen.
 	required       bool
 	fields, labels string
-	list           func(context.Context, metav1.ListOptions) (runtime.Object, error)
-	watch          func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	// api is set for a kind that not every cluster has.
+	api   schema.GroupVersion
+	list  func(context.Context, metav1.ListOptions) (runtime.Object, error)
+	watch func(context.Context, metav1.ListOptions) (watch.Interface, error)
 	// convert returns how to put an object into a view and how to take it out. Neither keeps the object.
 	convert func(runtime.Object) (put, drop change)
 }
@@ -51,6 +54,11 @@ func kindOf[List, Object runtime.Object](name string, from source[List], convert
 
 func (k kind) needed() kind {
 	k.required = true
+	return k
+}
+
+func (k kind) onlyIn(api schema.GroupVersion) kind {
+	k.api = api
 	return k
 }
 
@@ -95,7 +103,7 @@ func entry[K comparable, V any](table func(*view.View) map[K]V, key K, value V) 
 func (c *Cluster) kinds() []kind {
 	core, apps := c.Client.CoreV1(), c.Client.AppsV1()
 	batch, admission := c.Client.BatchV1(), c.Client.AdmissionregistrationV1()
-	return []kind{
+	return append([]kind{
 		kindOf("nodes", core.Nodes(), convertNode).needed(),
 		kindOf(podsKind, core.Pods(""), convertPod).needed(),
 		kindOf("poddisruptionbudgets", c.Client.PolicyV1().PodDisruptionBudgets(""), convertBudget).needed(),
@@ -129,9 +137,12 @@ func (c *Cluster) kinds() []kind {
 			return entry(func(v *view.View) map[string]map[string]string { return v.Namespaces }, n.Name, n.Labels)
 		}),
 		kindOf("volumeattachments", c.Client.StorageV1().VolumeAttachments(), convertAttachment),
-		kindOf("machineconfigpools", c.Dynamic.Resource(configPools), convertConfigPool),
-		kindOf("machinehealthchecks", c.Dynamic.Resource(healthChecks), convertHealthCheck),
-	}
+		kindOf("csinodes", c.Client.StorageV1().CSINodes(), func(n *storagev1.CSINode) (put, drop change) {
+			return entry(func(v *view.View) map[string]map[string]int { return v.AttachLimits }, n.Name, view.AttachLimitsOf(n))
+		}),
+		kindOf("machineconfigpools", c.Dynamic.Resource(configPools), convertConfigPool).onlyIn(configPools.GroupVersion()),
+		kindOf("machinehealthchecks", c.Dynamic.Resource(healthChecks), convertHealthCheck).onlyIn(healthChecks.GroupVersion()),
+	}, c.deviceKinds()...)
 }
 
 func convertNode(n *corev1.Node) (put, drop change) {

@@ -67,7 +67,7 @@ func (c *Cluster) load(ctx context.Context) (*Watch, error) {
 			w.feeds = append(w.feeds, feeds[i])
 		case !k.required && apierrors.IsNotFound(err):
 		case !k.required && apierrors.IsForbidden(err):
-			if c.serves(k.name) {
+			if c.serves(k) {
 				w.View.Unseen = append(w.View.Unseen, k.name)
 			}
 		default:
@@ -80,17 +80,12 @@ func (c *Cluster) load(ctx context.Context) (*Watch, error) {
 }
 
 // serves reports whether the cluster has a kind. A server says "forbidden" even of those it lacks.
-func (c *Cluster) serves(kind string) bool {
-	for _, optional := range []struct{ kind, version string }{
-		{configPools.Resource, configPools.GroupVersion().String()},
-		{healthChecks.Resource, healthChecks.GroupVersion().String()},
-	} {
-		if optional.kind == kind {
-			_, err := c.Client.Discovery().ServerResourcesForGroupVersion(optional.version)
-			return !apierrors.IsNotFound(err)
-		}
+func (c *Cluster) serves(k kind) bool {
+	if k.api.Empty() {
+		return true
 	}
-	return true
+	_, err := c.Client.Discovery().ServerResourcesForGroupVersion(k.api.String())
+	return !apierrors.IsNotFound(err)
 }
 
 func (w *Watch) emit(changes []change) {

@@ -2,8 +2,9 @@
 // where the scheduler would put it.
 //
 // It is stricter than the scheduler in one way: a node that is cordoned or not Ready takes no
-// pod, whatever the pod tolerates. It does not model preemption, limits on attached volumes,
-// the provisioning of unbound claims, dynamic resource allocation or other schedulers.
+// pod, whatever the pod tolerates. It does not model preemption, the provisioning of unbound
+// claims, volumes that are slow to detach, or other schedulers. Of devices it leaves out the
+// constraints between them, and the capacity and counters that they share.
 package fit
 
 import "poolwright.dev/poolwright/internal/view"

@@ -89,13 +89,6 @@ func (p *Planner) Evacuate(node *view.Node, pods []*view.Pod, allow func(*view.N
 	return misfit
 }
 
-func (p *Planner) guests(node int) []*view.Pod {
-	if r := p.roomAt(node); r != nil {
-		return r.booked
-	}
-	return nil
-}
-
 // mostPackings bounds the orders tried: packing is NP-hard, and the scheduler does not search at all.
 const mostPackings = 4
 
@@ -162,7 +155,7 @@ func hardestFirst(a, b *view.Pod) int {
 
 // demands counts the ways in which a pod narrows its choice of nodes.
 func demands(n *view.Needs) int {
-	count := len(n.Requests.Extended) + len(n.NodeSelector) + len(n.Spread) + len(n.HostPorts) + len(n.Claims)
+	count := len(n.Requests.Extended) + len(n.NodeSelector) + len(n.Spread) + len(n.HostPorts) + len(n.Claims) + len(n.Devices)
 	if n.Affinity != nil {
 		count++
 	}

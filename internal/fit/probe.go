@@ -17,6 +17,9 @@ type probe struct {
 	flock     *view.Flock
 	selection *view.Selection
 	volumes   []volume
+	// attachments are the pod's, and attached is scratch space for those of a node.
+	attachments, attached []attachment
+	devices               []deviceClaim
 	// extended names the pod's extended resources, in order.
 	extended []corev1.ResourceName
 	// termsOn holds the terms of other pods that select this one.
@@ -40,6 +43,8 @@ func (p *probe) aim(pod *view.Pod) {
 	p.extended = slices.AppendSeq(p.extended[:0], maps.Keys(pod.Needs.Requests.Extended))
 	slices.Sort(p.extended)
 	p.volumes = appendVolumes(p.volumes[:0], p.view, pod)
+	p.attachments = appendAttachments(p.attachments[:0], p.view, pod)
+	p.aimAtDevices(pod)
 	p.termsOn = p.appendTermsOn(p.termsOn[:0], p.flock)
 	p.countRepulsions()
 	p.countAttractions()
@@ -80,7 +85,19 @@ func (p *probe) check(index int) refusal {
 	if port := p.takenPort(node); port != nil {
 		return refusal{cause: portTaken, port: port}
 	}
+	if len(p.attachments)+len(p.devices) > 0 {
+		if r := p.checkEquipment(node); r.cause != none {
+			return r
+		}
+	}
 	return p.checkNeighbours(index)
+}
+
+func (p *probe) checkEquipment(node *view.Node) refusal {
+	if driver := p.fullDriver(node); driver != "" {
+		return refusal{cause: attachLimit, subject: driver}
+	}
+	return p.checkDevices(node)
 }
 
 func (p *probe) checkNeighbours(node int) refusal {
@@ -136,7 +153,7 @@ func (p *probe) shortage(node *view.Node, index int) corev1.ResourceName {
 		return corev1.ResourceEphemeralStorage
 	}
 	for _, name := range p.extended {
-		if exceeds(wanted.Extended[name], has.Extended[name]-used.Extended[name]-booked.Extended[name]) {
+		if exceeds(wanted.Extended[name], has.Extended[name]-used.Extended[name]-booked.Extended[name]) && !p.providedByDevices(node, name) {
 			return name
 		}
 	}

@@ -25,6 +25,9 @@ const (
 	tainted
 	short
 	portTaken
+	attachLimit
+	noDevice
+	claimHeld
 	unlabelled
 	repelled
 	unaccompanied
@@ -76,6 +79,12 @@ func (r refusal) words(requests view.Resources, nodes int) string {
 		return lacks + " " + amount(requests, corev1.ResourceName(r.subject))
 	case portTaken:
 		return fmt.Sprintf("%s host port %d/%s in use", has, r.port.HostPort, protocolOf(r.port))
+	case attachLimit:
+		return "can attach no more volumes of " + r.subject
+	case noDevice:
+		return lacks + " a free device of class " + r.subject
+	case claimHeld:
+		return does + " not hold its ResourceClaim " + r.subject + ", which other pods use"
 	case unlabelled:
 		return lacks + " label " + r.subject
 	case repelled:

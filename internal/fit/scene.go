@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -46,6 +47,26 @@ func (s *scene) roomAt(node int) *room {
 		return nil
 	}
 	return s.rooms[node]
+}
+
+func (s *scene) guests(node int) []*view.Pod {
+	if r := s.roomAt(node); r != nil {
+		return r.booked
+	}
+	return nil
+}
+
+// occupants yields the pods that stay on a node, and those that are booked there.
+func (s *scene) occupants(node *view.Node) iter.Seq[*view.Pod] {
+	return func(yield func(*view.Pod) bool) {
+		r := cmp.Or(s.roomAt(node.Index()), &room{})
+		for _, pod := range node.Pods() {
+			if !slices.Contains(r.lifted, pod) && !yield(pod) {
+				return
+			}
+		}
+		slices.Values(r.booked)(yield)
+	}
 }
 
 func (s *scene) alter(node int) *room {

@@ -34,6 +34,9 @@ type Node struct {
 	// Address is the internal address, or else the first that the node has.
 	Address    string
 	ProviderID string
+	// model is the name under which the node first came into a View. A renamed copy, such as a
+	// forecast's new node, so has the attachment limits and the devices of its original.
+	model string
 
 	// Placing a pod reads the rest for hundreds of nodes, so they lie together in memory.
 	Taints      []corev1.Taint

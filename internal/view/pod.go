@@ -84,6 +84,9 @@ type Needs struct {
 	HostPorts    []corev1.ContainerPort
 	// Claims names the PersistentVolumeClaims that follow the pod.
 	Claims []string
+	// EphemeralVolumes names the volumes whose claims are made for each pod.
+	EphemeralVolumes []string
+	Devices          []DeviceClaimRef
 }
 
 // ComparePods orders pods by namespace and name.
@@ -108,5 +111,5 @@ func (p *Pod) Budgets() []*DisruptionBudget { return p.flock.cohort.budgets }
 
 // Choosy reports whether only few nodes may suit a pod, so that a sum over the cluster says little.
 func (n *Needs) Choosy() bool {
-	return len(n.NodeSelector) > 0 || n.Affinity != nil && n.Affinity.NodeAffinity != nil || len(n.Claims) > 0 || len(n.Requests.Extended) > 0
+	return len(n.NodeSelector) > 0 || n.Affinity != nil && n.Affinity.NodeAffinity != nil || len(n.Claims)+len(n.Devices)+len(n.Requests.Extended) > 0
 }

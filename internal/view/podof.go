@@ -167,6 +167,7 @@ func NeedsOf(spec *corev1.PodSpec) *Needs {
 		Affinity:     spec.Affinity,
 		Tolerations:  spec.Tolerations,
 		Spread:       spec.TopologySpreadConstraints,
+		Devices:      deviceClaimRefsOf(spec),
 	}
 	needs.Requests.Pods = 1
 	for i := range spec.InitContainers {
@@ -180,6 +181,8 @@ func NeedsOf(spec *corev1.PodSpec) *Needs {
 	for i := range spec.Volumes {
 		if claim := spec.Volumes[i].PersistentVolumeClaim; claim != nil {
 			needs.Claims = append(needs.Claims, claim.ClaimName)
+		} else if spec.Volumes[i].Ephemeral != nil {
+			needs.EphemeralVolumes = append(needs.EphemeralVolumes, spec.Volumes[i].Name)
 		}
 	}
 	return needs

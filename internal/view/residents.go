@@ -9,6 +9,7 @@ type residents struct {
 	requested Resources
 	// withoutCPU and withoutMemory count the pods that request none.
 	withoutCPU, withoutMemory int64
+	claims                    int
 	name                      string
 	pods                      []*Pod
 	summary                   Load
@@ -50,6 +51,7 @@ func (r *residents) add(pod *Pod) {
 	r.pods = insertPod(r.pods, pod)
 	r.requested = r.requested.Plus(pod.Needs.Requests)
 	r.countUnstated(pod, 1)
+	r.claims += pod.Needs.ClaimCount()
 	r.changes++
 }
 
@@ -57,6 +59,7 @@ func (r *residents) remove(pod *Pod) {
 	r.pods = removePod(r.pods, pod)
 	r.requested = r.requested.Minus(pod.Needs.Requests)
 	r.countUnstated(pod, -1)
+	r.claims -= pod.Needs.ClaimCount()
 	r.changes++
 }
 

@@ -30,6 +30,13 @@ type Surroundings struct {
 	Volumes  map[string]Volume
 	// Attachments holds, for each node, the volume of each VolumeAttachment.
 	Attachments map[string]map[string]string
+	// AttachLimits holds, for each node, how many volumes each CSI driver can attach.
+	AttachLimits map[string]map[string]int
+	// DeviceSlices changes only through View.SetDeviceSlice.
+	DeviceSlices    map[string]*DeviceSlice
+	DeviceClasses   map[string]DeviceClass
+	DeviceClaims    map[Key]DeviceClaim
+	DeviceTemplates map[Key]DeviceClaim
 	// Namespaces holds the labels of each namespace.
 	Namespaces   map[string]map[string]string
 	ConfigPools  map[string]ConfigPool
@@ -130,6 +137,12 @@ func newSurroundings() Surroundings {
 		Namespaces:   map[string]map[string]string{},
 		ConfigPools:  map[string]ConfigPool{},
 		HealthChecks: map[Key]HealthCheck{},
+
+		AttachLimits:    map[string]map[string]int{},
+		DeviceSlices:    map[string]*DeviceSlice{},
+		DeviceClasses:   map[string]DeviceClass{},
+		DeviceClaims:    map[Key]DeviceClaim{},
+		DeviceTemplates: map[Key]DeviceClaim{},
 	}
 }
 
@@ -149,6 +162,12 @@ func (s *Surroundings) cloneSurroundings() Surroundings {
 		UpdateConfig: s.UpdateConfig,
 		Unseen:       slices.Clone(s.Unseen),
 		Offline:      s.Offline,
+
+		AttachLimits:    maps.Clone(s.AttachLimits),
+		DeviceSlices:    maps.Clone(s.DeviceSlices),
+		DeviceClasses:   maps.Clone(s.DeviceClasses),
+		DeviceClaims:    maps.Clone(s.DeviceClaims),
+		DeviceTemplates: maps.Clone(s.DeviceTemplates),
 	}
 	for node, attachments := range s.Attachments {
 		clone.Attachments[node] = maps.Clone(attachments)

@@ -34,6 +34,9 @@ type View struct {
 	budgetByKey     map[Key]*DisruptionBudget
 	budgetsByAnchor map[anchor][]*DisruptionBudget
 
+	// devicesByNode is nil until it is asked for.
+	devicesByNode map[string][]OfferedDevice
+
 	machines    []Machine
 	machineByID map[string]*Machine
 }
@@ -85,7 +88,7 @@ func (v *View) Node(name string) *Node { return v.nodeByName[name] }
 // SetNode adds a copy of node, in place of any node of that name.
 func (v *View) SetNode(node *Node) {
 	added := *node
-	added.residents = v.residentsOf(node.Name)
+	added.residents, added.model = v.residentsOf(node.Name), cmp.Or(node.model, node.Name)
 	if i, found := v.placeOf(node.Name); found {
 		removeFrom(v.nodesByMachine, v.nodes[i].Machine, v.nodes[i])
 		v.relabel(v.nodes[i], &added)

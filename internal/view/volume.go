@@ -28,6 +28,8 @@ type Volume struct {
 	Labels map[string]string
 	// Local is set for data that lives on one node's disk.
 	Local bool
+	// Driver is the CSI driver, if it has one.
+	Driver string
 }
 
 // ClaimOf converts a PersistentVolumeClaim.
@@ -44,7 +46,7 @@ func ClaimOf(c *corev1.PersistentVolumeClaim) Claim {
 
 // VolumeOf converts a PersistentVolume.
 func VolumeOf(p *corev1.PersistentVolume) Volume {
-	volume := Volume{Labels: p.Labels, Local: p.Spec.Local != nil || p.Spec.HostPath != nil}
+	volume := Volume{Labels: p.Labels, Local: p.Spec.Local != nil || p.Spec.HostPath != nil, Driver: driverOf(&p.Spec.PersistentVolumeSource)}
 	if p.Spec.NodeAffinity != nil {
 		volume.Nodes = p.Spec.NodeAffinity.Required
 	}

@@ -29,7 +29,7 @@ const podsPerCluster = 10
 
 func TestFitAgreesWithTheScheduler(t *testing.T) {
 	s := newStage(t)
-	s.bindVolumes()
+	s.bind(medley.Volumes())
 	scoresAlike := s.scoresAlike()
 	var placed int
 	var reasons []string

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"poolwright.dev/poolwright/internal/view"
 	"poolwright.dev/poolwright/sandbox/controlplane"
@@ -31,6 +32,7 @@ var (
 type stage struct {
 	*testing.T
 	client   kubernetes.Interface
+	config   *rest.Config
 	clusters int
 }
 
@@ -49,7 +51,8 @@ func (s *stage) await(what string, done wait.ConditionWithContextFunc) {
 }
 
 func newStage(t *testing.T) *stage {
-	s := &stage{T: t, client: controlplane.Shared(t).Client}
+	plane := controlplane.Shared(t)
+	s := &stage{T: t, client: plane.Client, config: plane.Config}
 	for _, namespace := range medley.Namespaces() {
 		if _, err := s.client.CoreV1().Namespaces().Create(t.Context(), namespace, create); !apierrors.IsAlreadyExists(err) {
 			s.check(err)
@@ -58,9 +61,13 @@ func newStage(t *testing.T) *stage {
 	return s
 }
 
-func (s *stage) bindVolumes() {
+func (s *stage) patch(pod *corev1.Pod, patch string, subresource ...string) {
+	_, err := s.client.CoreV1().Pods(pod.Namespace).Patch(s.Context(), pod.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
+	s.check(err)
+}
+
+func (s *stage) bind(volumes []*corev1.PersistentVolume, claims []*corev1.PersistentVolumeClaim) {
 	core := s.client.CoreV1()
-	volumes, claims := medley.Volumes()
 	for _, volume := range volumes {
 		_, err := core.PersistentVolumes().Create(s.Context(), volume, create)
 		s.check(err)

@@ -1,0 +1,129 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/dynamic-resource-allocation/cel"
+	"k8s.io/utils/ptr"
+)
+
+const cachedSelectors = 256
+
+var deviceSelectors = sync.OnceValue(func() *cel.Cache {
+	return cel.NewCache(cachedSelectors, cel.Features{EnableConsumableCapacity: true, EnableListTypeAttributes: true})
+})
+
+// DeviceSlice is a ResourceSlice. It never changes, so Views share it.
+type DeviceSlice struct {
+	Driver, Pool string
+	// Generation outdates the pool's slices that have a lower one.
+	Generation int64
+	Devices    []Device
+
+	// selected holds a []bool, by device, for each CEL expression that has been asked about.
+	selected sync.Map
+}
+
+// Device is a GPU or the like.
+type Device struct {
+	Name string
+	// Node is empty for a device that several nodes reach.
+	Node string
+	// Shareable is set if it serves several claims at once.
+	Shareable  bool
+	Attributes map[resourcev1.QualifiedName]resourcev1.DeviceAttribute
+	Capacity   map[resourcev1.QualifiedName]resourcev1.DeviceCapacity
+	Taints     []resourcev1.DeviceTaint
+}
+
+// DeviceSliceOf converts a ResourceSlice.
+func DeviceSliceOf(s *resourcev1.ResourceSlice) *DeviceSlice {
+	slice := &DeviceSlice{Driver: s.Spec.Driver, Pool: s.Spec.Pool.Name, Generation: s.Spec.Pool.Generation}
+	for _, d := range s.Spec.Devices {
+		slice.Devices = append(slice.Devices, Device{
+			Name: d.Name, Node: ptr.Deref(cmp.Or(d.NodeName, s.Spec.NodeName), ""), Shareable: ptr.Deref(d.AllowMultipleAllocations, false),
+			Attributes: d.Attributes, Capacity: d.Capacity, Taints: d.Taints,
+		})
+	}
+	return slice
+}
+
+// SetDeviceSlice records a ResourceSlice, or with nil forgets it.
+func (v *View) SetDeviceSlice(name string, slice *DeviceSlice) {
+	if v.DeviceSlices[name], v.devicesByNode = slice, nil; slice == nil {
+		delete(v.DeviceSlices, name)
+	}
+}
+
+// selects takes an expression that this program cannot compile to select every device: a later
+// Kubernetes may know more functions, and the scheduler has the last word.
+func (s *DeviceSlice) selects(expression string) []bool {
+	if known, asked := s.selected.Load(expression); asked {
+		return known.([]bool)
+	}
+	program, selected := deviceSelectors().GetOrCompile(expression), make([]bool, len(s.Devices))
+	for i := range s.Devices {
+		if d := &s.Devices[i]; program.Error != nil {
+			selected[i] = true
+		} else {
+			// An error, such as a missing attribute, keeps the scheduler from the device too.
+			selected[i], _, _ = program.DeviceMatches(context.Background(), cel.Device{
+				Driver: s.Driver, AllowMultipleAllocations: &d.Shareable, Attributes: d.Attributes, Capacity: d.Capacity,
+			})
+		}
+	}
+	s.selected.Store(expression, selected)
+	return selected
+}
+
+// OfferedDevice is a Device of a current slice.
+type OfferedDevice struct {
+	*Device
+	// ID is as in DeviceClaim.Allocated.
+	ID string
+
+	slice *DeviceSlice
+	index int
+}
+
+func deviceID(driver, pool, name string) string { return driver + "/" + pool + "/" + name }
+
+// Matches reports whether all of some CEL expressions select the device.
+func (d *OfferedDevice) Matches(expressions []string) bool {
+	return !slices.ContainsFunc(expressions, func(expression string) bool { return !d.slice.selects(expression)[d.index] })
+}
+
+// DevicesOf returns the devices that belong to a node of the View, or for nil those that belong to none.
+func (v *View) DevicesOf(node *Node) []OfferedDevice {
+	if v.devicesByNode == nil {
+		v.indexDevices()
+	}
+	if node == nil {
+		return v.devicesByNode[""]
+	}
+	return v.devicesByNode[node.model]
+}
+
+func (v *View) indexDevices() {
+	newest := map[[2]string]int64{}
+	for _, s := range v.DeviceSlices {
+		pool := [2]string{s.Driver, s.Pool}
+		newest[pool] = max(newest[pool], s.Generation)
+	}
+	v.devicesByNode = map[string][]OfferedDevice{}
+	for _, name := range slices.Sorted(maps.Keys(v.DeviceSlices)) {
+		s := v.DeviceSlices[name]
+		if s.Generation < newest[[2]string{s.Driver, s.Pool}] {
+			continue
+		}
+		for i := range s.Devices {
+			d := &s.Devices[i]
+			v.devicesByNode[d.Node] = append(v.devicesByNode[d.Node], OfferedDevice{d, deviceID(s.Driver, s.Pool, d.Name), s, i})
+		}
+	}
+}
