@@ -1551,8 +1551,11 @@ rules:
 - {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
 - {apiGroups: [""], resources: [namespaces, persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-- {apiGroups: [apps], resources: [daemonsets, deployments], verbs: [list, watch]}
-- {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [list, watch]}
+- {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
+- {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [list, watch]}
+- {apiGroups: [storage.k8s.io], resources: [volumeattachments, csinodes], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceslices, deviceclasses, resourceclaims, resourceclaimtemplates], verbs: [list, watch]}
 - {apiGroups: [machineconfiguration.openshift.io], resources: [machineconfigpools], verbs: [list, watch]}
 - {apiGroups: [machine.openshift.io], resources: [machinehealthchecks], verbs: [get, list, watch, patch]}
 ---
@@ -1566,6 +1569,15 @@ rules:
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [poolwright], verbs: [get, update]}
+---
+# Source: poolwright/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: poolwright-heartbeats
+  labels: {app.kubernetes.io/name: poolwright, app.kubernetes.io/instance: "poolwright"}
+rules:
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
 ---
 # Source: poolwright/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -1637,6 +1649,17 @@ metadata:
   namespace: "poolwright-system"
   labels: {app.kubernetes.io/name: poolwright, app.kubernetes.io/instance: "poolwright"}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: poolwright-leader}
+subjects:
+- {kind: ServiceAccount, name: "poolwright", namespace: "poolwright-system"}
+---
+# Source: poolwright/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: poolwright-heartbeats
+  namespace: "kube-node-lease"
+  labels: {app.kubernetes.io/name: poolwright, app.kubernetes.io/instance: "poolwright"}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: poolwright-heartbeats}
 subjects:
 - {kind: ServiceAccount, name: "poolwright", namespace: "poolwright-system"}
 ---

@@ -62,8 +62,11 @@ func TestDumpGivesNodesPodsAndBudgets(t *testing.T) {
 	if want := friday.Add(-time.Minute); !s.Taken.Equal(want) {
 		t.Errorf("taken %s, want %s", s.Taken, want)
 	}
-	want := []string{"configmaps", "daemonsets", "deployments", "namespaces", "persistentvolumeclaims", "persistentvolumes", "volumeattachments"}
-	if !slices.Equal(s.View.Unseen, want) {
+	want := []string{
+		"configmaps", "cronjobs", "csinodes", "daemonsets", "deployments", "jobs", "mutatingwebhookconfigurations", "namespaces",
+		"persistentvolumeclaims", "persistentvolumes", "replicasets", "statefulsets", "validatingwebhookconfigurations", "volumeattachments",
+	}
+	if !slices.Equal(s.View.Unseen, want) || !s.View.Offline {
 		t.Errorf("unseen: got %v, want %v", s.View.Unseen, want)
 	}
 }
@@ -147,13 +150,41 @@ func TestDumpWithMoreKindsLeavesNothingUnseen(t *testing.T) {
 - {apiVersion: v1, kind: ConfigMap, metadata: {namespace: kube-system, name: other}, data: {a: b}}
 - {apiVersion: v1, kind: ConfigMap, metadata: {namespace: shop, name: ibm-cluster-update-configuration}, data: {a: b}}
 - {apiVersion: v1, kind: Pod, metadata: {namespace: shop, name: debug}, status: {phase: Succeeded}}
+- {apiVersion: apps/v1, kind: ReplicaSet, metadata: {namespace: shop, name: loose, ownerReferences: [{apiVersion: example.com/v1, kind: Canary, name: a}]}}
+- {apiVersion: apps/v1, kind: StatefulSet, metadata: {namespace: shop, name: db, ownerReferences: [{apiVersion: example.com/v1, kind: Database, name: b}]}}
+- {apiVersion: batch/v1, kind: CronJob, metadata: {namespace: shop, name: nightly, ownerReferences: [{apiVersion: example.com/v1, kind: Backup, name: c}]}}
+- apiVersion: batch/v1
+  kind: Job
+  metadata: {namespace: shop, name: checkout, ownerReferences: [{apiVersion: batch/v1, kind: CronJob, name: nightly, controller: true}]}
+  spec: {backoffLimit: 3}
+  status: {failed: 1}
+- {apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: injector}}
+- apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingWebhookConfiguration
+  metadata: {name: interceptor}
+  webhooks: [{name: evictions.example.com, rules: [{operations: [CREATE], apiGroups: [""], resources: [pods/eviction]}]}]
+- {apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {name: worker-1}, spec: {drivers: [{name: block.example.com, allocatable: {count: 25}}]}}
+- {apiVersion: resource.k8s.io/v1, kind: DeviceClass, metadata: {name: gpu}}
+- {apiVersion: resource.k8s.io/v1, kind: ResourceSlice, metadata: {name: a}, spec: {nodeName: worker-1, devices: [{name: gpu-0}]}}
+- {apiVersion: resource.k8s.io/v1beta1, kind: ResourceSlice, metadata: {name: b}, spec: {nodeName: worker-1, devices: [{name: gpu-1, basic: {}}]}}
+- {apiVersion: resource.k8s.io/v1, kind: ResourceClaim, metadata: {namespace: shop, name: checkout}, spec: {devices: {requests: [{exactly: {count: 2}}]}}}
+- {apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate, metadata: {namespace: shop, name: checkout}, spec: {spec: {devices: {requests: [{exactly: {}}]}}}}
 - apiVersion: machineconfiguration.openshift.io/v1
   kind: MachineConfigPool
   metadata: {name: worker}
   spec: {nodeSelector: {matchLabels: {pool: workers}}}
   status: {conditions: [{type: Updating, status: "True"}]}
 `))(t).View
+	operatorOf := func(kind, name string) string {
+		return v.OperatorOf(&view.Pod{Key: onePod, Workload: view.Workload{Kind: kind, Key: view.Key{Namespace: "shop", Name: name}}}).Kind
+	}
 	for fact, holds := range map[string]bool{
+		"the owners lead to operators":  operatorOf("ReplicaSet", "loose")+operatorOf("StatefulSet", "db")+operatorOf("Job", "checkout") == "CanaryDatabaseBackup",
+		"the Job has two retries left":  v.Jobs[checkout].Retries == 2,
+		"a webhook sees evictions":      v.WebhookOf(v.Pod(onePod)) == "evictions.example.com",
+		"the node has its volume limit": v.AttachLimits["worker-1"]["block.example.com"] == 25,
+		"the node has its device":       len(v.DevicesOf(v.Node("worker-1"))) == 1,
+		"the claims ask for devices":    v.DeviceClaims[checkout].Requests[0][0].Count == 2 && v.DeviceTemplates[checkout].Requests[0][0].Count == 1,
 		"nothing is unseen":             len(v.Unseen) == 0,
 		"the Deployment is as stated":   v.Deployments[checkout] == view.Deployment{Replicas: 3, Recreate: true},
 		"the DaemonSet has a selector":  v.DaemonSets[checkout].Needs.NodeSelector["pool"] == "gpu",

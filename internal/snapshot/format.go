@@ -50,6 +50,8 @@ type nodeRecord struct {
 	Taints       []corev1.Taint    `json:"taints,omitempty"`
 	Allocatable  resources         `json:"allocatable"`
 	BootID       string            `json:"bootID,omitempty"`
+	Address      string            `json:"address,omitempty"`
+	ProviderID   string            `json:"providerID,omitempty"`
 	Ready        bool              `json:"ready"`
 	Marks        string            `json:"marks,omitempty"`
 	Ours         string            `json:"ours,omitempty"`
@@ -76,13 +78,15 @@ type podGroupRecord struct {
 }
 
 type needsRecord struct {
-	Requests     resources                         `json:"requests"`
-	NodeSelector map[string]string                 `json:"nodeSelector,omitempty"`
-	Affinity     *corev1.Affinity                  `json:"affinity,omitempty"`
-	Tolerations  []corev1.Toleration               `json:"tolerations,omitempty"`
-	Spread       []corev1.TopologySpreadConstraint `json:"spread,omitempty"`
-	HostPorts    []corev1.ContainerPort            `json:"hostPorts,omitempty"`
-	Claims       []string                          `json:"claims,omitempty"`
+	Requests         resources                         `json:"requests"`
+	NodeSelector     map[string]string                 `json:"nodeSelector,omitempty"`
+	Affinity         *corev1.Affinity                  `json:"affinity,omitempty"`
+	Tolerations      []corev1.Toleration               `json:"tolerations,omitempty"`
+	Spread           []corev1.TopologySpreadConstraint `json:"spread,omitempty"`
+	HostPorts        []corev1.ContainerPort            `json:"hostPorts,omitempty"`
+	Claims           []string                          `json:"claims,omitempty"`
+	EphemeralVolumes []string                          `json:"ephemeralVolumes,omitempty"`
+	Devices          []deviceClaimRef                  `json:"devices,omitempty"`
 }
 
 type podRecord struct {
@@ -99,10 +103,54 @@ type podRecord struct {
 	Failing   bool      `json:"failing,omitempty"`
 	Protected bool      `json:"protected,omitempty"`
 	EmptyDir  bool      `json:"emptyDir,omitempty"`
+
+	Operator       *owner    `json:"operator,omitempty"`
+	ProtectedUntil time.Time `json:"protectedUntil,omitzero"`
+	IndexFailures  int32     `json:"indexFailures,omitempty"`
+	NodeBound      bool      `json:"nodeBound,omitempty"`
+}
+
+type owner struct {
+	Kind   string `json:"kind"`
+	Name   string `json:"name"`
+	Custom bool   `json:"custom,omitempty"`
+}
+
+type ownerRecord struct {
+	Kind string `json:"kind"`
+	named
+	Owner owner `json:"owner"`
+}
+
+type jobRecord struct {
+	named
+	job
+}
+
+type job struct {
+	UID          string `json:"uid,omitempty"`
+	Retries      int    `json:"retries"`
+	IndexRetries *int   `json:"indexRetries,omitempty"`
+	Forgives     bool   `json:"forgives,omitempty"`
+}
+
+type webhooksRecord struct {
+	Configuration string          `json:"configuration"`
+	Webhooks      []webhookRecord `json:"webhooks"`
+}
+
+type webhookRecord struct {
+	Name       string   `json:"name"`
+	Namespaces selector `json:"namespaces"`
+	Objects    selector `json:"objects"`
 }
 
 type budgetRecord struct {
 	named
+	UID                  string                 `json:"uid,omitempty"`
+	Created              time.Time              `json:"created,omitzero"`
+	Owner                owner                  `json:"owner,omitzero"`
+	Generation           int64                  `json:"generation,omitempty"`
 	Version              uint64                 `json:"version,omitzero,string"`
 	Selector             selector               `json:"selector"`
 	MinAvailable         *intstr.IntOrString    `json:"minAvailable,omitempty"`
@@ -134,8 +182,14 @@ type deploymentRecord struct {
 
 type claimRecord struct {
 	named
-	Volume string `json:"volume,omitempty"`
-	Shared bool   `json:"shared,omitempty"`
+	claim
+}
+
+type claim struct {
+	Volume    string            `json:"volume,omitempty"`
+	Labels    map[string]string `json:"labels,omitempty"`
+	Shared    bool              `json:"shared,omitempty"`
+	Ephemeral bool              `json:"ephemeral,omitempty"`
 }
 
 type volumeRecord struct {
@@ -143,6 +197,12 @@ type volumeRecord struct {
 	Nodes  *corev1.NodeSelector `json:"nodes,omitempty"`
 	Labels map[string]string    `json:"labels,omitempty"`
 	Local  bool                 `json:"local,omitempty"`
+	Driver string               `json:"driver,omitempty"`
+}
+
+type attachLimitsRecord struct {
+	Node    string         `json:"node"`
+	Drivers map[string]int `json:"drivers"`
 }
 
 type attachmentsRecord struct {
@@ -165,6 +225,14 @@ type healthCheckRecord struct {
 	named
 	Paused bool `json:"paused,omitempty"`
 	Ours   bool `json:"ours,omitempty"`
+}
+
+// each converts a list between a View's type and the file's.
+func each[From, To any](items []From, convert func(From) To) (converted []To) {
+	for _, item := range items {
+		converted = append(converted, convert(item))
+	}
+	return converted
 }
 
 // duration is written like 1m30s.

@@ -60,14 +60,35 @@ func TestStoredFileOfVersion1Opens(t *testing.T) {
 	wantSame(t, sample(), string(must(os.ReadFile("testdata/v1.json"))(t)))
 }
 
+// The first release wrote this file.
+func TestFileFromBeforeTheLaterSectionsOpensAndNamesWhatItLacks(t *testing.T) {
+	v := must(parse(string(must(os.ReadFile("testdata/v1-first.json"))(t))))(t).View
+	want := []string{
+		"cronjobs", "csinodes", "deviceclasses", "jobs", "mutatingwebhookconfigurations", "replicasets",
+		"resourceclaims", "resourceclaimtemplates", "resourceslices", "statefulsets", "validatingwebhookconfigurations",
+	}
+	if !slices.Equal(v.Unseen, want) || !v.Offline {
+		t.Errorf("unseen: got %v, want %v; offline: %t", v.Unseen, want, v.Offline)
+	}
+	primary, web := v.Pod(view.Key{Namespace: "default", Name: "db-1"}), v.Pod(view.Key{Namespace: "default", Name: "web-0"})
+	if len(v.Nodes()) != 2 || len(primary.Budgets()) != 1 || len(v.LocalVolumes()["n1"]) != 1 {
+		t.Errorf("got nodes %v, budgets %v and local volumes %v", v.Nodes(), primary.Budgets(), v.LocalVolumes())
+	}
+	if got := v.OperatorOf(primary); got != (view.Owner{Kind: "Cluster", Name: "db", Custom: true}) || v.OperatorOf(web).Custom {
+		t.Errorf("the database belongs to %v, and the StatefulSet's pod to %v", got, v.OperatorOf(web))
+	}
+}
+
 func TestEveryFieldOfAViewIsSaved(t *testing.T) {
 	s := sample()
 	v := s.View
 	for _, value := range []any{
 		*s, v.Surroundings, *v.Node("worker-1"), *v.Pod(onePod), *v.Pod(onePod).Needs, v.Pod(onePod).Needs.Requests, *v.Budget(checkout),
 		v.Deployments[checkout], v.Claims[checkout], v.Volumes["disk"], v.ConfigPools["worker"], v.HealthChecks[checkout],
+		v.Jobs[checkout], operator, v.Webhooks[interceptor][0], v.Pod(onePod).Needs.Devices[0], v.DeviceClasses["gpu"], v.DeviceClaims[checkout],
+		v.DeviceClaims[checkout].Requests[0][0], v.DeviceSlices["worker-1-gpus"], v.DeviceSlices["worker-1-gpus"].Devices[0],
 	} {
-		for field, content := range reflect.ValueOf(value).Fields() {
+		for field, content := range reflect.Indirect(reflect.ValueOf(value)).Fields() {
 			if field.IsExported() && (content.IsZero() || content.Kind() == reflect.Map && content.Len() == 0) {
 				t.Errorf("the sample leaves %T.%s empty; set it, and give it a place in the format", value, field.Name)
 			}

@@ -23,16 +23,18 @@ func readView(s jsonStream, stated string) (*Snapshot, error) {
 	if err := checkFormat(stated); stated != "" && err != nil {
 		return nil, err
 	}
-	v := view.New()
+	v, present := view.New(), map[string]bool{}
 	if opened, err := s.open('{'); !opened {
 		return nil, err
 	}
 	err := s.members(func(section string) error {
+		present[section] = true
 		if err := readSection(s, section, v); err != nil {
 			return fmt.Errorf("%s.%s: %w", viewField, section, err)
 		}
 		return nil
 	})
+	noteAbsent(v, present)
 	return &Snapshot{View: v}, err
 }
 
@@ -51,13 +53,23 @@ func readSection(s jsonStream, name string, v *view.View) error {
 			v.Deployments[view.Key(r.named)] = view.Deployment{Replicas: r.Replicas, Recreate: r.Recreate}
 		})
 	case "claims":
-		return readRecords(s, func(r claimRecord) { v.Claims[view.Key(r.named)] = view.Claim{Volume: r.Volume, Shared: r.Shared} })
+		return readRecords(s, func(r claimRecord) { v.Claims[view.Key(r.named)] = view.Claim(r.claim) })
 	case "volumes":
 		return readRecords(s, func(r volumeRecord) {
-			v.Volumes[r.Name] = view.Volume{Nodes: r.Nodes, Labels: r.Labels, Local: r.Local}
+			v.Volumes[r.Name] = view.Volume{Nodes: r.Nodes, Labels: r.Labels, Local: r.Local, Driver: r.Driver}
 		})
 	case "attachments":
 		return readRecords(s, func(r attachmentsRecord) { v.Attachments[r.Node] = r.Volumes })
+	case "attachLimits":
+		return readRecords(s, func(r attachLimitsRecord) { v.AttachLimits[r.Node] = r.Drivers })
+	case "jobs":
+		return readRecords(s, func(r jobRecord) { v.Jobs[view.Key(r.named)] = view.Job(r.job) })
+	case "owners":
+		return readRecords(s, func(r ownerRecord) {
+			v.SetOwner(view.Workload{Kind: r.Kind, Key: view.Key(r.named)}, view.Owner(r.Owner))
+		})
+	case "webhooks":
+		return readRecords(s, func(r webhooksRecord) { v.SetWebhooks(r.Configuration, each(r.Webhooks, webhookOf)) })
 	case "namespaces":
 		return readRecords(s, func(r namespaceRecord) { v.Namespaces[r.Name] = r.Labels })
 	case "configPools":
@@ -73,7 +85,11 @@ func readSection(s jsonStream, name string, v *view.View) error {
 	case "unseen":
 		return s.Decode(&v.Unseen)
 	}
-	return s.Decode(new(json.RawMessage))
+	return readDevices(s, name, v)
+}
+
+func webhookOf(r webhookRecord) view.Webhook {
+	return view.Webhook{Name: r.Name, Namespaces: r.Namespaces.orNothing(), Objects: r.Objects.orNothing()}
 }
 
 func readRecords[R any](s jsonStream, use func(R)) error {
@@ -91,6 +107,7 @@ func (r *nodeRecord) addTo(v *view.View) error {
 		Name: r.Name, UID: r.UID, Version: r.Version, Created: r.Created, Machine: r.Machine,
 		Labels: r.Labels, Taints: r.Taints, Allocatable: view.Resources(r.Allocatable), BootID: r.BootID,
 		Ready: r.Ready, Marks: view.ParseMarks(r.Marks), Ours: view.ParseMarks(r.Ours), ControlPlane: r.ControlPlane,
+		Address: r.Address, ProviderID: r.ProviderID,
 	})
 	return nil
 }
@@ -110,6 +127,7 @@ func (r *podGroupRecord) addTo(v *view.View) error {
 			Workload: workload, Daemon: r.Daemon, Labels: r.Labels, Needs: needs, Created: p.Created,
 			Startup: time.Duration(p.Startup), Grace: time.Duration(p.Grace), StopBy: p.StopBy, Detached: p.Detached,
 			Ready: p.Ready, Pending: p.Pending, Failing: p.Failing, Protected: p.Protected, EmptyDir: p.EmptyDir,
+			Operator: (*view.Owner)(p.Operator), ProtectedUntil: p.ProtectedUntil, IndexFailures: p.IndexFailures, NodeBound: p.NodeBound,
 		})
 	}
 	return nil
@@ -118,13 +136,15 @@ func (r *podGroupRecord) addTo(v *view.View) error {
 func (r *needsRecord) needs() *view.Needs {
 	return &view.Needs{
 		Requests: view.Resources(r.Requests), NodeSelector: r.NodeSelector, Affinity: r.Affinity,
-		Tolerations: r.Tolerations, Spread: r.Spread, HostPorts: r.HostPorts, Claims: r.Claims,
+		Tolerations: r.Tolerations, Spread: r.Spread, HostPorts: r.HostPorts, Claims: r.Claims, EphemeralVolumes: r.EphemeralVolumes,
+		Devices: each(r.Devices, func(ref deviceClaimRef) view.DeviceClaimRef { return view.DeviceClaimRef(ref) }),
 	}
 }
 
 func (r *budgetRecord) budget() view.DisruptionBudget {
 	return view.DisruptionBudget{
 		Key: view.Key(r.named), Version: r.Version, Selector: r.Selector.orNothing(),
+		UID: r.UID, Created: r.Created, Owner: view.Owner(r.Owner), Generation: r.Generation,
 		MinAvailable: r.MinAvailable, MaxUnavailable: r.MaxUnavailable,
 		AlwaysAllowUnhealthy: r.AlwaysAllowUnhealthy, Stale: r.Stale,
 		Allowed: r.Allowed, Healthy: r.Healthy, Desired: r.Desired, Expected: r.Expected, Granted: r.Granted,

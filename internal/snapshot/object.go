@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -19,18 +22,42 @@ import (
 // emptyObjects makes an object of each kind that a View holds. The group matters: OpenShift
 // has a Node of its own, for one.
 var emptyObjects = map[schema.GroupKind]func() metav1.Object{
-	{Kind: "Node"}:                                      func() metav1.Object { return new(corev1.Node) },
-	{Kind: "Pod"}:                                       func() metav1.Object { return new(corev1.Pod) },
-	{Kind: "Namespace"}:                                 func() metav1.Object { return new(corev1.Namespace) },
-	{Kind: "ConfigMap"}:                                 func() metav1.Object { return new(corev1.ConfigMap) },
-	{Kind: "PersistentVolume"}:                          func() metav1.Object { return new(corev1.PersistentVolume) },
-	{Kind: "PersistentVolumeClaim"}:                     func() metav1.Object { return new(corev1.PersistentVolumeClaim) },
-	{Group: "apps", Kind: "DaemonSet"}:                  func() metav1.Object { return new(appsv1.DaemonSet) },
-	{Group: "apps", Kind: "Deployment"}:                 func() metav1.Object { return new(appsv1.Deployment) },
-	{Group: "policy", Kind: "PodDisruptionBudget"}:      func() metav1.Object { return new(policyv1.PodDisruptionBudget) },
-	{Group: "storage.k8s.io", Kind: "VolumeAttachment"}: func() metav1.Object { return new(storagev1.VolumeAttachment) },
+	{Kind: "Node"}:                  newObject[corev1.Node],
+	{Kind: "Pod"}:                   newObject[corev1.Pod],
+	{Kind: "Namespace"}:             newObject[corev1.Namespace],
+	{Kind: "ConfigMap"}:             newObject[corev1.ConfigMap],
+	{Kind: "PersistentVolume"}:      newObject[corev1.PersistentVolume],
+	{Kind: "PersistentVolumeClaim"}: newObject[corev1.PersistentVolumeClaim],
 
-	{Group: "machineconfiguration.openshift.io", Kind: "MachineConfigPool"}: func() metav1.Object { return new(view.MachineConfigPool) },
+	{Group: "apps", Kind: "DaemonSet"}:   newObject[appsv1.DaemonSet],
+	{Group: "apps", Kind: "Deployment"}:  newObject[appsv1.Deployment],
+	{Group: "apps", Kind: "ReplicaSet"}:  newObject[appsv1.ReplicaSet],
+	{Group: "apps", Kind: "StatefulSet"}: newObject[appsv1.StatefulSet],
+
+	{Group: "batch", Kind: "Job"}:     newObject[batchv1.Job],
+	{Group: "batch", Kind: "CronJob"}: newObject[batchv1.CronJob],
+
+	{Group: "policy", Kind: "PodDisruptionBudget"}: newObject[policyv1.PodDisruptionBudget],
+
+	{Group: "storage.k8s.io", Kind: "VolumeAttachment"}: newObject[storagev1.VolumeAttachment],
+	{Group: "storage.k8s.io", Kind: "CSINode"}:          newObject[storagev1.CSINode],
+
+	{Group: "resource.k8s.io", Kind: "ResourceSlice"}:         newObject[resourcev1.ResourceSlice],
+	{Group: "resource.k8s.io", Kind: "DeviceClass"}:           newObject[resourcev1.DeviceClass],
+	{Group: "resource.k8s.io", Kind: "ResourceClaim"}:         newObject[resourcev1.ResourceClaim],
+	{Group: "resource.k8s.io", Kind: "ResourceClaimTemplate"}: newObject[resourcev1.ResourceClaimTemplate],
+
+	{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"}: newObject[admissionv1.ValidatingWebhookConfiguration],
+	{Group: "admissionregistration.k8s.io", Kind: "MutatingWebhookConfiguration"}:   newObject[admissionv1.MutatingWebhookConfiguration],
+
+	{Group: "machineconfiguration.openshift.io", Kind: "MachineConfigPool"}: newObject[view.MachineConfigPool],
+}
+
+func newObject[T any, P interface {
+	*T
+	metav1.Object
+}]() metav1.Object {
+	return P(new(T))
 }
 
 // identity is what every object states.
@@ -86,6 +113,9 @@ func decodeObject(text []byte, listed string) (metav1.Object, error) {
 }
 
 func emptyOf(id identity) func() metav1.Object {
+	if id.GroupVersionKind().Group == resourcev1.GroupName && id.APIVersion != resourcev1.SchemeGroupVersion.String() {
+		return nil // Its earlier versions have other fields.
+	}
 	if id.APIVersion != "" {
 		return emptyObjects[id.GroupVersionKind().GroupKind()]
 	}

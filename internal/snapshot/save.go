@@ -28,6 +28,8 @@ func Write(w io.Writer, s *Snapshot) error {
 	byKey := func(a, b *view.DisruptionBudget) int { return a.Compare(b.Key) }
 	writeSection(f, "budgets", slices.Values(slices.SortedFunc(slices.Values(v.Budgets()), byKey)), recordOfBudget)
 	writeSurroundings(f, &v.Surroundings)
+	writeOperators(f, &v.Surroundings)
+	writeDevices(f, &v.Surroundings)
 	fmt.Fprintf(f.out, "\"updateConfig\":%s,\n\"unseen\":%s\n}}\n", f.encode(v.UpdateConfig), f.encode(v.Unseen))
 	return cmp.Or(f.err, f.out.Flush())
 }
@@ -70,13 +72,16 @@ func writeSurroundings(f *file, s *view.Surroundings) {
 		return deploymentRecord{named(key), s.Deployments[key].Replicas, s.Deployments[key].Recreate}
 	})
 	writeSection(f, "claims", keysOf(s.Claims), func(key view.Key) claimRecord {
-		return claimRecord{named(key), s.Claims[key].Volume, s.Claims[key].Shared}
+		return claimRecord{named(key), claim(s.Claims[key])}
 	})
 	writeSection(f, "volumes", namesOf(s.Volumes), func(name string) volumeRecord {
-		return volumeRecord{name, s.Volumes[name].Nodes, s.Volumes[name].Labels, s.Volumes[name].Local}
+		return volumeRecord{name, s.Volumes[name].Nodes, s.Volumes[name].Labels, s.Volumes[name].Local, s.Volumes[name].Driver}
 	})
 	writeSection(f, "attachments", namesOf(s.Attachments), func(node string) attachmentsRecord {
 		return attachmentsRecord{node, s.Attachments[node]}
+	})
+	writeSection(f, "attachLimits", namesOf(s.AttachLimits), func(node string) attachLimitsRecord {
+		return attachLimitsRecord{node, s.AttachLimits[node]}
 	})
 	writeSection(f, "namespaces", namesOf(s.Namespaces), func(name string) namespaceRecord {
 		return namespaceRecord{name, s.Namespaces[name]}
@@ -89,11 +94,26 @@ func writeSurroundings(f *file, s *view.Surroundings) {
 	})
 }
 
+// writeOperators writes what tells who looks after a pod.
+func writeOperators(f *file, s *view.Surroundings) {
+	writeSection(f, "jobs", keysOf(s.Jobs), func(key view.Key) jobRecord { return jobRecord{named(key), job(s.Jobs[key])} })
+	byName := func(a, b view.Workload) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Kind, b.Kind)) }
+	writeSection(f, "owners", slices.Values(slices.SortedFunc(maps.Keys(s.Owners), byName)), func(w view.Workload) ownerRecord {
+		return ownerRecord{w.Kind, named(w.Key), owner(s.Owners[w])}
+	})
+	writeSection(f, "webhooks", namesOf(s.Webhooks), func(name string) webhooksRecord {
+		return webhooksRecord{name, each(s.Webhooks[name], func(w view.Webhook) webhookRecord {
+			return webhookRecord{w.Name, selector{w.Namespaces}, selector{w.Objects}}
+		})}
+	})
+}
+
 func recordOfNode(n *view.Node) nodeRecord {
 	return nodeRecord{
 		Name: n.Name, UID: n.UID, Version: n.Version, Created: n.Created.UTC(), Machine: n.Machine,
 		Labels: n.Labels, Taints: n.Taints, Allocatable: resources(n.Allocatable), BootID: n.BootID,
 		Ready: n.Ready, Marks: n.Marks.String(), Ours: n.Ours.String(), ControlPlane: n.ControlPlane,
+		Address: n.Address, ProviderID: n.ProviderID,
 	}
 }
 
@@ -124,18 +144,21 @@ func recordOfGroup(pods []*view.Pod) podGroupRecord {
 			Name: p.Name, UID: p.UID, Node: p.Node, Created: p.Created.UTC(),
 			Startup: duration(p.Startup), Grace: duration(p.Grace), StopBy: p.StopBy.UTC(), Detached: p.Detached,
 			Ready: p.Ready, Pending: p.Pending, Failing: p.Failing, Protected: p.Protected, EmptyDir: p.EmptyDir,
+			Operator: (*owner)(p.Operator), ProtectedUntil: p.ProtectedUntil.UTC(), IndexFailures: p.IndexFailures, NodeBound: p.NodeBound,
 		})
 	}
 	return group
 }
 
 func recordOfNeeds(n *view.Needs) needsRecord {
-	return needsRecord{resources(n.Requests), n.NodeSelector, n.Affinity, n.Tolerations, n.Spread, n.HostPorts, n.Claims}
+	devices := each(n.Devices, func(ref view.DeviceClaimRef) deviceClaimRef { return deviceClaimRef(ref) })
+	return needsRecord{resources(n.Requests), n.NodeSelector, n.Affinity, n.Tolerations, n.Spread, n.HostPorts, n.Claims, n.EphemeralVolumes, devices}
 }
 
 func recordOfBudget(b *view.DisruptionBudget) budgetRecord {
 	return budgetRecord{
 		named: named(b.Key), Version: b.Version, Selector: selector{b.Selector},
+		UID: b.UID, Created: b.Created.UTC(), Owner: owner(b.Owner), Generation: b.Generation,
 		MinAvailable: b.MinAvailable, MaxUnavailable: b.MaxUnavailable,
 		AlwaysAllowUnhealthy: b.AlwaysAllowUnhealthy, Stale: b.Stale,
 		Allowed: b.Allowed, Healthy: b.Healthy, Desired: b.Desired, Expected: b.Expected, Granted: b.Granted,

@@ -37,6 +37,7 @@ func Read(r io.Reader, name string) (*Snapshot, error) {
 func read(r io.Reader, name string, limit int64) (*Snapshot, error) {
 	snapshot, err := decode(r, limit)
 	if err == nil {
+		snapshot.View.Offline = true
 		return snapshot, nil
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {

@@ -15,7 +15,7 @@ import (
 func Diff(want, got *view.View) string {
 	return cmp.Diff(contentsOf(want), contentsOf(got),
 		cmp.FilterValues(notSelectors, cmpopts.EquateEmpty()),
-		cmpopts.IgnoreUnexported(view.Node{}, view.Pod{}, view.DisruptionBudget{}),
+		cmpopts.IgnoreUnexported(view.Node{}, view.Pod{}, view.DisruptionBudget{}, view.DeviceSlice{}),
 		cmp.Transformer("selector", meaningOf),
 	)
 }
@@ -47,6 +47,8 @@ type contents struct {
 
 func contentsOf(v *view.View) contents {
 	c := contents{v.Surroundings, v.UpdateConfig != nil, v.Nodes(), slices.SortedFunc(v.Pods(), view.ComparePods), map[view.Key]*view.DisruptionBudget{}}
+	// It tells where a View comes from, and nothing of the cluster.
+	c.Offline = false
 	for _, budget := range v.Budgets() {
 		c.Budgets[budget.Key] = budget
 	}

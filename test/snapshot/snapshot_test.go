@@ -32,8 +32,11 @@ var (
 	fewestRights = []rbacv1.PolicyRule{listing("", "nodes", "pods"), listing("policy", "poddisruptionbudgets")}
 	allRights    = append(slices.Clone(fewestRights),
 		listing("", "namespaces", "persistentvolumes", "persistentvolumeclaims", "configmaps"),
-		listing("apps", "daemonsets", "deployments"),
-		listing("storage.k8s.io", "volumeattachments"),
+		listing("apps", "daemonsets", "deployments", "replicasets", "statefulsets"),
+		listing("batch", "jobs", "cronjobs"),
+		listing("admissionregistration.k8s.io", "validatingwebhookconfigurations", "mutatingwebhookconfigurations"),
+		listing("storage.k8s.io", "volumeattachments", "csinodes"),
+		listing("resource.k8s.io", "resourceslices", "deviceclasses", "resourceclaims", "resourceclaimtemplates"),
 	)
 )
 
@@ -67,10 +70,19 @@ func settledCluster(t *testing.T) (*controlplane.Plane, *view.View) {
 		}}),
 	))
 	check(t, workload.Settle(ctx, plane.Client))
+	if _, stderr, err := run(t, plane.Kubectl, "--kubeconfig", plane.Kubeconfig, "create", "-f", "testdata/kinds.yaml"); err != nil {
+		t.Fatal(err, stderr)
+	}
 	c, err := cluster.Connect(plane.Config)
 	check(t, err)
 	live, err := c.Read(ctx)
 	check(t, err)
+	if slices.Contains([]int{
+		len(live.Jobs), len(live.Owners), len(live.Webhooks), len(live.AttachLimits),
+		len(live.DeviceSlices), len(live.DeviceClasses), len(live.DeviceClaims), len(live.DeviceTemplates),
+	}, 0) {
+		t.Fatalf("the View lacks a kind of testdata/kinds.yaml: %+v", live.Surroundings)
+	}
 	return plane, live
 }
 
@@ -139,7 +151,8 @@ func TestSavedCluster(t *testing.T) {
 	for _, format := range []string{"yaml", "json"} {
 		t.Run("is the same from kubectl's "+format, func(t *testing.T) {
 			stdout, stderr, err := run(t, plane.Kubectl, "--kubeconfig", plane.Kubeconfig, "get", "-A", "-o", format,
-				"nodes,pods,pdb,deploy,ds,pvc,pv,ns,volumeattachments,cm,sts,rs")
+				"nodes,pods,pdb,deploy,ds,pvc,pv,ns,volumeattachments,cm,sts,rs,jobs,cronjobs,csinodes,validatingwebhookconfigurations,"+
+					"mutatingwebhookconfigurations,resourceslices,deviceclasses,resourceclaims,resourceclaimtemplates")
 			if err != nil {
 				t.Fatal(err, stderr)
 			}

@@ -35,8 +35,11 @@ metadata:
 - {apiGroups: [""], resources: [pods/eviction, events], verbs: [create]}
 - {apiGroups: [""], resources: [namespaces, persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-- {apiGroups: [apps], resources: [daemonsets, deployments], verbs: [list, watch]}
-- {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
+- {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [list, watch]}
+- {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
+- {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [list, watch]}
+- {apiGroups: [storage.k8s.io], resources: [volumeattachments, csinodes], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceslices, deviceclasses, resourceclaims, resourceclaimtemplates], verbs: [list, watch]}
 - {apiGroups: [machineconfiguration.openshift.io], resources: [machineconfigpools], verbs: [list, watch]}
 - {apiGroups: [machine.openshift.io], resources: [machinehealthchecks], verbs: [get, list, watch, patch]}
 
@@ -44,7 +47,11 @@ metadata:
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [poolwright], verbs: [get, update]}
+
+{{- include "poolwright.role" (dict "root" . "role" "heartbeats") }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get]}
 {{- if .Values.ownNodes }}
+{{- include "poolwright.binding" (dict "root" . "role" "heartbeats" "namespace" "kube-node-lease") }}
 {{- include "poolwright.binding" (dict "root" . "role" "nodes") }}
 {{- include "poolwright.binding" (dict "root" . "role" "records" "namespace" "kube-system") }}
 {{- end }}

@@ -1,0 +1,67 @@
+package snapshot
+
+import (
+	"slices"
+
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// Kinds, as View.Unseen names them.
+const (
+	nodes              = "nodes"
+	pods               = "pods"
+	budgets            = "poddisruptionbudgets"
+	daemonSets         = "daemonsets"
+	deployments        = "deployments"
+	statefulSets       = "statefulsets"
+	replicaSets        = "replicasets"
+	jobs               = "jobs"
+	cronJobs           = "cronjobs"
+	validatingWebhooks = "validatingwebhookconfigurations"
+	mutatingWebhooks   = "mutatingwebhookconfigurations"
+	claims             = "persistentvolumeclaims"
+	volumes            = "persistentvolumes"
+	attachments        = "volumeattachments"
+	csiNodes           = "csinodes"
+	deviceSlices       = "resourceslices"
+	deviceClasses      = "deviceclasses"
+	deviceClaims       = "resourceclaims"
+	deviceTemplates    = "resourceclaimtemplates"
+	namespaces         = "namespaces"
+	configMaps         = "configmaps"
+	configPools        = "machineconfigpools"
+)
+
+// laterSections names the kinds behind each section that the first files of the format lack.
+var laterSections = map[string][]string{
+	"jobs":         {jobs},
+	"owners":       {cronJobs, replicaSets, statefulSets},
+	"webhooks":     {mutatingWebhooks, validatingWebhooks},
+	"attachLimits": {csiNodes},
+	"deviceSlices": {deviceClasses, deviceClaims, deviceTemplates, deviceSlices},
+}
+
+// noteAbsent keeps what a file's writer never read from passing for something that the cluster lacked.
+func noteAbsent(v *view.View, present map[string]bool) {
+	for section, kinds := range laterSections {
+		if !present[section] {
+			v.Unseen = append(v.Unseen, kinds...)
+		}
+	}
+	slices.Sort(v.Unseen)
+	if v.Unseen = slices.Compact(v.Unseen); !present["owners"] {
+		inferOperators(v)
+	}
+}
+
+// inferOperators takes an owner of a kind that Kubernetes lacks for a custom resource.
+func inferOperators(v *view.View) {
+	builtIn := []string{"", "DaemonSet", "Deployment", "Job", "Node", "Pod", "ReplicaSet", "ReplicationController", "StatefulSet"}
+	for _, pod := range slices.Collect(v.Pods()) {
+		if !slices.Contains(builtIn, pod.Workload.Kind) {
+			operated := *pod
+			operated.Operator = &view.Owner{Kind: pod.Workload.Kind, Name: pod.Workload.Name, Custom: true}
+			v.SetPod(&operated)
+		}
+	}
+}
