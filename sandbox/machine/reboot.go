@@ -134,6 +134,19 @@ func (r *Rebooter) Ordered() []string {
 	return slices.Clone(r.ordered)
 }
 
+// Wait returns once every reboot that was ordered has ended.
+func (r *Rebooter) Wait(ctx context.Context) error {
+	for {
+		orders, err := os.ReadDir(r.dir)
+		if err != nil || len(orders) == 0 {
+			return err
+		}
+		if err := sleep(ctx, 20*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
 // Stop leaves each machine as it is, and returns what went wrong in any reboot.
 func (r *Rebooter) Stop() error {
 	r.cancel()

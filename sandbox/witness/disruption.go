@@ -13,8 +13,9 @@ import (
 // disruption holds PodDisruptionBudgets to their minimums. It counts healthy pods itself, since
 // a budget's own count lags and can skip a brief dip.
 type disruption struct {
-	budgets map[types.UID]*podBudget
-	found   []*Shortfall
+	budgets         map[types.UID]*podBudget
+	found           []*Shortfall
+	onlyDisruptions bool
 }
 
 type podBudget struct {

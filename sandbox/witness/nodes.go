@@ -9,6 +9,9 @@ import (
 
 func (c *cluster) nodeChanged(node *corev1.Node, deleted bool) {
 	wasCordoned := c.cordoned(node.Name)
+	if before := c.nodes[node.Name]; before != nil && !stopped(before) && stopped(node) {
+		c.noteUndrained(node.Name)
+	}
 	if deleted {
 		delete(c.nodes, node.Name)
 	} else {
@@ -60,6 +63,17 @@ func (c *cluster) noteDrained(node string) {
 	}
 	if turn := &c.report.Turns[slot.turn]; turn.Drained.IsZero() && len(c.podsToMove(node)) == 0 {
 		turn.Drained = c.now
+	}
+}
+
+func (c *cluster) noteUndrained(node string) {
+	toleratesCordon := func(t corev1.Toleration) bool {
+		return (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
+	}
+	for _, pod := range c.pods {
+		if pod.Spec.NodeName == node && mustMove(pod) && !slices.ContainsFunc(pod.Spec.Tolerations, toleratesCordon) {
+			c.report.Undrained = append(c.report.Undrained, Eviction{qualified(pod), node})
+		}
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"poolwright.dev/poolwright/sandbox/machine"
 )
 
 func (c *cluster) podChanged(pod *corev1.Pod, deleted bool) {
@@ -28,7 +30,9 @@ func (c *cluster) podChanged(pod *corev1.Pod, deleted bool) {
 	}
 	switch was, is := healthy(before), !deleted && healthy(pod); {
 	case was && !is:
-		c.disruption.lost(pod, leaves && !evicted, c.pods)
+		if leaves || metav1.HasAnnotation(pod.ObjectMeta, machine.PodHalted) || !c.disruption.onlyDisruptions {
+			c.disruption.lost(pod, leaves && !evicted, c.pods)
+		}
 	case is && !was:
 		c.disruption.gained(pod)
 	}

@@ -20,16 +20,16 @@ type cluster struct {
 	idle       idleness
 }
 
-func replay(budgets []nodeBudget, initial []object, history []change) Report {
+func (w *Witness) replay(history []change) Report {
 	c := &cluster{
 		report:     Report{Peaks: map[string]int{}},
 		nodes:      map[string]*corev1.Node{},
 		pods:       map[types.UID]*corev1.Pod{},
-		slots:      slots{budgets: budgets},
-		disruption: disruption{budgets: map[types.UID]*podBudget{}},
+		slots:      slots{budgets: w.budgets},
+		disruption: disruption{onlyDisruptions: w.onlyDisruptions, budgets: map[types.UID]*podBudget{}},
 	}
 	atStart := map[string]*corev1.Node{}
-	for _, o := range initial {
+	for _, o := range w.initial {
 		switch o := o.(type) {
 		case *corev1.Node:
 			c.nodes[o.Name], atStart[o.Name] = o, o

@@ -21,6 +21,9 @@ type Report struct {
 	// LongestIdle is the longest stretch, after the first cordon, in which the budgets had room
 	// for a node whose first turn came only later. It takes no account of PodDisruptionBudgets.
 	LongestIdle time.Duration
+	// Undrained holds the pods that were on a node when its kubelet stopped, though a drain must
+	// move them and they do not tolerate a cordon.
+	Undrained []Eviction
 	// Calls counts the requests in the audit log.
 	Calls Calls
 
@@ -48,7 +51,7 @@ type Excess struct {
 	Down   []string
 }
 
-// Eviction names a pod, as namespace/name, and the node that it was evicted from.
+// Eviction names a pod, as namespace/name, and the node that it was evicted from, or died with.
 type Eviction struct {
 	Pod, Node string
 }

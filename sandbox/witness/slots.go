@@ -100,9 +100,10 @@ func (s *slots) startable() []*slot {
 }
 
 func usable(node *corev1.Node) bool {
-	// A Node reads Ready for a while after its kubelet has stopped.
-	stopped := metav1.HasLabel(node.ObjectMeta, machine.OffLabel)
-	return !stopped && !node.Spec.Unschedulable && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+	return !stopped(node) && !node.Spec.Unschedulable && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 	})
 }
+
+// stopped asks the machine, as a Node reads Ready for a while after its kubelet has stopped.
+func stopped(node *corev1.Node) bool { return metav1.HasLabel(node.ObjectMeta, machine.OffLabel) }

@@ -21,6 +21,9 @@ type Options struct {
 	Budgets []Budget
 	// AuditLog is the path of the API server's audit log. Without one, no calls are counted.
 	AuditLog string
+	// OnlyDisruptions excuses a shortfall if the lost pod was neither deleted nor on a machine that
+	// stopped. Operators restart and end pods under their own budgets.
+	OnlyDisruptions bool
 }
 
 // Budget allows Limit slots to be down at once, of those whose Nodes match a label selector.
@@ -32,10 +35,11 @@ type Budget struct {
 
 // Witness is a running watcher.
 type Witness struct {
-	budgets []nodeBudget
-	streams []*stream
-	initial []object
-	audit   auditLog
+	budgets         []nodeBudget
+	streams         []*stream
+	initial         []object
+	audit           auditLog
+	onlyDisruptions bool
 
 	cancel    context.CancelFunc
 	following sync.WaitGroup
@@ -43,7 +47,7 @@ type Witness struct {
 
 // Start notes the cluster's state, and records every later change until Stop or the end of ctx.
 func Start(ctx context.Context, client kubernetes.Interface, options Options) (*Witness, error) {
-	w := &Witness{streams: []*stream{
+	w := &Witness{onlyDisruptions: options.OnlyDisruptions, streams: []*stream{
 		newStream(client.CoreV1().RESTClient(), "nodes"),
 		newStream(client.CoreV1().RESTClient(), "pods"),
 		newStream(client.PolicyV1().RESTClient(), "poddisruptionbudgets"),
@@ -93,7 +97,7 @@ func (w *Witness) Stop(ctx context.Context) (Report, error) {
 	}
 	// All three kinds share one etcd, so their versions come from one counter.
 	slices.SortFunc(history, func(a, b change) int { return cmp.Compare(a.version, b.version) })
-	report := replay(w.budgets, w.initial, history)
+	report := w.replay(history)
 	report.Calls, err = w.audit.calls()
 	return report, err
 }

@@ -32,6 +32,9 @@ type Pod struct {
 	Tolerations         []corev1.Toleration
 	// Node pins the pod there, past the scheduler. For a Deployment, see Place.
 	Node string
+	// Prefer is the node that the scheduler picks while it can.
+	Prefer  string
+	Volumes []corev1.Volume
 	// AntiAffinity allows one pod of the workload on a node.
 	AntiAffinity bool
 	// Start and Stop override the plane's times. Stop, rounded up, is also the grace period.
@@ -50,6 +53,7 @@ func (p Pod) template(name string) corev1.PodTemplateSpec {
 			NodeName:     p.Node,
 			NodeSelector: p.NodeSelector,
 			Tolerations:  p.Tolerations,
+			Volumes:      p.Volumes,
 			Containers: []corev1.Container{{
 				Name:  "main",
 				Image: "sandbox.invalid/" + name + ":1",
@@ -82,10 +86,23 @@ func (p Pod) template(name string) corev1.PodTemplateSpec {
 			},
 		}}
 	}
+	if p.Prefer != "" {
+		t.Spec.Affinity = cmp.Or(t.Spec.Affinity, &corev1.Affinity{})
+		t.Spec.Affinity.NodeAffinity = &corev1.NodeAffinity{
+			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.PreferredSchedulingTerm{{Weight: 100, Preference: OnHost(p.Prefer)}},
+		}
+	}
 	if p.Edit != nil {
 		p.Edit(&t.Spec)
 	}
 	return t
+}
+
+// OnHost selects one node by its hostname label.
+func OnHost(node string) corev1.NodeSelectorTerm {
+	return corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{
+		{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node}},
+	}}
 }
 
 // Nodes returns prefix-1 to prefix-n, dealt in turn to zone-a, zone-b and zone-c.
