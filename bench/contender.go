@@ -14,7 +14,7 @@ type contender struct {
 
 var (
 	poolwright = contender{"poolwright", func(s setting) []string {
-		return rollCommand(s, "--exec", s.updateCommand(), "--yes")
+		return rollCommand(s, "--exec", s.updateCommand(), "--expect", "exit", "--yes")
 	}}
 	parallel = contender{"parallel", func(s setting) []string { return drainCommand(s, s.limit()) }}
 	serial   = contender{"serial", func(s setting) []string { return drainCommand(s, 1) }}

@@ -11,7 +11,7 @@ import (
 )
 
 // Draw returns a cluster of three or four nodes, with one or two operators and two to four plain
-// workloads. One in five also has a part that no drain gets past unharmed. A seed always gives the same.
+// workloads. Every sixth seed has a part that no drain gets past unharmed. A seed always gives the same.
 func Draw(seed uint64) Cluster {
 	random := rand.New(rand.NewPCG(seed, 0))
 	d := dice{random, NodeNames(3 + random.IntN(2))}
@@ -21,7 +21,8 @@ func Draw(seed uint64) Cluster {
 	if c.Nodes > 3 {
 		c.MaxUnavailable += d.IntN(2)
 	}
-	standIns := pick(d, 1+d.IntN(2), []operators.Operator{d.longhorn(), d.postgres(), d.kubeVirt(), d.rook()})
+	longhorn, postgres, kubeVirt := d.longhorn(), d.postgres(), d.kubeVirt()
+	standIns := pick(d, 1+d.IntN(2), []operators.Operator{longhorn, postgres, kubeVirt, d.rook()})
 	c.Parts = pick(d, 2+d.IntN(3), []Part{
 		Web(d.node(), d.node(), d.node()),
 		Sidecars(d.node(), d.node()),
@@ -31,33 +32,22 @@ func Draw(seed uint64) Cluster {
 		LocalVolumes(d.distinct(2)...),
 		Job(d.node(), d.time(2000, 8000), pick(d, 1, []int32{0, 0, 6})[0]),
 	})
-	if d.IntN(5) == 0 {
-		if plain := d.IntN(2) == 0; plain {
-			c.Parts = append(c.Parts, pick(d, 1, []Part{ClosedBudget(d.node(), d.node()), BarePod(d.node()), EmptyDirData(d.node())})...)
-		} else {
-			standIns[0] = immovable(standIns[0])
+	if seed%6 == 3 {
+		longhorn.Volumes = []operators.Volume{{Name: "only-copy", User: d.node(), Replicas: d.distinct(1)}}
+		postgres.Nodes = d.distinct(1)
+		kubeVirt.VMs = []operators.VM{{Name: "immovable", Node: d.node(), Unmigratable: true}}
+		obstacles := []Part{
+			ClosedBudget(d.node(), d.node()), Operator(longhorn), EmptyDirData(d.node()), Operator(kubeVirt), BarePod(d.node()), Operator(postgres),
+		}
+		obstacle := obstacles[seed/6%uint64(len(obstacles))]
+		if c.Parts = append(c.Parts, obstacle); obstacle.operator != nil {
+			return c
 		}
 	}
 	for _, operator := range standIns {
 		c.Parts = append(c.Parts, Operator(operator))
 	}
 	return c
-}
-
-// immovable returns the operator with something that it will never let go.
-func immovable(operator operators.Operator) operators.Operator {
-	switch o := operator.(type) {
-	case operators.Longhorn:
-		o.Volumes[0].Replicas = o.Volumes[0].Replicas[:1]
-		return o
-	case operators.CloudNativePG:
-		o.Nodes = o.Nodes[:1]
-		return o
-	case operators.KubeVirt:
-		o.VMs[0].Unmigratable = true
-		return o
-	}
-	return operator
 }
 
 type dice struct {

@@ -252,3 +252,29 @@ func TestExcessThatNoWatchDeliveredIsCaught(t *testing.T) {
 	s.uncordon("n-2", "n-1")
 	s.equal("excesses", s.report().Excesses, []witness.Excess{{Budget: anyNodes(1), Down: []string{"n-1", "n-2"}}})
 }
+
+func TestOnlyDisruptionsExcusesAPodThatFailsByItself(t *testing.T) {
+	s := newScene(t, workload.PDB("web", "0"))
+	s.placeWeb("n-1", "n-2")
+	s.must(workload.Settle(s.Context(), s.plane.Client))
+	var err error
+	s.witness, err = witness.Start(s.Context(), s.plane.Client, witness.Options{OnlyDisruptions: true})
+	s.must(err)
+	s.kubectl("annotate", "pod", "web-1", machine.PodNeverReady+"=true")
+	s.must(workload.Settle(s.Context(), s.plane.Client))
+	s.must(machine.PowerOff(s.Context(), s.plane.Client, "n-2"))
+
+	s.equal("shortfalls", s.report().Shortfalls, []witness.Shortfall{{Budget: "default/web", Pod: "default/web-2", Healthy: 0, Minimum: 2}})
+}
+
+func TestNodeIsDownOnceItsKubeletStops(t *testing.T) {
+	s := newScene(t, workload.DaemonSet("agent", workload.Pod{}))
+	s.placeWeb("n-1")
+	s.watch(anyNodes(1))
+	s.must(machine.StopKubelet(s.Context(), s.plane.Client, "n-1"))
+	s.cordon("n-2")
+
+	report := s.report()
+	s.equal("excesses", report.Excesses, []witness.Excess{{Budget: anyNodes(1), Down: []string{"n-1", "n-2"}}})
+	s.equal("undrained", report.Undrained, []witness.Eviction{{Pod: "default/web-1", Node: "n-1"}})
+}
