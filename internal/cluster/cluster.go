@@ -29,6 +29,8 @@ type Cluster struct {
 	Dynamic dynamic.Interface
 	// Host is the server's address, without any credentials.
 	Host string
+	// Config is how the server is reached. It holds credentials.
+	Config *rest.Config
 }
 
 // Connect prepares a connection. It sends nothing.
@@ -38,7 +40,7 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	config.WarningHandler = rest.NoWarnings{}
 	// It would cut every watch; each call has a deadline of its own.
 	config.Timeout = 0
-	c := &Cluster{Host: credential.Host(config)}
+	c := &Cluster{Host: credential.Host(config), Config: config}
 	transport, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("kubeconfig for %s: %w; check its certificates and credentials", c.Host, err)
