@@ -15,7 +15,6 @@ import (
 	"poolwright.dev/poolwright/internal/report"
 	"poolwright.dev/poolwright/internal/rollout"
 	"poolwright.dev/poolwright/internal/runner"
-	"poolwright.dev/poolwright/internal/view"
 )
 
 func (a *app) rollCommand() *cobra.Command {
@@ -109,6 +108,14 @@ func (a *app) foresee(ctx context.Context, flags *rollFlags, pools []string) ([]
 		return nil, err
 	}
 	for _, r := range rollings {
+		for i := range r.job.Spec.Targets {
+			if target := &r.job.Spec.Targets[i]; target.Policy.MaxSurge.Amount > 0 && !target.CanSurge {
+				a.warn("maxSurge has no effect on %s, where no node can be added ahead of an update", target.Name)
+			}
+		}
+		if covered := len(r.Covered); covered > 0 && r.State != nil {
+			a.warn("leaving out %s that this command has just rolled; --again rolls every node", report.Count(covered, "node"))
+		}
 		if r.forecast, err = r.Forecast(ctx, flags.assumed, flags.dryRun || flags.report != ""); err != nil {
 			return nil, fmt.Errorf("forecasting %s: %w", r.job.Title, err)
 		}
@@ -129,19 +136,7 @@ func (a *app) approve(flags *rollFlags, r *rolling) error {
 	for _, blocker := range r.forecast.Blockers[:min(len(r.forecast.Blockers), 5)] {
 		a.warn("%s will be left: %s", report.Names(blocker.Nodes), blocker.Message)
 	}
-	for i := range r.job.Spec.Targets {
-		if target := &r.job.Spec.Targets[i]; target.Policy.MaxSurge.Amount > 0 && !target.CanSurge {
-			a.warn("maxSurge has no effect on %s, whose nodes can only be updated in place", target.Name)
-		}
-	}
-	// Only these nodes are approved, whatever joins or ends after the question.
-	resumes := r.Resumes
-	r.job.Choose = func(*view.View) ([]rollout.Member, error) {
-		if resumes {
-			return nil, errors.New("the rollout that was to be resumed has ended meanwhile; run the command again to see what is left")
-		}
-		return members, nil
-	}
+	r.Confine(&r.job, r.At)
 	return a.confirm(flags.yes, report.Clean(fmt.Sprintf("Roll %s on cluster %s", report.Count(len(names), "node"), r.cluster)))
 }
 

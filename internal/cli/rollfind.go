@@ -50,7 +50,7 @@ func (a *app) poolRollouts(ctx context.Context, flags *rollFlags, names []string
 	}
 	jobs, err := a.engine().RollJobs(ctx, flags.pools, engine.RollOptions{
 		Nodes: flags.nodes, IncludeCurrent: flags.includeCurrent, Reload: flags.reload,
-		IncludeCordoned: flags.includeCordoned, Again: flags.again, Override: flags.override,
+		IncludeCordoned: flags.includeCordoned, Again: flags.again, Resumption: flags.resumption(), Override: flags.override,
 	})
 	for _, job := range jobs {
 		if job.Contested != "" && !flags.dryRun {
@@ -67,7 +67,7 @@ func (a *app) poolRollouts(ctx context.Context, flags *rollFlags, names []string
 func (a *app) commandRollout(flags *rollFlags) (r *rolling, err error) {
 	asked := engine.CommandRollout{
 		Selector: flags.selector, Nodes: flags.nodes, Command: flags.exec, Expect: rollout.Expectation(flags.expect),
-		Policy: &v1alpha1.RolloutPolicy{}, IncludeCordoned: flags.includeCordoned, Again: flags.again,
+		Policy: &v1alpha1.RolloutPolicy{}, IncludeCordoned: flags.includeCordoned, Again: flags.again, Resumption: flags.resumption(),
 	}
 	flags.override(asked.Policy)
 	r = &rolling{operation: "run the command on"}

@@ -19,6 +19,7 @@ import (
 	"poolwright.dev/poolwright/internal/manifest"
 	"poolwright.dev/poolwright/internal/report"
 	"poolwright.dev/poolwright/internal/rollout"
+	"poolwright.dev/poolwright/internal/runner"
 )
 
 var expectations = []string{string(rollout.ExpectReboot), string(rollout.ExpectReplace), string(rollout.ExpectExit)}
@@ -28,7 +29,7 @@ type rollFlags struct {
 	selector, exec, expect            string
 	nodes                             []string
 	pick, includeCurrent, reload      bool
-	includeCordoned, again            bool
+	includeCordoned, again, resume    bool
 	policyFile                        string
 	maxUnavailable, maxSurge          *intstr.IntOrString
 	drainTimeout, updateTimeout       *time.Duration
@@ -60,7 +61,8 @@ func (a *app) addRollFlags(cmd *cobra.Command, f *rollFlags) {
 	flags.BoolVar(&f.includeCurrent, "include-current", false, "also roll a pool's nodes that are up to date")
 	flags.BoolVar(&f.includeCordoned, "include-cordoned", false, "also roll nodes that someone else cordoned; they stay cordoned")
 	flags.BoolVar(&f.reload, "reload", false, "reload classic IBM workers instead of updating them")
-	flags.BoolVar(&f.again, "again", false, "start anew though the same rollout finished in the last 12 hours")
+	flags.BoolVar(&f.again, "again", false, "roll every node anew, though the same rollout is unfinished or has just finished")
+	flags.BoolVar(&f.resume, "resume", false, "resume the unfinished rollout, though it stopped over 72 hours ago")
 
 	flags.StringVar(&f.policyFile, "policy", "", "`FILE` of rollout settings, in place of a Pool's spec.rollout")
 	flags.Var(limitFlag{&f.maxUnavailable}, "max-unavailable", "nodes that may be down at once, such as 2 or 25% (default 20%)")
@@ -99,6 +101,8 @@ func (f *rollFlags) check(cmd *cobra.Command, pools []string) error {
 		{!ofPools && !f.dryRun && strings.TrimSpace(f.exec) == "", "nothing says how to update a node; pass -f FILE, or --selector with --exec, or forecast with --dry-run"},
 		{!ofPools && !f.dryRun && f.selector == "" && len(f.nodes) == 0 && !f.pick, "no nodes are chosen; pass --selector, --node or --pick (--selector kubernetes.io/hostname is all of them)"},
 		{f.expect != "" && !slices.Contains(expectations, f.expect), fmt.Sprintf("--expect %q is unknown; use reboot, replace or exit", f.expect)},
+		{f.again && f.resume, "--again starts anew, and --resume goes on; use one"},
+		{f.resume && f.snapshot != "", "a snapshot holds no rollout to resume; leave out --resume"},
 		{f.pick && len(f.nodes) > 0, "--pick and --node are two ways to choose nodes; use one"},
 		{cmd.Flags().Changed("node") && (len(f.nodes) == 0 || slices.Contains(f.nodes, "")), "--node is empty; name a node, or leave it out"},
 		{len(readers) > 1, "stdin can be read only once; name a file for all but one of -f, --policy and --snapshot"},
@@ -140,6 +144,16 @@ func (f *rollFlags) override(policy *v1alpha1.RolloutPolicy) {
 	policy.DeleteEmptyDirData = policy.DeleteEmptyDirData || f.emptyDir
 	policy.DeleteUnmanagedPods = policy.DeleteUnmanagedPods || f.unmanaged
 	policy.DeleteLocalVolumes = policy.DeleteLocalVolumes || f.localVolumes
+}
+
+func (f *rollFlags) resumption() runner.Resumption {
+	switch {
+	case f.again:
+		return runner.ResumeNever
+	case f.resume:
+		return runner.ResumeOnly
+	}
+	return runner.ResumeRecent
 }
 
 // limitFlag is a number or a percentage of nodes, which stays nil unless it is given.

@@ -20,10 +20,10 @@ func (a *app) rolloutCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "rollout",
 		Short:   "Show or steer a rollout, whether or not its runner lives",
-		Example: a.examples("rollout status", "rollout pause", "rollout skip node-7"),
+		Example: a.examples("rollout status", "rollout pause", "rollout skip node-7", "rollout retry node-3"),
 	}
 	requireSubcommand(cmd)
-	cmd.AddCommand(a.rolloutStatusCommand(), a.pauseCommand(true), a.pauseCommand(false), a.skipCommand(), a.abortCommand())
+	cmd.AddCommand(a.rolloutStatusCommand(), a.pauseCommand(true), a.pauseCommand(false), a.skipCommand(), a.retryCommand(), a.abortCommand())
 	return cmd
 }
 
@@ -31,20 +31,52 @@ func (a *app) rolloutCommand() *cobra.Command {
 type steered struct {
 	*runner.Record
 	connection *cluster.Cluster
-	cluster    string
 }
 
-func (a *app) findRollout(ctx context.Context, id ...string) (*steered, error) {
-	c, name, err := a.currentCluster()
+// addClusterFlags lets pools name the cluster, as they do for roll.
+func (a *app) addClusterFlags(cmd *cobra.Command, source *poolSource) {
+	a.addPoolFlags(cmd, source)
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+}
+
+// listRollouts returns the records of the pools' cluster, or else of the one that the connection flags choose.
+func (a *app) listRollouts(ctx context.Context, source *poolSource) (c *cluster.Cluster, records []*runner.Record, err error) {
+	if source.given() {
+		c, err = a.clusterOfPools(ctx, source)
+	} else {
+		c, _, err = a.currentCluster()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	records, err = runner.Records(ctx, c)
+	return c, records, err
+}
+
+func (a *app) clusterOfPools(ctx context.Context, source *poolSource) (*cluster.Cluster, error) {
+	pools, err := a.gatherPools(ctx, source, nil)
 	if err != nil {
 		return nil, err
 	}
-	records, err := runner.Records(ctx, c)
+	return a.engine().ClusterOf(ctx, pools)
+}
+
+// findRollout returns a rollout that can be shown and steered. A damaged one does not get in the way of another.
+func (a *app) findRollout(ctx context.Context, source *poolSource, id ...string) (*steered, error) {
+	c, records, err := a.listRollouts(ctx, source)
 	if err != nil {
 		return nil, err
 	}
-	record, err := runner.Find(records, append(id, "")[0])
-	return &steered{record, c, name}, err
+	prefix := append(id, "")[0]
+	sound := slices.DeleteFunc(slices.Clone(records), func(r *runner.Record) bool { return r.Damaged() != nil })
+	if prefix == "" && slices.ContainsFunc(sound, (*runner.Record).Open) {
+		records = sound
+	}
+	record, err := runner.Find(records, prefix)
+	if err != nil {
+		return nil, err
+	}
+	return &steered{record, c}, record.Damaged()
 }
 
 func (a *app) pauseCommand(pause bool) *cobra.Command {
@@ -52,13 +84,15 @@ func (a *app) pauseCommand(pause bool) *cobra.Command {
 	if pause {
 		cmd.Use, cmd.Short = "pause [ID]", "Start no further node; those in flight finish"
 	}
+	var source poolSource
+	a.addClusterFlags(cmd, &source)
 	cmd.RunE = func(cmd *cobra.Command, id []string) error {
-		s, err := a.findRollout(cmd.Context(), id...)
+		s, err := a.findRollout(cmd.Context(), &source, id...)
 		if err != nil {
 			return err
 		}
 		record, err := runner.Steer(cmd.Context(), s.connection, s.ID, func(r *runner.Record) error {
-			r.Steering.Paused = pause
+			r.Pause(pause, time.Now())
 			return nil
 		})
 		switch {
@@ -81,43 +115,67 @@ func (a *app) printSteered(record *runner.Record, what string) {
 }
 
 func (a *app) skipCommand() *cobra.Command {
-	var id string
+	cmd := &cobra.Command{Use: "skip NODE...", Short: "Leave nodes out of a rollout; a failed one stays cordoned"}
+	return a.steerNodes(cmd, (*runner.Record).Skip, func(_ *runner.Record, nodes string) string { return "skips " + nodes })
+}
+
+func (a *app) retryCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "skip NODE...",
-		Short: "Leave nodes out of a rollout; a failed one stays cordoned",
-		RunE: func(cmd *cobra.Command, nodes []string) error {
-			if len(nodes) == 0 {
-				return errors.New("no node is named; rollout status lists them")
-			}
-			s, err := a.findRollout(cmd.Context(), id)
-			if err != nil {
-				return err
-			}
-			record, err := runner.Steer(cmd.Context(), s.connection, s.ID, func(r *runner.Record) error { return r.Skip(nodes) })
-			if err == nil {
-				a.printSteered(record, "skips "+report.Names(nodes))
-			}
+		Use:   "retry NODE...",
+		Short: "Let a command whose outcome is unknown run again",
+		Long: "Let a command whose outcome is unknown run again. That happens when a runner dies during the command, and the\n" +
+			"next is on another machine. Make sure first that the command no longer runs.",
+	}
+	return a.steerNodes(cmd, (*runner.Record).Retry, func(record *runner.Record, nodes string) string {
+		if record.Attended(time.Now()) {
+			return "tries " + nodes + " again"
+		}
+		return "will try " + nodes + " again; run its command again"
+	})
+}
+
+// steerNodes completes a subcommand that asks something of some of a rollout's nodes.
+func (a *app) steerNodes(cmd *cobra.Command, ask func(*runner.Record, []string) error, answer func(*runner.Record, string) string) *cobra.Command {
+	var id string
+	var source poolSource
+	cmd.RunE = func(cmd *cobra.Command, nodes []string) error {
+		if len(nodes) == 0 {
+			return errors.New("no node is named; rollout status lists them")
+		}
+		s, err := a.findRollout(cmd.Context(), &source, id)
+		if err != nil {
 			return err
-		},
+		}
+		record, err := runner.Steer(cmd.Context(), s.connection, s.ID, func(r *runner.Record) error { return ask(r, nodes) })
+		if err == nil {
+			a.printSteered(record, answer(record, report.Names(nodes)))
+		}
+		return err
 	}
 	cmd.Flags().StringVar(&id, "id", "", "the rollout's `ID`, where several are unfinished")
+	a.addClusterFlags(cmd, &source)
 	return cmd
 }
 
 func (a *app) abortCommand() *cobra.Command {
 	var timeout time.Duration
+	var source poolSource
 	cmd := &cobra.Command{
 		Use:   "abort [ID]",
 		Short: "End a rollout for good, and give back the nodes that are not updating yet",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, id []string) error {
-			s, err := a.findRollout(cmd.Context(), id...)
+			c, records, err := a.listRollouts(cmd.Context(), &source)
+			if err != nil {
+				return err
+			}
+			found, err := runner.Find(records, append(id, "")[0])
 			if err != nil {
 				return err
 			}
 			var record *runner.Record
 			err = a.work(cmd.Context(), timeout, func(ctx context.Context, sink progress.Sink) (err error) {
-				record, err = runner.Abort(ctx, s.connection, s.ID, sink)
+				record, err = runner.Abort(ctx, c, found.ID, sink)
 				return err
 			})
 			if err == nil {
@@ -129,6 +187,7 @@ func (a *app) abortCommand() *cobra.Command {
 	// Stopping needs no confirmation, but scripts pass the flag to everything that changes something.
 	addYesFlag(cmd, new(bool))
 	must(cmd.Flags().MarkHidden("yes"))
+	a.addClusterFlags(cmd, &source)
 	addTimeoutFlag(cmd, &timeout)
 	return cmd
 }
@@ -142,6 +201,6 @@ func (a *app) printAborted(record *runner.Record) {
 		if record.Open() && m.Phase.InFlight() {
 			advice = "is seen through by its runner"
 		}
-		fmt.Fprintln(a.Out, report.Clean(fmt.Sprintf("  %s (%s) %s", m.Name, m.Phase, advice)))
+		fmt.Fprintln(a.Out, report.Clean(fmt.Sprintf("  %s (%s) %s", m.Name, runner.PhaseOf(m), advice)))
 	}
 }

@@ -19,11 +19,15 @@ type rollOutcome struct {
 	Earlier  bool      `json:"earlier,omitempty"`
 	Finished time.Time `json:"finished,omitzero"`
 	// Until is when the next window opens.
-	Until     time.Time         `json:"until,omitzero"`
-	Duration  forecast.Seconds  `json:"durationSeconds"`
-	Evictions int               `json:"evictions"`
-	Nodes     []nodeState       `json:"nodes"`
-	Blockers  []rollout.Blocker `json:"blockers"`
+	Until time.Time `json:"until,omitzero"`
+	// Rolled counts the nodes that this run has finished, and RolledEarlier those that earlier runs had.
+	Rolled        int               `json:"rolled"`
+	RolledEarlier int               `json:"rolledEarlier"`
+	Duration      forecast.Seconds  `json:"durationSeconds"`
+	Evictions     int               `json:"evictions"`
+	Nodes         []nodeState       `json:"nodes"`
+	Blockers      []rollout.Blocker `json:"blockers"`
+	Losses        []rollout.Loss    `json:"losses"`
 
 	record   *runner.Record
 	timedOut bool
@@ -31,21 +35,23 @@ type rollOutcome struct {
 
 // nodeState is one member of a rollout, in the form of -o json.
 type nodeState struct {
-	Name      string        `json:"name"`
-	Phase     rollout.Phase `json:"phase"`
-	Message   string        `json:"message,omitempty"`
-	Waiting   string        `json:"waiting,omitempty"`
-	Started   time.Time     `json:"started,omitzero"`
-	Ended     time.Time     `json:"ended,omitzero"`
-	Evictions int           `json:"evictions"`
-	Successor string        `json:"successor,omitempty"`
+	Name  string        `json:"name"`
+	Phase rollout.Phase `json:"phase"`
+	// Unknown is set on a failed node whose command may have succeeded, or may still run.
+	Unknown   bool      `json:"unknown,omitempty"`
+	Message   string    `json:"message,omitempty"`
+	Waiting   string    `json:"waiting,omitempty"`
+	Started   time.Time `json:"started,omitzero"`
+	Ended     time.Time `json:"ended,omitzero"`
+	Evictions int       `json:"evictions"`
+	Successor string    `json:"successor,omitempty"`
 }
 
 func nodeStatesOf(record *runner.Record) []nodeState {
 	states := make([]nodeState, len(record.Members))
 	for i := range record.Members {
 		m := &record.Members[i]
-		states[i] = nodeState{m.Name, m.Phase, m.Message, record.Waits[m.Name], m.Started, m.Ended, m.Evictions, m.Successor}
+		states[i] = nodeState{m.Name, m.Phase, runner.OutcomeUnknown(m), m.Message, record.Waits[m.Name], m.Started, m.Ended, m.Evictions, m.Successor}
 	}
 	return states
 }
@@ -55,10 +61,34 @@ func outcomeOf(cluster string, result *runner.Result, actual *forecast.Result, t
 	if record == nil {
 		record = &runner.Record{}
 	}
-	return rollOutcome{
+	o := rollOutcome{
 		Cluster: cluster, ID: record.ID, Outcome: result.Outcome, Earlier: result.Earlier, Finished: record.Finished, Until: result.Until,
-		Duration: actual.Duration, Evictions: actual.Evictions, Nodes: nodeStatesOf(record), Blockers: actual.Blockers,
+		Duration: actual.Duration, Evictions: actual.Evictions, Nodes: nodeStatesOf(record), Blockers: actual.Blockers, Losses: lossesOf(record),
 		record: record, timedOut: timedOut,
+	}
+	for _, name := range record.Named(rollout.Done) {
+		if result.Rolled[name] {
+			o.Rolled++
+		} else {
+			o.RolledEarlier++
+		}
+	}
+	return o
+}
+
+func lossesOf(record *runner.Record) []rollout.Loss {
+	return append([]rollout.Loss{}, rollout.LossesOf(record.Members)...)
+}
+
+// printLosses shortens a long list unless all are asked for.
+func (a *app) printLosses(losses []rollout.Loss, all bool) {
+	const shown = 20
+	for i, loss := range losses {
+		if i == shown && !all {
+			fmt.Fprintf(a.Out, "and %d more; rollout status -o wide lists them\n", len(losses)-shown)
+			return
+		}
+		fmt.Fprintln(a.Out, styleOf(a.Out).Bad("Lost:"), report.Clean(loss.Node+": "+loss.Message))
 	}
 }
 
@@ -70,8 +100,14 @@ func (a *app) printOutcome(output report.Format, o rollOutcome) error {
 	if len(o.Blockers) > 0 {
 		writeBlockers(a.Out, style, o.Blockers, output == report.Wide)
 	}
+	if !o.Earlier {
+		a.printLosses(o.Losses, output == report.Wide)
+	}
 	for _, node := range o.Nodes {
-		if node.Phase == rollout.Failed {
+		switch {
+		case node.Unknown:
+			fmt.Fprintln(a.Out, style.Bad("Unknown:"), report.Clean(node.Name+": "+node.Message))
+		case node.Phase == rollout.Failed:
 			fmt.Fprintln(a.Out, style.Bad("Failed:"), report.Clean(node.Name+": "+node.Message))
 		}
 	}
@@ -81,13 +117,19 @@ func (a *app) printOutcome(output report.Format, o rollOutcome) error {
 	if skipped := o.record.Named(rollout.Skipped); len(skipped) > 0 && !o.Earlier {
 		fmt.Fprintln(a.Out, "Skipped:", report.Clean(report.Names(skipped)))
 	}
+	if o.RolledEarlier > 0 && !o.Earlier {
+		fmt.Fprintf(a.Out, "Earlier runs, from %s on, rolled %s.\n", report.Moment(o.record.Began.Local()), report.Count(o.RolledEarlier, "node"))
+	}
 	fmt.Fprintln(a.Out, report.Clean(o.sentence()))
 	return nil
 }
 
 func (o rollOutcome) sentence() string {
-	done := len(o.record.Named(rollout.Done))
-	rolled := fmt.Sprintf("Rolled %d of %s on cluster %s", done, report.Count(len(o.Nodes), "node"), o.Cluster)
+	noun := "node"
+	if o.RolledEarlier > 0 {
+		noun = "remaining node"
+	}
+	rolled := fmt.Sprintf("Rolled %d of %s on cluster %s", o.Rolled, report.Count(len(o.Nodes)-o.RolledEarlier, noun), o.Cluster)
 	switch {
 	case o.Earlier:
 		return fmt.Sprintf("This rollout finished at %s; pass --again to roll its nodes anew.", report.Moment(o.Finished.Local()))

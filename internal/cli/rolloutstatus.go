@@ -31,12 +31,16 @@ type rolloutStatus struct {
 	Budgets     []runner.Use      `json:"budgets"`
 	Nodes       []nodeState       `json:"nodes"`
 	Blockers    []rollout.Blocker `json:"blockers"`
+	Losses      []rollout.Loss    `json:"losses"`
+	// Shortened is set when the record was too large to keep every message, blocker and loss.
+	Shortened bool `json:"shortened,omitempty"`
 }
 
 func statusOf(r *runner.Record, now time.Time) rolloutStatus {
 	s := rolloutStatus{
 		ID: r.ID, Title: r.Title, State: "unattended", Began: r.Began, Finished: r.Finished, Runner: r.Runner, Seen: r.Seen,
 		Budgets: append([]runner.Use{}, r.Budgets...), Nodes: nodeStatesOf(r), Blockers: []rollout.Blocker{},
+		Losses: lossesOf(r), Shortened: r.Shortened > 0,
 	}
 	switch {
 	case r.Verdict != nil:
@@ -52,12 +56,13 @@ func statusOf(r *runner.Record, now time.Time) rolloutStatus {
 
 func (a *app) rolloutStatusCommand() *cobra.Command {
 	var output report.Format
+	var source poolSource
 	cmd := &cobra.Command{
 		Use:   "status [ID]",
 		Short: "Show the unfinished rollout, or else the latest",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, id []string) error {
-			s, err := a.findRollout(cmd.Context(), id...)
+			s, err := a.findRollout(cmd.Context(), &source, id...)
 			if err != nil {
 				return err
 			}
@@ -71,9 +76,14 @@ func (a *app) rolloutStatusCommand() *cobra.Command {
 				fmt.Fprintln(a.Out)
 				writeBlockers(a.Out, styleOf(a.Out), status.Blockers, output == report.Wide)
 			}
+			a.printLosses(status.Losses, output == report.Wide)
+			if status.Shortened {
+				a.warn("the record was shortened to fit its ConfigMap; the rollout's command with --dry-run lists every blocker")
+			}
 			return nil
 		},
 	}
+	a.addClusterFlags(cmd, &source)
 	addOutputFlag(cmd, &output)
 	return cmd
 }
@@ -84,6 +94,8 @@ func (a *app) printRolloutHead(r *runner.Record, s *rolloutStatus) {
 	switch {
 	case r.Attended(time.Now()):
 		runs = s.Runner
+	case r.Open() && r.Stale(time.Now()):
+		runs = fmt.Sprintf("none since %s; the same command with --resume goes on, and with --again starts anew", report.Moment(s.Seen.Local()))
 	case r.Open():
 		runs = fmt.Sprintf("none since %s; the same command resumes", report.Moment(s.Seen.Local()))
 	}

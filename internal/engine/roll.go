@@ -51,7 +51,10 @@ type CommandRollout struct {
 	Expect   rollout.Expectation
 	Policy   *v1alpha1.RolloutPolicy
 
-	IncludeCordoned, Again bool
+	IncludeCordoned bool
+	// Again and Resumption are those of runner.Job.
+	Again      bool
+	Resumption runner.Resumption
 }
 
 // Job returns the rollout as a job on the cluster of this name.
@@ -79,7 +82,7 @@ func (r CommandRollout) Job(clusterName string) (runner.Job, error) {
 		Spec:     rollout.Spec{Kind: rollout.Update, Targets: []rollout.Target{target}, IncludeCordoned: r.IncludeCordoned},
 		Choose:   func(v *view.View) ([]rollout.Member, error) { return selected(v, selector, nodes) },
 		Updater:  runner.Command{Line: r.Command, Verified: r.Expect == rollout.ExpectReboot || r.Expect == rollout.ExpectReplace},
-		Again:    r.Again,
+		Again:    r.Again, Resumption: r.Resumption,
 	}, nil
 }
 

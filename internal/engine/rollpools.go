@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -30,7 +29,9 @@ type RollOptions struct {
 	// Reload reinstalls machines in place of updating them.
 	Reload          bool
 	IncludeCordoned bool
-	Again           bool
+	// Again and Resumption are those of runner.Job.
+	Again      bool
+	Resumption runner.Resumption
 	// Override, if set, changes each pool's policy, as flags do.
 	Override func(*v1alpha1.RolloutPolicy)
 	// foreseen picks every machine, for the forecast of a change that is yet to outdate them.
@@ -69,6 +70,18 @@ func (e *Engine) RollJobs(ctx context.Context, pools []v1alpha1.Pool, options Ro
 		jobs = append(jobs, job)
 	}
 	return jobs, nil
+}
+
+// ClusterOf connects to the one cluster that the pools are in, which holds their rollouts' records.
+func (e *Engine) ClusterOf(ctx context.Context, pools []v1alpha1.Pool) (*cluster.Cluster, error) {
+	sites, err := e.connect(ctx, pools)
+	if err != nil {
+		return nil, err
+	}
+	if len(sites) != 1 {
+		return nil, fmt.Errorf("the pools are in %d clusters, and a rollout is of one; pass only the files of that one", len(sites))
+	}
+	return sites[0].kube, nil
 }
 
 func (e *Engine) rollJob(ctx context.Context, s *site, options RollOptions) (PoolJob, error) {
@@ -114,15 +127,12 @@ func (e *Engine) rollJobOf(ctx context.Context, s *site, all []*pool.Observed, o
 	if err != nil {
 		return PoolJob{}, err
 	}
-	behind, err := choice.fellBehind(ctx, s.kube, updates.Fleet)
-	if err != nil {
-		return PoolJob{}, err
-	}
 	job := runner.Job{
 		Title:    fmt.Sprintf("rolling %s on %s", namesOf(choice.pools), s.Name),
 		Identity: fmt.Sprintf("%s %q %t %s", updates.Operation, options.Nodes, choice.IncludeCurrent, identityOf(s, choice.pools)) + updates.Identity,
 		Spec:     rollout.Spec{Kind: rollout.Update, Targets: targets, IncludeCordoned: options.IncludeCordoned},
-		Choose:   choice.members, Updater: updates.Updater, Fleet: updates.Fleet, PollEvery: e.fleetPoll(all), Again: options.Again || behind,
+		Choose:   choice.members, Updater: updates.Updater, Fleet: updates.Fleet, PollEvery: e.fleetPoll(all),
+		Again: options.Again, Resumption: options.Resumption,
 	}
 	return PoolJob{Info: s.Info, Cluster: s.kube, Job: job, Operation: updates.Operation, Warnings: warnings}, nil
 }
@@ -224,7 +234,7 @@ func (c machineChoice) picks(outdated bool, names ...string) bool {
 	return outdated || c.IncludeCurrent || c.foreseen
 }
 
-// members checks the picked names only now, for a new rollout: on resuming, some are rightly gone.
+// members checks the picked names only now, as on resuming some are rightly gone.
 func (c machineChoice) members(v *view.View) ([]rollout.Member, error) {
 	var members []rollout.Member
 	unknown := slices.Clone(c.Nodes)
@@ -246,35 +256,4 @@ func (c machineChoice) members(v *view.View) ([]rollout.Member, error) {
 	}
 	slices.SortFunc(members, func(a, b rollout.Member) int { return cmp.Compare(a.Name, b.Name) })
 	return members, nil
-}
-
-// fellBehind reports whether a picked machine is outdated though nobody skipped it. A rollout that
-// has just finished then aimed at an older version. The version is no part of a job's identity,
-// since a patch that comes out during a long rollout must not keep that from resuming.
-func (c machineChoice) fellBehind(ctx context.Context, kube *cluster.Cluster, fleet runner.Fleet) (bool, error) {
-	records, err := runner.Records(ctx, kube)
-	if len(records) == 0 {
-		if apierrors.IsForbidden(err) {
-			err = nil
-		}
-		return false, err
-	}
-	machines, err := fleet.Machines(ctx)
-	if err != nil {
-		return false, err
-	}
-	outdated := map[string]bool{}
-	for _, machine := range machines {
-		outdated[machine.ID] = machine.Outdated
-	}
-	for _, record := range records {
-		for _, member := range record.Members {
-			if member.Phase == rollout.Skipped && slices.Contains(record.Steering.Skip, member.Name) {
-				delete(outdated, member.Machine)
-			}
-		}
-	}
-	return slices.ContainsFunc(c.pools, func(observed *pool.Observed) bool {
-		return slices.ContainsFunc(observed.Machines, func(m pool.Machine) bool { return outdated[m.ID] && c.picks(true, m.ID, m.Name, m.Address) })
-	}), nil
 }

@@ -62,6 +62,10 @@ func (r *run) finish(e *effect) error {
 	}
 	r.state.Finish(&e.action, e.err, time.Now())
 	switch {
+	case errors.Is(e.err, rollout.ErrWebhookDenied):
+		// Operators refuse an eviction while they move the pod themselves, with any status and in any words.
+	case errors.Is(e.err, rollout.ErrOutcomeUnknown):
+		r.sink.Note(fmt.Sprintf("%s: %v", e.member.Name, e.err))
 	case errors.Is(e.err, rollout.ErrNotDrained):
 		r.sink.Note(fmt.Sprintf("%s: not updated yet: %v", e.member.Name, e.err))
 	case e.cancel == nil && lacksRights(e.err):
@@ -134,7 +138,13 @@ func (r *run) call(ctx context.Context, a *rollout.Action) error {
 	case rollout.SetMarks:
 		return r.setMarks(ctx, a)
 	case rollout.Evict:
-		return r.cluster.Evict(ctx, a.Pod)
+		return markDenial(r.cluster.Evict(ctx, a.Pod))
+	case rollout.ProbeEviction:
+		return markDenial(r.cluster.ProbeEviction(ctx, a.Pod))
+	case rollout.ReadHeartbeat:
+		var err error
+		a.Heartbeat, err = r.cluster.Heartbeat(ctx, a.Node.Name)
+		return err
 	case rollout.DeletePod:
 		return r.cluster.DeletePod(ctx, a.Pod)
 	case rollout.Detach:
@@ -145,10 +155,23 @@ func (r *run) call(ctx context.Context, a *rollout.Action) error {
 		return r.cluster.DeleteNode(ctx, a.Node)
 	case rollout.PauseCheck, rollout.ResumeCheck:
 		return r.cluster.PauseHealthCheck(ctx, a.Check, a.Verb == rollout.PauseCheck)
-	case rollout.UpdateNode, rollout.RunHook, rollout.Grow, rollout.ProbeEviction, rollout.ReadHeartbeat:
+	case rollout.UpdateNode, rollout.RunHook, rollout.Grow:
 	}
 	return fmt.Errorf("action %d is no call", a.Verb)
 }
+
+// markDenial tells a webhook's refusal of an eviction from a disruption budget's.
+func markDenial(err error) error {
+	if cluster.DeniedByWebhook(err) {
+		return webhookDenial{err}
+	}
+	return err
+}
+
+// webhookDenial keeps the server's own words, which name the webhook.
+type webhookDenial struct{ error }
+
+func (d webhookDenial) Unwrap() []error { return []error{rollout.ErrWebhookDenied, d.error} }
 
 func (r *run) setMarks(ctx context.Context, a *rollout.Action) error {
 	err := r.cluster.SetMarks(ctx, a.Node, a.Marks)
@@ -192,14 +215,33 @@ func (r *run) requestFor(e *effect) Request {
 	a := &e.action
 	request := Request{
 		Member: e.member, Node: e.member.Name, Cluster: r.cluster.Host,
-		Key:     fmt.Sprintf("%s-%s/%s-%d-%s", r.record.Began.UTC().Format("20060102-150405.000"), r.record.ID, e.member.Name, e.member.Try, a.Step),
+		Key:     keyOf(r.record, &e.member, a.Step),
 		Resumed: a.Resumed, Evident: a.Evident, Note: r.sink.Note,
-		Confirm: func(ctx context.Context) error { return r.confirm(ctx, a) },
+		Confirm:    func(ctx context.Context) error { return r.confirm(ctx, a) },
+		connection: r.cluster.Config, begunHere: e.member.Running == r.state.Host,
 	}
 	if a.Node != nil {
-		request.Node = a.Node.Name
+		request.Node, request.Address, request.ProviderID, request.Pool = a.Node.Name, a.Node.Address, a.Node.ProviderID, poolOf(a.Node)
+	}
+	if r.job.Fleet != nil {
+		request.Pool = r.job.Spec.Targets[e.member.Target].Name
 	}
 	return request
+}
+
+// poolLabels are those in which installers and clouds name a node's pool.
+var poolLabels = []string{
+	"poolwright.dev/pool", "ibm-cloud.kubernetes.io/worker-pool-name", "hypershift.openshift.io/nodePool", "cloud.ionos.com/nodepool-name",
+	"karpenter.sh/nodepool", "eks.amazonaws.com/nodegroup", "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool", "pool",
+}
+
+func poolOf(node *view.Node) string {
+	for _, label := range poolLabels {
+		if name := node.Labels[label]; name != "" {
+			return name
+		}
+	}
+	return ""
 }
 
 // confirm is the last check before the destructive call.

@@ -5,47 +5,59 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 
 	"poolwright.dev/poolwright/internal/rollout"
 )
 
 const (
-	// wrapper holds and signs the node's lock, as descriptor 3, and stores the exit status even if we are gone by then.
-	wrapper = `echo "$$ $2" >&3; /bin/sh -c "$1" 3>&-; status=$?; echo $status >"$2"; exit $status`
-	// sshLost is ssh's status when the host goes away under it, as one that reboots does.
+	// wrapper holds and signs the node's lock, as descriptor 3. It notes that the command began, and
+	// stores the exit status even if we are gone by then.
+	wrapper = `echo "$$ $2" >&3; : >"$3"; /bin/sh -c "$1" 3>&-; status=$?; echo $status >"$2"; exit $status`
+	// sshLost is ssh's status when the host goes away under it, as one that reboots does, and when the login fails.
 	sshLost = 255
 )
 
 // Command is an Updater that runs a shell command on this machine.
 type Command struct {
 	Line string
-	// Verified is set when the rollout waits for evidence of the update, so a lost connection proves nothing.
+	// Verified is set when the rollout waits for a reboot or a successor, so a lost connection proves nothing.
 	Verified bool
 	// hook is set for a command that needs no drained node.
 	hook bool
 }
 
-// Update implements Updater. It runs the command at most once for a request's Key on this machine,
-// unless the machine itself went down meanwhile.
+// runsCommands reports whether the job runs anything in this machine's shell.
+func (j *Job) runsCommands() bool {
+	_, runs := j.Updater.(Command)
+	return runs || slices.ContainsFunc(j.Spec.Targets, func(t rollout.Target) bool {
+		return slices.ContainsFunc(slices.Concat(t.Policy.BeforeDrain, t.Policy.AfterUpdate), func(h rollout.Hook) bool { return h.Kind == rollout.Exec })
+	})
+}
+
+// Update implements Updater. It runs the command at most once for a request's Key.
 func (c Command) Update(ctx context.Context, request Request) error {
-	files, err := filesOf(request)
+	files, err := filesOf(request.Key)
 	if err != nil {
 		return err
 	}
-	waited := false
-	held, err := lock(ctx, files.lock, func() {
+	// The lock is the node's, so that no later try or rollout overlaps a command that still runs.
+	locks, err := localFolder("locks")
+	if err != nil {
+		return err
+	}
+	nodeLock, waited := filepath.Join(locks, idOf(request.Cluster+" "+request.Member.Name)), false
+	held, err := lock(ctx, nodeLock, func() {
 		waited = true
 		request.Note("an earlier command for " + request.Member.Name + " still runs; waiting for it")
 	})
 	if err != nil {
-		if ctx.Err() != nil {
-			files.endInherited()
+		if group, signed := files.signer(nodeLock); signed && ctx.Err() != nil {
+			_ = endGroup(group)
 		}
 		return err
 	}
@@ -56,7 +68,12 @@ func (c Command) Update(ctx context.Context, request Request) error {
 		return c.judge(request, status, files.log)
 	case request.Evident:
 		return nil
-	case waited && !c.hook:
+	case request.Resumed && files.begun():
+		return fmt.Errorf("%w: the command began on this machine, and left no exit status; its output is in %s", rollout.ErrOutcomeUnknown, files.log)
+	case request.Resumed && !request.begunHere:
+		return fmt.Errorf("%w: an earlier runner may have begun the command, and this machine has no exit status for it", rollout.ErrOutcomeUnknown)
+	case c.hook:
+	case waited:
 		// The node may have taken pods meanwhile, and what that command did to it is no evidence of this one.
 		return fmt.Errorf("%w: an earlier command has only just ended", rollout.ErrNotDrained)
 	case request.Resumed:
@@ -70,48 +87,26 @@ func (c Command) Update(ctx context.Context, request Request) error {
 	return c.judge(request, status, files.log)
 }
 
-type commandFiles struct{ lock, log, status string }
-
-func filesOf(request Request) (commandFiles, error) {
-	run, step, _ := strings.Cut(request.Key, "/")
-	folder, err := localFolder("commands", run)
-	if err != nil {
-		return commandFiles{}, err
-	}
-	forgetOld(filepath.Dir(folder))
-	locks, err := localFolder("locks")
-	base := filepath.Join(folder, url.PathEscape(step))
-	// The lock is the node's, so that no later try or rollout overlaps a command that still runs.
-	return commandFiles{filepath.Join(locks, idOf(request.Cluster+" "+request.Member.Name)), base + ".log", base + ".status"}, err
-}
-
-func (f commandFiles) outcome() (status int, known bool) {
-	text, err := os.ReadFile(f.status)
-	if err != nil {
-		return 0, false
-	}
-	status, err = strconv.Atoi(strings.TrimSpace(string(text)))
-	return status, err == nil
-}
-
-// endInherited ends the command that holds the lock, if an earlier runner began it for this very step.
-func (f commandFiles) endInherited() {
-	signature, _ := os.ReadFile(f.lock)
-	leader, status, _ := strings.Cut(strings.TrimSuffix(string(signature), "\n"), " ")
-	if group, err := strconv.Atoi(leader); err == nil && group > 1 && status == f.status {
-		_ = endGroup(group)
-	}
-}
-
 func (c Command) run(ctx context.Context, request Request, files commandFiles, held *os.File) (int, error) {
 	log, err := os.OpenFile(files.log, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return 0, err
 	}
 	defer log.Close()
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", wrapper, "poolwright", c.Line, files.status)
-	cmd.Env = append(os.Environ(), "POOLWRIGHT_NODE="+request.Node, "POOLWRIGHT_ZONE="+request.Member.Zone)
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{held}
+	kubeconfig, err := writeKubeconfig(ctx, request.connection)
+	if err != nil {
+		return 0, fmt.Errorf("writing the command's kubeconfig: %w", err)
+	}
+	defer kubeconfig.inUse.Close()
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", wrapper, "poolwright", c.Line, files.status, files.started)
+	cmd.Env = append(os.Environ(),
+		"KUBECONFIG="+kubeconfig.path,
+		"POOLWRIGHT_NODE="+request.Node,
+		"POOLWRIGHT_NODE_ADDRESS="+request.Address,
+		"POOLWRIGHT_PROVIDER_ID="+request.ProviderID,
+		"POOLWRIGHT_POOL="+request.Pool,
+		"POOLWRIGHT_ZONE="+request.Member.Zone)
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{held, kubeconfig.inUse}
 	detach(cmd)
 	cmd.Cancel = func() error { return endGroup(cmd.Process.Pid) }
 	err = cmd.Run()
@@ -125,14 +120,25 @@ func (c Command) run(ctx context.Context, request Request, files commandFiles, h
 }
 
 func (c Command) judge(request Request, status int, log string) error {
-	if status == 0 || status == sshLost && c.Verified {
+	if status == 0 {
 		return nil
+	}
+	lost := status == sshLost && c.Verified
+	if lost {
+		request.Note(fmt.Sprintf("%s: the command exited with status %d, as ssh does when its host goes down or its login fails", request.Member.Name, status))
 	}
 	// The error goes into the record and an Event, which others read. Output may hold a secret.
 	if line := lastLine(log); line != "" {
 		request.Note(request.Member.Name + ": the command's last line: " + line)
 	}
-	return fmt.Errorf("%w with status %d; its output is in %s", rollout.ErrCommandFailed, status, log)
+	if lost {
+		return fmt.Errorf("%w; the command's output is in %s", rollout.ErrConnectionLost, log)
+	}
+	err := fmt.Errorf("%w with status %d; its output is in %s", rollout.ErrCommandFailed, status, log)
+	if status == sshLost && !c.hook {
+		return fmt.Errorf("%w; if that is ssh losing a host that reboots, pass --expect reboot", err)
+	}
+	return err
 }
 
 func lastLine(name string) string {

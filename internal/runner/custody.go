@@ -1,9 +1,11 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -114,12 +116,20 @@ func (r *run) adopt(ctx context.Context) (*Result, error) {
 	now := time.Now()
 	for _, record := range records {
 		// What this runner had begun, or waited for, is not begun again once another has ended it.
-		ours := record.ID == r.job.ID() && (r.state != nil || r.job.aborts || record.Finished.After(r.began))
+		ours := record.ID == r.job.ID() && (r.state != nil || r.job.aborts || record.Finished.After(r.began) && !record.Finished.After(now.Add(clockSkew)))
 		if ours && !record.Open() && record.Verdict != nil {
-			return &Result{Verdict: *record.Verdict, Record: record, Earlier: record.Verdict.Outcome == rollout.Complete}, nil
+			return &Result{Verdict: *record.Verdict, Record: record, Earlier: record.complete(), Rolled: r.rolled}, nil
 		}
 	}
-	outset, err := r.job.Outset(r.watch.View, records, now)
+	job := r.job
+	begunSince := func(record *Record) bool {
+		return record.ID == job.ID() && record.Open() && record.Began.After(r.began) && record.Began.Before(now)
+	}
+	// Whatever was asked, a rollout that this runner has had, or that began while it waited, is the one meant.
+	if r.state != nil || slices.ContainsFunc(records, begunSince) {
+		job.Resumption = ResumeAny
+	}
+	outset, err := job.Outset(r.watch.View, records, now)
 	if err != nil {
 		return nil, err
 	}
@@ -129,19 +139,44 @@ func (r *run) adopt(ctx context.Context) (*Result, error) {
 	record := outset.Record
 	if !outset.Resumes {
 		record = &Record{ID: r.job.ID(), Header: Header{Title: r.job.Title, Kind: r.job.Spec.Kind, Targets: r.job.Spec.TargetNames(), Began: now}}
-		if outset.Record != nil {
+		if record.Covered = outset.Covered; outset.Record != nil {
 			record.version = outset.Record.version
 		}
 	}
 	record.Runner, record.Seen, record.Verdict = r.lease.holder, now, nil
 	record.Members, record.Known = outset.State.Stored(nil)
+	record.ClosedBudgets = outset.State.ClosedBudgets
+	if outset.State.Host, err = r.hostFor(record); err != nil {
+		return nil, err
+	}
 	if err := record.write(ctx, r.cluster); err != nil {
-		return nil, r.classify("writing the rollout's record", err)
+		return nil, cmp.Or(r.unlisted(ctx, err), r.classify("writing the rollout's record", err))
 	}
 	r.record, r.state, r.rival, r.unsaved = record, outset.State, nil, false
 	r.greet(outset)
 	prune(ctx, r.cluster, records)
 	return nil, nil
+}
+
+// hostFor returns the name under which the record knows this machine's memory of its commands.
+func (r *run) hostFor(record *Record) (string, error) {
+	if !r.job.runsCommands() {
+		return idOf(r.lease.holder), nil
+	}
+	return claimCommands(record)
+}
+
+// unlisted returns an error if a record could not be made because of one that no list shows.
+func (r *run) unlisted(ctx context.Context, err error) error {
+	if !apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	id := r.job.ID()
+	m, err := r.cluster.Urgent.CoreV1().ConfigMaps(Namespace).Get(ctx, recordPrefix+id, metav1.GetOptions{})
+	if err == nil && m.Labels[recordLabel] != id {
+		return fmt.Errorf("the record of rollout %s has lost its label; restore it with: kubectl label --overwrite -n %s configmap %s %s=%[1]s", id, Namespace, m.Name, recordLabel)
+	}
+	return nil
 }
 
 // secure makes sure that this runner may act, or says what it waits for.
@@ -172,6 +207,12 @@ func (r *run) reread(ctx context.Context) error {
 }
 
 func (r *run) absorb(stored *Record) {
+	// What this runner knows is better than what is left of a damaged record, unless another has taken that over.
+	if damage := stored.damage.cause; damage != nil && (stored.Runner == r.lease.holder || stored.Runner == "") {
+		r.sink.Note(fmt.Sprintf("warning: the rollout's record is damaged (%v), and is written anew", damage))
+		r.record.version, r.unsaved = stored.version, true
+		return
+	}
 	if r.rival = stored; stored.Runner == r.lease.holder {
 		r.rival, r.record.version, r.record.Steering = nil, stored.version, stored.Steering
 	}
@@ -197,7 +238,7 @@ func (r *run) heartbeatDue(d *rollout.Decision, now time.Time) bool {
 func (r *run) save(ctx context.Context, d *rollout.Decision) (again time.Time, err error) {
 	now, record := time.Now(), *r.record
 	record.Members, record.Known = r.state.Stored(d)
-	record.Seen, record.Verdict = now, d.End
+	record.Seen, record.Verdict, record.ClosedBudgets = now, d.End, r.state.StoredBudgets(d)
 	r.describe(&record, d)
 	if d.End != nil && (d.End.Outcome == rollout.Complete || d.End.Outcome == rollout.Aborted) {
 		record.Finished = now

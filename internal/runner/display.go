@@ -14,6 +14,7 @@ import (
 	"poolwright.dev/poolwright/internal/cluster"
 	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/internal/rollout"
+	"poolwright.dev/poolwright/internal/view"
 )
 
 const (
@@ -37,6 +38,10 @@ type display struct {
 	shownAt time.Time
 	phases  []rollout.Phase
 	waits   map[string]shownWait
+	// losses counts, for each member, those that have been announced.
+	losses []int
+	// rolled holds the members that this run has finished.
+	rolled map[string]bool
 
 	expectedEnd  time.Time
 	estimates    chan time.Time
@@ -71,22 +76,25 @@ func (d *display) steady(m *rollout.Member, text string) string {
 func (d *display) open(ctx context.Context) {
 	d.ctx, d.began, d.estimates, d.nextEstimate = ctx, time.Now(), make(chan time.Time, 1), make(chan struct{}, 1)
 	d.nextEstimate <- struct{}{}
-	d.waits = map[string]shownWait{}
+	d.waits, d.rolled = map[string]shownWait{}, map[string]bool{}
 }
 
 func (d *display) close() { d.events.Wait() }
 
 // greet says what a person should know as the run begins.
 func (r *run) greet(outset *Outset) {
-	r.phases = r.phases[:0]
+	r.phases, r.losses = nil, nil
 	for _, m := range r.state.Members {
-		r.phases = append(r.phases, m.Phase)
+		r.phases, r.losses = append(r.phases, m.Phase), append(r.losses, len(m.Losses))
 	}
 	if r.job.aborts {
 		return
 	}
 	if outset.Resumes {
 		r.sink.Note(fmt.Sprintf("resuming rollout %s, begun %s", r.record.ID, r.record.Began.Local().Format(time.DateTime)))
+	}
+	if old := outset.Record; old != nil && old.Open() && !outset.Resumes {
+		r.sink.Note(fmt.Sprintf("starting anew, in place of the unfinished rollout begun %s", old.Began.Local().Format(time.DateTime)))
 	}
 	if unseen := r.watch.View.Unseen; len(unseen) > 0 {
 		r.sink.Note("warning: may not read " + strings.Join(unseen, ", ") + ", so the checks that need them are left out")
@@ -124,6 +132,7 @@ func (r *run) show(d *rollout.Decision, waiting string) {
 		return
 	}
 	r.estimate()
+	r.announceLosses()
 	if moved := r.announcePhases(); !moved && d.End == nil && time.Since(r.shownAt) < showEvery {
 		return
 	}
@@ -142,16 +151,17 @@ func (r *run) announcePhases() (moved bool) {
 		if r.phases[i] == m.Phase {
 			continue
 		}
-		r.phases[i], moved = m.Phase, true
+		r.phases[i], r.rolled[m.Name], moved = m.Phase, m.Phase == rollout.Done, true
 		node := r.watch.View.Node(m.Node)
 		if node == nil || m.Phase == rollout.Verifying {
 			continue
 		}
+		phase := PhaseOf(m)
 		event := cluster.Event{
-			About:   corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: types.UID(node.UID)},
+			About:   referenceTo(node),
 			Warning: m.Phase == rollout.Failed || m.Phase == rollout.Pending,
-			Reason:  "Rollout" + strings.ToUpper(string(m.Phase[:1])) + string(m.Phase[1:]),
-			Message: fmt.Sprintf("Rollout %s (%s): %s", r.record.ID, r.record.Title, m.Phase),
+			Reason:  "Rollout" + strings.ToUpper(phase[:1]) + phase[1:],
+			Message: fmt.Sprintf("Rollout %s (%s): %s", r.record.ID, r.record.Title, phase),
 		}
 		if m.Message != "" {
 			event.Message += ": " + m.Message
@@ -159,6 +169,46 @@ func (r *run) announcePhases() (moved bool) {
 		r.announce(event)
 	}
 	return moved
+}
+
+func referenceTo(node *view.Node) corev1.ObjectReference {
+	return corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: types.UID(node.UID)}
+}
+
+// announceLosses tells of each new loss: here, on what is lost, and on its node.
+func (r *run) announceLosses() {
+	for i, m := range r.state.Members {
+		for _, loss := range m.Losses[min(r.losses[i], len(m.Losses)):] {
+			r.sink.Note("warning: " + m.Name + ": " + loss.Message)
+			event := cluster.Event{Warning: true, Reason: string(loss.Kind), Message: fmt.Sprintf("Rollout %s (%s): %s", r.record.ID, r.record.Title, loss.Message)}
+			node := r.watch.View.Node(m.Node)
+			event.About = subjectOf(loss, node)
+			if r.announce(event); node != nil {
+				event.About = referenceTo(node)
+				r.announce(event)
+			}
+		}
+		r.losses[i] = len(m.Losses)
+	}
+}
+
+// subjectOf refers to the pod or the volume of a loss. The node may be nil.
+func subjectOf(loss rollout.Loss, node *view.Node) corev1.ObjectReference {
+	namespace, name, namespaced := strings.Cut(loss.Object, "/")
+	if !namespaced {
+		return corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolume", Name: loss.Object}
+	}
+	subject := corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: namespace, Name: name}
+	if node == nil {
+		return subject
+	}
+	// kubectl describe finds a pod's Events by its UID.
+	for _, pod := range node.Pods() {
+		if pod.Namespace == namespace && pod.Name == name {
+			subject.UID = types.UID(pod.UID)
+		}
+	}
+	return subject
 }
 
 // announce writes an Event in the background. One that is lost does not hold up a rollout.

@@ -6,6 +6,8 @@ import (
 	"context"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	"poolwright.dev/poolwright/internal/rollout"
 	"poolwright.dev/poolwright/internal/view"
 )
@@ -25,8 +27,10 @@ type Job struct {
 	// Fleet is nil where no provider looks after the nodes. It is asked every PollEvery.
 	Fleet     Fleet
 	PollEvery time.Duration
-	// Again starts a new rollout though the same one has just finished.
+	// Again also rolls the nodes that the same job has rolled in the last 12 hours.
 	Again bool
+	// Resumption says what becomes of an unfinished rollout of the same job.
+	Resumption Resumption
 	// Urgent is set for nodes that are about to die anyway. Such a job takes the Lease from its holder,
 	// and takes nodes that another rollout has.
 	Urgent bool
@@ -39,7 +43,24 @@ type Job struct {
 	// aborts is set for a job that only tidies up after the record with this id.
 	aborts   bool
 	recordID string
+	// approved is when a person saw what the job would do, if one has.
+	approved time.Time
 }
+
+// Resumption is what a job does with an unfinished rollout of its own.
+type Resumption int
+
+// The resumptions.
+const (
+	// ResumeAny suits a job that is made from what is to be done now, whatever the record's age.
+	ResumeAny Resumption = iota
+	// ResumeRecent refuses a rollout that stopped so long ago that its finished nodes may be due again.
+	ResumeRecent
+	// ResumeOnly is ResumeAny, but begins no new rollout.
+	ResumeOnly
+	// ResumeNever begins a new rollout in its place.
+	ResumeNever
+)
 
 // ID returns that of the job's record.
 func (j *Job) ID() string { return cmp.Or(j.recordID, idOf(j.Identity)) }
@@ -55,6 +76,8 @@ type Request struct {
 	Member rollout.Member
 	// Node is the name that the member's Node has now, and Cluster is its API server's address.
 	Node, Cluster string
+	// Address and ProviderID are that Node's, and Pool names its pool. Each may be empty.
+	Address, ProviderID, Pool string
 	// Key is unique to this try of this node in this rollout.
 	Key string
 	// Resumed is set when an earlier runner may have made this request. The Updater must find out
@@ -67,6 +90,11 @@ type Request struct {
 	Confirm func(context.Context) error
 	// Note tells the user something.
 	Note func(string)
+
+	// connection is how a command reaches the cluster.
+	connection *rest.Config
+	// begunHere is set when the record says that the command, if it began at all, began on this machine.
+	begunHere bool
 }
 
 // Surger is the Updater of a target that can surge.
@@ -95,4 +123,6 @@ type Result struct {
 	Record *Record
 	// Earlier is set when the rollout had finished before this run.
 	Earlier bool
+	// Rolled holds the names of the members that this run, and no earlier one, has finished.
+	Rolled map[string]bool
 }

@@ -14,13 +14,21 @@ import (
 // keptFor is how long the output of commands stays on this machine.
 const keptFor = 30 * 24 * time.Hour
 
-// localFolder makes a folder for what concerns only this machine. Losing it loses no rollout.
-func localFolder(names ...string) (string, error) {
+// localPath names something that concerns only this machine. Losing it loses no rollout.
+func localPath(names ...string) (string, error) {
 	root, err := os.UserCacheDir()
 	if err != nil {
 		return "", fmt.Errorf("no folder for the output of commands: %w; set HOME", err)
 	}
-	folder := filepath.Join(append([]string{root, "poolwright"}, names...)...)
+	return filepath.Join(append([]string{root, "poolwright"}, names...)...), nil
+}
+
+// localFolder makes a folder at a localPath.
+func localFolder(names ...string) (string, error) {
+	folder, err := localPath(names...)
+	if err != nil {
+		return "", err
+	}
 	return folder, os.MkdirAll(folder, 0o700)
 }
 

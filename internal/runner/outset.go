@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -13,19 +15,38 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
+// staleAfter is how long a stopped rollout is resumed without being asked to.
+const staleAfter = 72 * time.Hour
+
+var errNothingToResume = errors.New("this command has no unfinished rollout to resume; run it again, without --resume, to see what is left")
+
 // Outset is where a job would begin.
 type Outset struct {
 	View *view.View
 	// State is nil if there is nothing to do.
 	State *rollout.State
 	// Record is the same job's record, if it has one. Resumes is set if the job takes that up,
-	// and Earlier if that finished so lately that the job does nothing.
+	// and Earlier if that has so lately rolled all the nodes that the job does nothing.
 	Record           *Record
 	Resumes, Earlier bool
-	// Refusal says which other rollout has some of these nodes.
+	// Covered holds the nodes that are left out because the same job has lately rolled them.
+	Covered []Coverage
+	// Refusal says why the job must not run, though it can be forecast.
 	Refusal error
 	// UpdateTime is the mean of the latest rollout; 0 if unknown.
 	UpdateTime time.Duration
+
+	// chosen is what the job's Choose returned.
+	chosen []rollout.Member
+}
+
+// Confine keeps a job to the nodes that it would have rolled at this outset, whatever joins or ends later.
+func (o *Outset) Confine(job *Job, at time.Time) {
+	chosen := o.chosen
+	job.Choose, job.approved = func(*view.View) ([]rollout.Member, error) { return slices.Clone(chosen), nil }, at
+	if o.Resumes {
+		job.Resumption = ResumeOnly
+	}
 }
 
 // Look reads the cluster and the provider, and says where the job would begin. It writes nothing.
@@ -58,41 +79,115 @@ func (j *Job) Outset(v *view.View, records []*Record, now time.Time) (*Outset, e
 	o := &Outset{View: v, UpdateTime: meanUpdateTime(records)}
 	if i := slices.IndexFunc(records, func(r *Record) bool { return r.ID == j.ID() }); i >= 0 {
 		o.Record = records[i]
-		o.Resumes = o.Record.Open()
-		complete := o.Record.Verdict != nil && o.Record.Verdict.Outcome == rollout.Complete
-		o.Earlier = complete && j.Spec.Kind == rollout.Update && !j.Again && now.Sub(o.Record.Finished) < quietPeriod
-	}
-	if o.Earlier {
-		return o, nil
-	}
-	var chosen []rollout.Member
-	if !o.Resumes || j.Spec.Kind == rollout.Remove {
-		var err error
-		if chosen, err = j.Choose(v); err != nil {
+		o.Resumes = o.Record.Open() && j.Resumption != ResumeNever
+		if err := o.Record.Damaged(); err != nil && (o.Record.Open() || j.guards(o.Record, now)) {
 			return nil, err
 		}
 	}
-	switch {
-	case o.Resumes:
-		if slices.ContainsFunc(o.Record.Members, func(m rollout.Member) bool { return m.Target < 0 || m.Target >= len(j.Spec.Targets) }) {
-			return nil, fmt.Errorf("rollout %s was begun with other pools; end it with: poolwright rollout abort %[1]s", o.Record.ID)
-		}
-		members := o.Record.Members
-		if j.Spec.Kind == rollout.Remove && !j.aborts {
-			members = reconcile(members, chosen, now)
-		}
-		o.State = rollout.Resume(j.Spec, members, o.Record.Known, now)
-		o.State.Steering = o.Record.Steering
-	case len(chosen) > 0:
-		o.State = rollout.NewState(j.Spec, chosen, v, now)
-	default:
-		return o, nil
+	var err error
+	if o.Resumes {
+		err = j.resume(o, records, now)
+	} else {
+		err = j.begin(o, records, now)
 	}
-	if !j.aborts && !j.Urgent {
-		o.Refusal = overlap(o.State.Members, records, o.Record)
+	if err != nil {
+		return nil, err
+	}
+	if o.State != nil && o.Refusal == nil && !j.aborts && !j.Urgent {
+		o.Refusal = overlap(o, records)
 	}
 	return o, nil
 }
+
+// begin makes a new rollout of the chosen nodes that the job has not just rolled.
+func (j *Job) begin(o *Outset, records []*Record, now time.Time) (err error) {
+	asOf := cmp.Or(j.approved, now)
+	guarded := j.guards(o.Record, asOf)
+	o.chosen, err = j.Choose(o.View)
+	members := slices.Clone(o.chosen)
+	if guarded {
+		members, o.Covered = uncovered(members, o.Record.coverage(asOf), o.View)
+	}
+	switch {
+	case guarded && o.Record.complete() && len(members) == 0:
+		// The choice may rightly fail by now, as when the selector names the version that was replaced.
+		o.Earlier = true
+	case j.Resumption == ResumeOnly:
+		return errNothingToResume
+	case err != nil:
+		return err
+	case len(members) > 0 || o.Record != nil && o.Record.Open():
+		if j.Spec.Kind == rollout.Update {
+			members = append(inherit(members, records, o.View, now), leftBehind(members, o.Record, o.View, now)...)
+		}
+		if len(members) > 0 {
+			o.State = rollout.NewState(j.Spec, members, o.View, now)
+			releaseDrains(o.State, o.Record)
+		}
+	}
+	return nil
+}
+
+// resume takes up the job's record, with the nodes that are chosen now.
+func (j *Job) resume(o *Outset, records []*Record, now time.Time) (err error) {
+	record := o.Record
+	if slices.ContainsFunc(record.Members, func(m rollout.Member) bool { return m.Target >= len(j.Spec.Targets) }) {
+		return fmt.Errorf("rollout %s was begun with other pools; end it with: poolwright rollout abort %[1]s", record.ID)
+	}
+	members := notAfter(now, record.Members)
+	switch o.chosen, err = j.Choose(o.View); {
+	case j.aborts:
+	case j.Spec.Kind == rollout.Remove && err != nil:
+		return err
+	case j.Spec.Kind == rollout.Remove:
+		members = reconcile(members, slices.Clone(o.chosen), now)
+	case err == nil && !record.Steering.Aborted:
+		// An error is no reason to stop here: nodes that were named may rightly be gone.
+		members = extend(members, inherit(j.newlyChosen(o), records, o.View, now))
+	}
+	o.State, o.Covered = rollout.Resume(j.Spec, members, record.Known, now), record.Covered
+	o.State.Steering = record.Steering
+	// After a blocker, people change budgets, and how they are now is what counts.
+	if record.Verdict == nil || record.Verdict.Outcome != rollout.Blocked {
+		o.State.ClosedBudgets = record.ClosedBudgets
+	}
+	if j.Resumption == ResumeRecent && record.Stale(now) {
+		o.Refusal = &StaleError{record}
+	}
+	return nil
+}
+
+// notAfter returns the members with no time in the future, from which no timeout would ever run out.
+func notAfter(now time.Time, members []rollout.Member) []rollout.Member {
+	members = slices.Clone(members)
+	for i := range members {
+		m := &members[i]
+		for _, t := range []*time.Time{&m.Started, &m.Drained, &m.Updated, &m.Ended, &m.Ordered} {
+			if t.After(now) {
+				*t = now
+			}
+		}
+	}
+	return members
+}
+
+// Stale reports whether a rollout stopped long ago, and was not meant to wait.
+func (r *Record) Stale(now time.Time) bool {
+	waits := r.Steering.Paused || r.Verdict != nil && r.Verdict.Outcome == rollout.Postponed
+	return !waits && !r.Steering.Aborted && now.Sub(r.Seen) > staleAfter && now.Sub(r.Unpaused) > staleAfter
+}
+
+// StaleError refuses to guess whether a command means an old rollout or a new one.
+type StaleError struct{ Record *Record }
+
+func (e *StaleError) Error() string {
+	r := e.Record
+	return fmt.Sprintf("rollout %s (%s) stopped on %s, with %d of %d nodes done; pass --resume to roll only the rest, or --again to roll every node",
+		r.ID, r.Title, r.Seen.Local().Format(time.DateOnly), len(r.Named(rollout.Done)), len(r.Members))
+}
+
+// Blocked says that a person must choose.
+func (*StaleError) Blocked() bool { return true }
 
 // reconcile brings a removal up to date: the pool's file, not the record, says which nodes leave.
 func reconcile(stored, chosen []rollout.Member, now time.Time) []rollout.Member {
@@ -114,17 +209,18 @@ func reconcile(stored, chosen []rollout.Member, now time.Time) []rollout.Member 
 	return append(members, slices.DeleteFunc(chosen, func(m rollout.Member) bool { return !leaving[m.Name] })...)
 }
 
-func overlap(members []*rollout.Member, records []*Record, own *Record) error {
+func overlap(o *Outset, records []*Record) error {
 	ours := map[string]bool{}
-	for _, m := range members {
+	for _, m := range o.State.Members {
 		ours[m.Name], ours[m.Machine] = true, true
 	}
 	delete(ours, "")
 	for _, r := range records {
-		for i := range r.Members {
-			m := &r.Members[i]
-			unfinished := r != own && r.Open() && m.Phase != rollout.Done && m.Phase != rollout.Skipped
-			if unfinished && (ours[m.Name] || ours[m.Machine] || ours[m.Successor]) {
+		if r == o.Record || !r.Open() {
+			continue
+		}
+		for _, m := range slices.Concat(r.Members, r.lostMembers(o.View, records)) {
+			if unfinished(&m) && (ours[m.Name] || ours[m.Machine] || ours[m.Successor]) {
 				return &OverlapError{m.Name, r}
 			}
 		}
@@ -139,6 +235,9 @@ type OverlapError struct {
 }
 
 func (e *OverlapError) Error() string {
+	if err := e.Record.Damaged(); err != nil {
+		return fmt.Sprintf("node %s is in another rollout, and %v", e.Node, err)
+	}
 	return fmt.Sprintf("node %s is in rollout %s (%s), which has not finished; run its command again, or end it with: poolwright rollout abort %[2]s",
 		e.Node, e.Record.ID, e.Record.Title)
 }

@@ -1,37 +1,13 @@
 package runner
 
 import (
-	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/internal/rollout"
-)
-
-const (
-	// Namespace holds the records and the Lease.
-	Namespace = metav1.NamespaceSystem
-
-	recordVersion = "1"
-	recordLabel   = "poolwright.dev/rollout"
-	recordPrefix  = "poolwright-rollout-"
-	// largestRoster bounds what a record's members may unpack to.
-	largestRoster = 64 << 20
-
-	versionKey  = "version"
-	rolloutKey  = "rollout.json"
-	steeringKey = "steering.json"
-	rosterKey   = "members.json.gz"
 )
 
 // Record is what the cluster keeps of a rollout, in one ConfigMap.
@@ -43,6 +19,7 @@ type Record struct {
 	Roster
 
 	uid, version string
+	damage       damage
 }
 
 // Header is the part of a record that people may read with kubectl.
@@ -59,6 +36,8 @@ type Header struct {
 	// Runner wrote the record last, at Seen. No other writes it without taking it over.
 	Runner string    `json:"runner"`
 	Seen   time.Time `json:"seen"`
+	// Unpaused is when a pause was last ended.
+	Unpaused time.Time `json:"unpaused,omitzero"`
 
 	Waiting     string    `json:"waiting,omitempty"`
 	Budgets     []Use     `json:"budgets,omitempty"`
@@ -78,6 +57,12 @@ type Roster struct {
 	// Waits says, by name, what the members in flight wait for.
 	Waits map[string]string `json:"waits,omitempty"`
 	Known []string          `json:"known,omitempty"`
+	// ClosedBudgets is rollout.State's. It is nil until the first decision, which differs from empty.
+	ClosedBudgets []string `json:"closedBudgets,omitzero"`
+	// Covered holds the nodes that are no members because the same job had only just rolled them.
+	Covered []Coverage `json:"covered,omitempty"`
+	// Shortened counts the steps that were taken to make the record fit its ConfigMap.
+	Shortened int `json:"shortened,omitempty"`
 }
 
 func idOf(identity string) string {
@@ -110,8 +95,21 @@ func (r *Record) Status() progress.Status {
 	return status
 }
 
+func unfinished(m *rollout.Member) bool { return m.Phase != rollout.Done && m.Phase != rollout.Skipped }
+
+// OutcomeUnknown reports whether a member waits for a person to say that its command may run again.
+func OutcomeUnknown(m *rollout.Member) bool { return m.Phase == rollout.Failed && m.Unknown }
+
+// PhaseOf is the word that people see for a member's phase.
+func PhaseOf(m *rollout.Member) string {
+	if OutcomeUnknown(m) {
+		return "unknown"
+	}
+	return string(m.Phase)
+}
+
 func rowOf(m *rollout.Member, waiting string) progress.Row {
-	row := progress.Row{Name: m.Name, Phase: string(m.Phase), Waiting: m.Message, Since: m.Since()}
+	row := progress.Row{Name: m.Name, Phase: PhaseOf(m), Waiting: m.Message, Since: m.Since()}
 	switch {
 	case m.Phase.InFlight():
 		row.State, row.Waiting = progress.Active, waiting
@@ -121,57 +119,4 @@ func rowOf(m *rollout.Member, waiting string) progress.Row {
 		row.State = progress.Done
 	}
 	return row
-}
-
-func (r *Record) encode() (*corev1.ConfigMap, error) {
-	header, err := json.MarshalIndent(r.Header, "", "  ")
-	if err != nil {
-		return nil, err
-	}
-	steering, err := json.Marshal(r.Steering)
-	if err != nil {
-		return nil, err
-	}
-	var roster bytes.Buffer
-	packer := gzip.NewWriter(&roster)
-	if err := errors.Join(json.NewEncoder(packer).Encode(r.Roster), packer.Close()); err != nil {
-		return nil, err
-	}
-	return &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: Namespace, Name: recordPrefix + r.ID, ResourceVersion: r.version,
-			Labels: map[string]string{recordLabel: r.ID, "app.kubernetes.io/managed-by": "poolwright"},
-		},
-		Data:       map[string]string{versionKey: recordVersion, rolloutKey: string(header), steeringKey: string(steering)},
-		BinaryData: map[string][]byte{rosterKey: roster.Bytes()},
-	}, nil
-}
-
-// decodeHead reads all but the roster.
-func decodeHead(m *corev1.ConfigMap) (*Record, error) {
-	if version := m.Data[versionKey]; version != recordVersion {
-		return nil, fmt.Errorf("rollout record %s/%s has format %q, and this program reads %s; use a newer Poolwright", m.Namespace, m.Name, version, recordVersion)
-	}
-	r := &Record{ID: m.Labels[recordLabel], uid: string(m.UID), version: m.ResourceVersion}
-	err := errors.Join(json.Unmarshal([]byte(m.Data[rolloutKey]), &r.Header), json.Unmarshal([]byte(m.Data[steeringKey]), &r.Steering))
-	return r, damaged(m, err)
-}
-
-func decode(m *corev1.ConfigMap) (*Record, error) {
-	r, err := decodeHead(m)
-	if err != nil {
-		return nil, err
-	}
-	roster, err := gzip.NewReader(bytes.NewReader(m.BinaryData[rosterKey]))
-	if err == nil {
-		err = json.NewDecoder(io.LimitReader(roster, largestRoster)).Decode(&r.Roster)
-	}
-	return r, damaged(m, err)
-}
-
-func damaged(m *corev1.ConfigMap, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("rollout record %s/%s is damaged (%w); delete that ConfigMap, and check its nodes by hand", m.Namespace, m.Name, err)
 }

@@ -223,7 +223,7 @@ func (r *run) result(verdict *rollout.Verdict) (*Result, error) {
 	if r.fatal != nil {
 		return nil, r.fatal
 	}
-	return &Result{Verdict: *verdict, Record: r.record}, nil
+	return &Result{Verdict: *verdict, Record: r.record, Rolled: r.rolled}, nil
 }
 
 // survey returns a result if the job has nothing to do, and an error if it must not run.

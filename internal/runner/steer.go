@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,9 @@ import (
 	"poolwright.dev/poolwright/internal/rollout"
 	"poolwright.dev/poolwright/internal/view"
 )
+
+// clockSkew is how far ahead of this machine's clock another runner's is believed to be.
+const clockSkew = 5 * time.Minute
 
 // Find returns the rollout whose id begins with prefix. Without a prefix it is the one that is
 // unfinished, or else the latest.
@@ -41,11 +45,21 @@ func Find(records []*Record, prefix string) (*Record, error) {
 
 // Attended reports whether a runner is at work on the rollout, as far as its record shows.
 func (r *Record) Attended(now time.Time) bool {
-	return r.Verdict == nil && now.Sub(r.Seen) < idleHeartbeat+leaseDuration && !knownDead(r.Runner)
+	age := now.Sub(r.Seen)
+	return r.Verdict == nil && age > -clockSkew && age < idleHeartbeat+leaseDuration && !knownDead(r.Runner)
 }
 
 // Steer changes what is asked of an unfinished rollout. Its runner, or the next, obeys.
-func Steer(ctx context.Context, c *cluster.Cluster, id string, edit func(*Record) error) (record *Record, err error) {
+func Steer(ctx context.Context, c *cluster.Cluster, id string, edit func(*Record) error) (*Record, error) {
+	return amend(ctx, c, id, func(r *Record) error {
+		if err := r.Damaged(); err != nil {
+			return err
+		}
+		return edit(r)
+	})
+}
+
+func amend(ctx context.Context, c *cluster.Cluster, id string, edit func(*Record) error) (record *Record, err error) {
 	patience := retry.DefaultRetry
 	patience.Steps = 50
 	err = retry.RetryOnConflict(patience, func() error {
@@ -66,11 +80,31 @@ func Steer(ctx context.Context, c *cluster.Cluster, id string, edit func(*Record
 	return record, err
 }
 
+// salvage makes of a damaged record one that can be aborted.
+func (r *Record) salvage(ctx context.Context, c *cluster.Cluster, sink progress.Sink) error {
+	v, err := c.Read(ctx)
+	if err != nil {
+		return err
+	}
+	records, err := Records(ctx, c)
+	if err != nil {
+		return err
+	}
+	sink.Note(fmt.Sprintf("the record is damaged (%v); going by what is left of it, and by the marks on the nodes", r.damage.cause))
+	r.Title, r.Runner, r.Kind = cmp.Or(r.Title, "salvaged"), cmp.Or(r.Runner, "none"), cmp.Or(r.Kind, rollout.Update)
+	if r.Members = append(r.Members, r.lostMembers(v, records)...); len(r.Members) == 0 {
+		r.Finished, r.Verdict = time.Now(), &rollout.Verdict{Outcome: rollout.Aborted}
+	}
+	return nil
+}
+
 // Abort ends a rollout for good, and returns its record once the draining nodes are given back.
 // A live runner does that and sees its updates through; without one it is done here.
 func Abort(ctx context.Context, c *cluster.Cluster, id string, sink progress.Sink) (*Record, error) {
-	record, err := Steer(ctx, c, id, func(r *Record) error {
-		r.Steering.Aborted = true
+	record, err := amend(ctx, c, id, func(r *Record) error {
+		if r.Steering.Aborted = true; r.Damaged() != nil {
+			return r.salvage(ctx, c, sink)
+		}
 		return nil
 	})
 	if err != nil {
@@ -115,20 +149,54 @@ func abortionOf(record *Record) Job {
 	}
 }
 
+// Pause asks that no further node start, or takes that back.
+func (r *Record) Pause(paused bool, now time.Time) {
+	if r.Steering.Paused && !paused {
+		r.Unpaused = now
+	}
+	r.Steering.Paused = paused
+}
+
 // Skip asks that the members of these names or machine ids be left as they are.
 func (r *Record) Skip(names []string) error {
 	for _, name := range names {
-		i := slices.IndexFunc(r.Members, func(m rollout.Member) bool { return m.Name == name || m.Machine == name && name != "" })
-		switch {
-		case i < 0:
-			return fmt.Errorf("rollout %s has no node %q; rollout status -o wide lists them", r.ID, name)
-		case r.Members[i].Phase == rollout.Done:
+		switch m, err := r.member(name); {
+		case err != nil:
+			return err
+		case m.Phase == rollout.Done:
 			return fmt.Errorf("node %s is done already, so nothing was skipped; leave it out", name)
 		case r.Kind == rollout.Remove:
 			return fmt.Errorf("node %s is to be removed, which needs its drain; change the pool back, or use rollout abort", name)
-		case !slices.Contains(r.Steering.Skip, r.Members[i].Name):
-			r.Steering.Skip = append(r.Steering.Skip, r.Members[i].Name)
+		case !slices.Contains(r.Steering.Skip, m.Name):
+			r.Steering.Skip = append(r.Steering.Skip, m.Name)
 		}
 	}
 	return nil
+}
+
+// Retry lets the commands of these members run again, though it is not known how the last ones ended.
+func (r *Record) Retry(names []string) error {
+	for _, name := range names {
+		m, err := r.member(name)
+		switch {
+		case err != nil:
+			return err
+		case m.Phase == rollout.Failed && !m.Unknown:
+			return fmt.Errorf("node %s is known to have failed, so it needs no retry; the rollout's own command tries it again", name)
+		case !OutcomeUnknown(m):
+			return fmt.Errorf("node %s is %s, so there is nothing to retry; rollout status shows the nodes whose outcome is unknown", name, m.Phase)
+		case r.Steering.Retry == nil:
+			r.Steering.Retry = map[string]int{}
+		}
+		r.Steering.Retry[m.Name] = m.Try
+	}
+	return nil
+}
+
+func (r *Record) member(name string) (*rollout.Member, error) {
+	i := slices.IndexFunc(r.Members, func(m rollout.Member) bool { return m.Name == name || m.Machine == name && name != "" })
+	if i < 0 {
+		return nil, fmt.Errorf("rollout %s has no node %q; rollout status -o wide lists them", r.ID, name)
+	}
+	return &r.Members[i], nil
 }

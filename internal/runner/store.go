@@ -15,14 +15,12 @@ import (
 const (
 	// keptRecords is how many finished rollouts stay on record, for their update times.
 	keptRecords = 20
-	// quietPeriod is how long the same command does nothing after it has finished.
-	quietPeriod = 12 * time.Hour
 	callTimeout = 30 * time.Second
 	// writeTimeout is short, as the rollout decides nothing while it writes its record.
 	writeTimeout = 10 * time.Second
 )
 
-// Records returns the cluster's rollouts, the latest first.
+// Records returns the cluster's rollouts, the latest first. Some may be Damaged.
 func Records(ctx context.Context, c *cluster.Cluster) ([]*Record, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -30,10 +28,15 @@ func Records(ctx context.Context, c *cluster.Cluster) ([]*Record, error) {
 	if err != nil {
 		return nil, c.Explain("listing rollout records", err)
 	}
-	records := make([]*Record, len(list.Items))
+	var records []*Record
 	for i := range list.Items {
-		if records[i], err = decode(&list.Items[i]); err != nil {
-			return nil, err
+		// A copy that someone keeps under another name is no rollout.
+		if m := &list.Items[i]; m.Name == recordPrefix+m.Labels[recordLabel] {
+			record, err := decode(m)
+			if err != nil {
+				return nil, err
+			}
+			records = append(records, record)
 		}
 	}
 	slices.SortStableFunc(records, func(a, b *Record) int { return b.Began.Compare(a.Began) })
@@ -64,7 +67,7 @@ func (r *Record) write(ctx context.Context, c *cluster.Cluster) error {
 		m, err = maps.Update(ctx, m, metav1.UpdateOptions{})
 	}
 	if err == nil {
-		r.uid, r.version = string(m.UID), m.ResourceVersion
+		r.uid, r.version, r.damage = string(m.UID), m.ResourceVersion, damage{}
 	}
 	return err
 }
@@ -92,7 +95,7 @@ func MeanUpdateTime(ctx context.Context, c *cluster.Cluster) (time.Duration, err
 
 func meanUpdateTime(records []*Record) time.Duration {
 	for _, r := range records {
-		if mean := rollout.MeanUpdateTime(r.Members); r.Kind == rollout.Update && mean > 0 {
+		if mean := rollout.MeanUpdateTime(r.Members); r.Kind == rollout.Update && mean > 0 && r.Damaged() == nil {
 			return mean
 		}
 	}

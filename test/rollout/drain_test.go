@@ -1,6 +1,8 @@
 package rollout_test
 
 import (
+	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +12,9 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"poolwright.dev/poolwright/internal/cluster"
+	"poolwright.dev/poolwright/internal/view"
+	"poolwright.dev/poolwright/sandbox/controlplane"
 	"poolwright.dev/poolwright/sandbox/machine"
 	"poolwright.dev/poolwright/sandbox/workload"
 )
@@ -83,7 +88,7 @@ func (r *rig) expectOneAttachedPod(node string) {
 	r.Helper()
 	r.until("one pod, with an owner", func() bool {
 		pods := r.pods("login")
-		return len(pods) == 1 && len(pods[0].OwnerReferences) == 1 && pods[0].Spec.NodeName == node && pods[0].Annotations["poolwright.dev/detached-from"] == ""
+		return len(pods) == 1 && len(pods[0].OwnerReferences) == 1 && metav1.GetControllerOf(&pods[0]) != nil && pods[0].Spec.NodeName == node && pods[0].Annotations["poolwright.dev/detached-from"] == ""
 	})
 	if spec := r.kubectl("get", "deployment", "login", "-o", "jsonpath={.metadata.generation} {.spec.replicas}"); spec != "1 1" {
 		r.Errorf("the Deployment's generation and replicas are %s, want them untouched", spec)
@@ -123,6 +128,16 @@ func TestAbortGivesADetachedPodBack(t *testing.T) {
 		t.Error("a pod is left outside its ReplicaSet")
 	}
 	r.until("one pod", func() bool { return len(r.pods("login")) == 1 })
+}
+
+func TestDetachedPodGoesWithItsDeployment(t *testing.T) {
+	r := newRig(t, 2)
+	r.singleReplica(3 * time.Second)
+	p := r.rollWith("singleReplica: Surge", "--node", "n-1")
+	r.until("the twin", func() bool { return len(r.pods("login")) == 2 })
+	p.kill()
+	r.kubectl("delete", "deployment", "login")
+	r.until("both pods to go", func() bool { return len(r.pods("login")) == 0 })
 }
 
 func (r *rig) attachVolume(node string) {
@@ -200,6 +215,75 @@ func TestOnlyForceGoesPastADisruptionBudget(t *testing.T) {
 	r.rollWith("drainTimeout: 1s", "--node", "n-1").exits(3, "singleReplica: Surge")
 	r.rollWith("{drainTimeout: 1s, onDrainTimeout: Force}", "--node", "n-1").exits(0)
 	r.expectOneAttachedPod("n-2")
+}
+
+func TestForceNamesEachPodThatItDeletesPastItsBudget(t *testing.T) {
+	r := newRig(t, 2)
+	r.singleReplica(0)
+	p := r.rollWith("{drainTimeout: 1s, onDrainTimeout: Force}", "--node", "n-1", "-o", "json").exits(0)
+	if losses := p.answer().Losses; len(losses) != 1 || losses[0].Kind != "DeletedPastBudget" || losses[0].Object != "default/login-1" || losses[0].Node != "n-1" {
+		t.Errorf("the losses are %+v", losses)
+	}
+	if !regexp.MustCompile(`warning: n-1: .*default/login-1`).MatchString(p.err.String()) {
+		t.Error("the run does not name the pod as it goes")
+	}
+	for _, object := range []string{"login-1", "n-1"} {
+		if events := r.kubectl("get", "events", "--field-selector", "type=Warning,reason=DeletedPastBudget,involvedObject.name="+object); !strings.Contains(events, "default/login-1") {
+			t.Errorf("%s has no Event of the deletion:\n%s", object, events)
+		}
+	}
+	r.start("rollout", "status").exits(0, "Lost: n-1", "default/login-1")
+}
+
+func TestWebhooksRefusalOfAnEvictionNeverEndsTheRun(t *testing.T) {
+	r := newRig(t, 2)
+	r.place("vm", "n-1", workload.Pod{})
+	codes := make(chan int32, 4)
+	for _, code := range []int32{403, 400, 404, 500} {
+		codes <- code
+	}
+	stop, err := r.ServeEvictions(r.ctx, controlplane.EvictionWebhook{Name: "vm.example.test", Review: func(_ context.Context, e controlplane.Eviction) *metav1.Status {
+		if e.Pod != "vm-1" || e.DryRun || len(codes) == 0 {
+			return nil
+		}
+		// These are the words of a missing right.
+		return controlplane.Refusal(<-codes, `User "admin" cannot evict it while it moves`)
+	}})
+	r.must(err)
+	defer stop()
+	if run := r.roll("--node", "n-1", "-o", "json").exits(0).answer(); run.Evictions != 1 || len(codes) > 0 {
+		t.Errorf("%d evictions are counted, and %d refusals are left", run.Evictions, len(codes))
+	}
+}
+
+func TestProbeOfAnEvictionLeavesThePodAndTellsAWebhookFromABudget(t *testing.T) {
+	r := newRig(t, 1)
+	for _, name := range []string{"free", "guarded", "vm"} {
+		r.place(name, "n-1", workload.Pod{})
+	}
+	r.create(workload.PDB("guarded", "0"))
+	stop, err := r.ServeEvictions(r.ctx, controlplane.EvictionWebhook{Name: "vm.example.test", Review: func(_ context.Context, e controlplane.Eviction) *metav1.Status {
+		if !e.DryRun {
+			t.Errorf("the webhook was not told that the eviction of %s is a dry run", e.Pod)
+		}
+		if e.Pod == "vm-1" {
+			return controlplane.Refusal(429, "it will move")
+		}
+		return nil
+	}})
+	r.must(err)
+	defer stop()
+	c, err := cluster.Connect(r.Config)
+	r.must(err)
+	for app, want := range map[string]struct{ refused, byWebhook bool }{"free": {}, "guarded": {true, false}, "vm": {true, true}} {
+		err := c.ProbeEviction(r.ctx, view.PodOf(&r.pods(app)[0]))
+		if (err != nil) != want.refused || cluster.DeniedByWebhook(err) != want.byWebhook {
+			t.Errorf("the probe of %s ended with %v", app, err)
+		}
+		if pods := r.pods(app); len(pods) != 1 || pods[0].Name != app+"-1" || pods[0].DeletionTimestamp != nil {
+			t.Errorf("the probe has disturbed %s", app)
+		}
+	}
 }
 
 // The API server draws on the budget and then deletes the pod, and stops in between if its caller dies.

@@ -73,6 +73,8 @@ func TestBadRollFlagsAreRefusedBeforeAnythingChanges(t *testing.T) {
 		"nothing says how":                {"--exec", " "},
 		"use reboot, replace or exit":     {"--expect", "restart"},
 		"neither a number of nodes":       {"--max-unavailable", "120%"},
+		"--resume goes on; use one":       {"--again", "--resume"},
+		"no unfinished rollout to resume": {"--resume"},
 		"typo.yaml:1":                     {"--policy", "typo.yaml"},
 		"a snapshot cannot be rolled":     {"--snapshot", "typo.yaml"},
 		"--pick needs a terminal":         {"--pick"},
@@ -83,4 +85,9 @@ func TestBadRollFlagsAreRefusedBeforeAnythingChanges(t *testing.T) {
 	}
 	judge()
 	r.start("rollout", "status").exits(1, "no rollout on record")
+}
+
+func TestMaxSurgeWhereNothingCanSurgeIsNotPassedOverInSilence(t *testing.T) {
+	r := newRig(t, 1)
+	r.roll("--dry-run", "--max-surge", "1").exits(0, "maxSurge has no effect on pool=workers")
 }

@@ -12,10 +12,12 @@ import (
 	"sync/atomic"
 	"testing"
 
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 
 	"poolwright.dev/poolwright/sandbox/machine"
+	"poolwright.dev/poolwright/sandbox/workload"
 )
 
 // behindGate sends the program's calls through a gate, which may refuse each in the API server's place.
@@ -74,6 +76,21 @@ func TestCredentialsThatExpireMidwayEndTheRunWithTheirCause(t *testing.T) {
 	expired.Store(false)
 	r.roll().exits(0)
 	r.expectUpdated("n-1 n-2")
+}
+
+func TestEvictionThatFindsNoBudgetHasNotEvicted(t *testing.T) {
+	r := newRig(t, 2)
+	r.place("osd", "n-1", workload.Pod{})
+	var refused atomic.Bool
+	r.behindGate(func(request *http.Request) *apierrors.StatusError {
+		if !strings.HasSuffix(request.URL.Path, "/eviction") || refused.Swap(true) {
+			return nil
+		}
+		return apierrors.NewNotFound(policyv1.Resource("poddisruptionbudgets"), "osd")
+	})
+	if run := r.roll("--node", "n-1", "-o", "json").exits(0).answer(); run.Evictions != 1 {
+		t.Errorf("%d evictions are counted for one pod", run.Evictions)
+	}
 }
 
 func TestLaterCordonOfANodeThatAUserGaveBackIsNotOurs(t *testing.T) {

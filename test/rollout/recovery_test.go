@@ -2,6 +2,7 @@ package rollout_test
 
 import (
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -40,7 +41,7 @@ func TestKilledAtEveryPhaseItFinishesAndUpdatesNothingTwice(t *testing.T) {
 		r.untilUpdating(count)
 		r.must(machine.Boot(r.ctx, r.Client, r.updated()[count-1]))
 	}
-	p.exits(0, "Rolled 3 of 3")
+	p.exits(0, "Rolled 2 of 2 remaining nodes", "on, rolled 1 node.")
 	r.expectUpdated("n-1 n-2 n-3")
 	if hooks := strings.Count(r.read("hooks"), "x"); hooks != 3 {
 		t.Errorf("the hook ran %d times for three nodes", hooks)
@@ -72,16 +73,13 @@ func TestKilledAtArbitraryMomentsItKeepsEveryPromise(t *testing.T) {
 func TestAnotherMachineTakesOverOnceTheLeaseRunsOut(t *testing.T) {
 	r := newRig(t, 2)
 	judge := r.watch(1)
-	r.write("hold", "")
-	p := r.roll("--expect", "reboot")
-	r.untilUpdating(1)
-	p.kill()
+	r.killDuringUpdate("--expect", "reboot")
 	killed := time.Now()
 	r.must(machine.Boot(r.ctx, r.Client, "n-1"))
 	r.remove("hold")
 	// This machine has no word of the command's outcome, but the new boot id shows it.
 	r.home = t.TempDir()
-	p = r.roll("--expect", "reboot").says("holds the cluster's Lease")
+	p := r.roll("--expect", "reboot").says("holds the cluster's Lease")
 	r.untilUpdating(2)
 	t.Logf("working again after %s", time.Since(killed).Round(100*time.Millisecond))
 	r.must(machine.Boot(r.ctx, r.Client, "n-2"))
@@ -241,4 +239,116 @@ func TestStatusExplainsEachWaitAndEstimatesTheEnd(t *testing.T) {
 		t.Errorf("the status is %+v, want it running, with one node down and about an hour to go", status)
 	}
 	p.kill()
+}
+
+func TestAnotherMachineNeverGuessesTheOutcomeOfACommand(t *testing.T) {
+	r := newRig(t, 3)
+	judge := r.watch(2)
+	const command = `echo "$POOLWRIGHT_NODE" >>updated; while [ -e hold ] && [ "$POOLWRIGHT_NODE" = n-1 ]; do sleep 0.05; done`
+	r.killDuringUpdate("--exec", command)
+	r.moveToAnotherMachine()
+	roll := func() *process { return r.roll("--exec", command, "--max-unavailable", "2") }
+	roll().exits(3, "Unknown: n-1", "rollout retry n-1", "Rolled 2 of 3 nodes")
+	if blockers := r.status().Blockers; len(blockers) != 1 || blockers[0].Reason != "UpdateOutcomeUnknown" {
+		t.Errorf("the blockers are %+v", blockers)
+	}
+	roll().exits(3, "rollout retry n-1")
+	r.expectUpdated("n-1 n-2 n-3")
+	r.expectCordoned("n-1")
+
+	r.remove("hold")
+	r.start("rollout", "retry", "n-1", "n-2").exits(1, "node n-2 is done")
+	r.start("rollout", "retry", "n-1").exits(0, "will try n-1 again")
+	roll().exits(0, "Rolled 1 of 1 remaining node")
+	r.expectUpdated("n-1 n-1 n-2 n-3")
+	judge()
+}
+
+func TestHookOfAnotherMachineIsNotRepeatedByGuess(t *testing.T) {
+	r := newRig(t, 1)
+	r.write("policy.yaml", "afterUpdate: [{exec: '"+update+"'}]")
+	r.killDuringUpdate("--exec", "true", "--policy", "policy.yaml")
+	r.moveToAnotherMachine()
+	r.roll("--exec", "true", "--policy", "policy.yaml").exits(3, "rollout retry n-1")
+	r.expectUpdated("n-1")
+	r.expectCordoned("n-1")
+}
+
+func TestCommandThatDiedWithItsRunnerIsNotRepeatedByGuess(t *testing.T) {
+	r := newRig(t, 1)
+	const command = `echo $PPID >group; ` + update
+	r.killDuringUpdate("--exec", command)
+	r.must(exec.CommandContext(r.ctx, "/bin/sh", "-c", `kill -KILL "-$1"`, "sh", strings.TrimSpace(r.read("group"))).Run())
+	r.remove("hold")
+	r.roll("--exec", command).exits(3, "left no exit status", "rollout retry n-1")
+	r.expectUpdated("n-1")
+	r.expectCordoned("n-1")
+}
+
+func TestNewRolloutRunsNoCommandBesideAnUnknownOne(t *testing.T) {
+	r := newRig(t, 1)
+	r.killDuringUpdate()
+	r.moveToAnotherMachine()
+	const other = `echo "$POOLWRIGHT_NODE" >>updated`
+	r.roll("--again").exits(3, "rollout retry n-1")
+	r.start("rollout", "abort").exits(0, "n-1 (unknown) stays cordoned")
+	r.roll("--exec", other).exits(3, "rollout retry n-1")
+	r.expectUpdated("n-1")
+	r.expectCordoned("n-1")
+	r.remove("hold")
+	r.start("rollout", "retry", "n-1").exits(0)
+	r.roll("--exec", other).exits(0)
+	r.expectUpdated("n-1 n-1")
+	r.expectCordoned("")
+}
+
+func TestAgainStartsAnewInPlaceOfAnUnfinishedRollout(t *testing.T) {
+	r := newRig(t, 3)
+	r.write("fail-n-2", "")
+	r.roll().exits(1)
+	r.remove("fail-n-2")
+	if run := r.roll("--again", "-o", "json").exits(0, "starting anew").answer(); run.Rolled != 3 || run.RolledEarlier != 0 {
+		t.Errorf("it rolled %d, and ascribes %d to earlier runs", run.Rolled, run.RolledEarlier)
+	}
+	r.expectUpdated("n-1 n-1 n-2 n-2 n-3")
+	r.expectCordoned("")
+}
+
+func TestAgainGivesBackANodeThatNoLongerMatches(t *testing.T) {
+	r := newRig(t, 2)
+	release := r.stall("n-1")
+	defer release()
+	r.kubectl("label", "node", "n-2", "pool-")
+	r.roll().says("slow-1 is stopping").kill()
+	r.kubectl("label", "node", "n-1", "pool-")
+	r.kubectl("label", "node", "n-2", "pool=workers")
+	r.roll("--again").exits(0, "Skipped: n-1")
+	r.expectUpdated("n-2")
+	r.expectCordoned("")
+}
+
+func TestNodeThatMatchesOnlyNowIsRolledAndNoOtherTwice(t *testing.T) {
+	r := newRig(t, 4)
+	r.kubectl("label", "node", "n-3", "n-4", "pool-")
+	r.write("fail-n-2", "")
+	r.roll().exits(1)
+	r.remove("fail-n-2")
+	r.kubectl("label", "node", "n-3", "pool=workers")
+	if run := r.roll("-o", "json").exits(0, "resuming").answer(); run.Rolled != 2 || run.RolledEarlier != 1 {
+		t.Errorf("it rolled %d, and ascribes %d to earlier runs", run.Rolled, run.RolledEarlier)
+	}
+	r.kubectl("label", "node", "n-4", "pool=workers")
+	r.roll().exits(0, "leaving out 3 nodes", "Rolled 1 of 1 node")
+	r.roll().exits(0, "This rollout finished at")
+	r.expectUpdated("n-1 n-2 n-2 n-3 n-4")
+}
+
+func TestSuccessorIsNotTakenForANodeThatMatchesOnlyNow(t *testing.T) {
+	r := newRig(t, 1)
+	r.roll("--expect", "replace").says("a successor to appear").kill()
+	r.must(machine.Remove(r.ctx, r.Client, "n-1"))
+	r.must(machine.Register(r.ctx, r.Client, machine.Spec{Name: "fresh", Labels: map[string]string{"pool": "workers"}}))
+	r.roll("--expect", "replace").exits(0, "Rolled 1 of 1 node")
+	r.roll("--expect", "replace").exits(0, "This rollout finished at")
+	r.expectUpdated("n-1")
 }

@@ -199,7 +199,7 @@ func (r *rig) start(args ...string) *process {
 	r.Helper()
 	p := &process{r: r, cmd: exec.CommandContext(r.ctx, controlplane.Poolwright(r), args...), ended: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = r.dir, &p.out, &p.err
-	p.cmd.Env = []string{"KUBECONFIG=" + r.kubeconfig, "HOME=" + r.home, "TZ=UTC", "PATH=" + filepath.Dir(r.Kubectl) + ":" + os.Getenv("PATH")}
+	p.cmd.Env = []string{"KUBECONFIG=" + r.kubeconfig, "HOME=" + r.home, "TMPDIR=" + r.dir, "TZ=UTC", "PATH=" + filepath.Dir(r.Kubectl) + ":" + os.Getenv("PATH")}
 	r.must(p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait()
@@ -254,19 +254,38 @@ func (p *process) kill() {
 	<-p.ended
 }
 
+// killDuringUpdate kills a runner while its first command runs. That goes on until the file hold is removed.
+func (r *rig) killDuringUpdate(flags ...string) {
+	r.write("hold", "")
+	p := r.roll(flags...)
+	r.untilUpdating(1)
+	p.kill()
+}
+
+// moveToAnotherMachine leaves the local memory behind, and spares the wait for a killed runner's Lease.
+func (r *rig) moveToAnotherMachine() {
+	r.home = r.TempDir()
+	r.kubectl("delete", "lease", "-n", "kube-system", "poolwright")
+}
+
 // answer holds the fields of -o json that the tests read, for a forecast, a run or a status.
 type answer struct {
-	Outcome, State  string
-	DurationSeconds float64
-	Evictions       int
-	ExpectedEnd     time.Time
-	Until           time.Time
-	NodesLeft       []string
-	NotModelled     []string
-	Assumptions     []struct{ Name, Value, Source string }
-	Budgets         []struct{ Down, Limit int }
-	Nodes           []struct{ Name, Phase, Waiting, Successor string }
-	Blockers        []struct {
+	Outcome, State        string
+	DurationSeconds       float64
+	Evictions             int
+	Rolled, RolledEarlier int
+	Losses                []struct{ Kind, Object, Node string }
+	ExpectedEnd           time.Time
+	Until                 time.Time
+	NodesLeft             []string
+	NotModelled           []string
+	Assumptions           []struct{ Name, Value, Source string }
+	Budgets               []struct{ Down, Limit int }
+	Nodes                 []struct {
+		Name, Phase, Waiting, Successor string
+		Started, Ended                  time.Time
+	}
+	Blockers []struct {
 		Reason, Object, Message, Remedy string
 		Nodes                           []string
 	}

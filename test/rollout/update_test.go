@@ -1,9 +1,15 @@
 package rollout_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"poolwright.dev/poolwright/sandbox/machine"
 	"poolwright.dev/poolwright/sandbox/workload"
@@ -15,9 +21,10 @@ func TestRebootKeepsANodeInFlightUntilItHasANewBootID(t *testing.T) {
 	// ssh ends so when the host goes away under it.
 	p := r.roll("--expect", "reboot", "--exec", update+"; exit 255")
 	for _, node := range []string{"n-1", "n-2"} {
+		p.says("node " + node + " to go down")
+		r.must(machine.PowerOff(r.ctx, r.Client, node))
 		p.says("node " + node + " to boot again")
 		r.expectCordoned(node)
-		r.must(machine.PowerOff(r.ctx, r.Client, node))
 		r.must(machine.Boot(r.ctx, r.Client, node))
 	}
 	p.exits(0)
@@ -204,5 +211,133 @@ func TestOpenShiftsOwnUpdateComesFirstAndItsHealthChecksPause(t *testing.T) {
 	p.exits(0)
 	if paused("active") || !paused("theirs") {
 		t.Error("afterwards our pause should be gone, and the other one kept")
+	}
+}
+
+func (r *rig) sendHeartbeats() {
+	stop, err := machine.SendHeartbeats(r.ctx, r.Client, 500*time.Millisecond)
+	r.must(err)
+	r.Cleanup(stop)
+}
+
+// backdateUpdate spares a test the wait after the command of a killed runner.
+func (r *rig) backdateUpdate(by time.Duration) {
+	r.editRecord(inMembers(`"updated":"[^"]*"`, `"updated":"`+time.Now().Add(-by).UTC().Format(time.RFC3339)+`"`))
+}
+
+func TestCommandThatReturnsBeforeItsRebootKeepsToTheBudget(t *testing.T) {
+	r := newRig(t, 10)
+	r.sendHeartbeats()
+	rebooter, err := machine.StartRebooter(r.ctx, r.Client, machine.Reboot{Delay: time.Second, Silent: 300 * time.Millisecond, NotReady: 300 * time.Millisecond})
+	r.must(err)
+	judge := r.watch(2)
+	r.start("roll", "--yes", "--selector", "pool=workers", "--exec", rebooter.Command()).exits(0, "Rolled 10 of 10 nodes")
+	r.must(rebooter.Wait(r.ctx))
+	r.must(rebooter.Stop())
+	judge()
+	if ordered := rebooter.Ordered(); len(ordered) != 10 {
+		t.Errorf("reboots were ordered for %v", ordered)
+	}
+}
+
+func TestNodeThatDoesNotRebootIsDoneOnceItsKubeletIsHeardAfter75Seconds(t *testing.T) {
+	r := newRig(t, 1)
+	r.sendHeartbeats()
+	began := time.Now()
+	p := r.roll("--expect", "").says("or to be alive")
+	select {
+	case <-p.ended:
+		t.Fatalf("the rollout ended after %s", time.Since(began))
+	case <-time.After(time.Until(began.Add(75 * time.Second))):
+	}
+	r.expectCordoned("n-1")
+	p.exits(0)
+	// Without heartbeats it would take two minutes.
+	if nodes := r.status().Nodes; nodes[0].Ended.Sub(nodes[0].Started) >= 2*time.Minute {
+		t.Errorf("the heartbeats went unheard: %+v", nodes)
+	}
+}
+
+func TestNodeThatReadsReadyIsNotDoneWhileItsKubeletIsSilent(t *testing.T) {
+	r := newRig(t, 1)
+	r.sendHeartbeats()
+	r.roll("--expect", "").says("or to be alive").kill()
+	r.must(machine.StopKubelet(r.ctx, r.Client, "n-1"))
+	r.backdateUpdate(10 * time.Minute)
+	r.roll("--expect", "", "--timeout", "6s").exits(1, "Still cordoned, with an update under way: n-1")
+	r.must(machine.Boot(r.ctx, r.Client, "n-1"))
+	r.roll("--expect", "").exits(0)
+	r.expectUpdated("n-1")
+}
+
+func TestFailedLoginIsShownAtOnceAndFailsANodeWhoseKubeletNeverStops(t *testing.T) {
+	r := newRig(t, 1)
+	r.sendHeartbeats()
+	roll := func() *process {
+		return r.roll("--expect", "reboot", "--exec", `echo "Permission denied (publickey)." >&2; exit 255`)
+	}
+	roll().says("n-1: the command exited with status 255").says("last line: Permission denied (publickey).").says("n-1 to go down").kill()
+	r.backdateUpdate(3 * time.Minute)
+	roll().exits(1, "Failed: n-1", "status 255", "login")
+	r.expectCordoned("n-1")
+}
+
+func TestLostConnectionIsAFailureWhereNoRebootIsExpected(t *testing.T) {
+	r := newRig(t, 1)
+	for _, expect := range []string{"", "exit"} {
+		r.roll("--expect", expect, "--exec", "exit 255").exits(1, "with status 255", "pass --expect reboot")
+	}
+	r.expectCordoned("n-1")
+}
+
+func TestCommandsAndHooksReachTheClusterThatIsRolled(t *testing.T) {
+	r := newRig(t, 0)
+	r.must(machine.Register(r.ctx, r.Client, machine.Spec{
+		Name: "n-1", Labels: map[string]string{"pool": "workers"}, ProviderID: "metal://rack-4/7",
+		Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "192.0.2.7"}},
+	}))
+	config, err := clientcmd.LoadFromFile(r.Kubeconfig)
+	r.must(err)
+	rolled := config.CurrentContext
+	config.Clusters["other"] = &clientcmdapi.Cluster{Server: "https://127.0.0.1:1"}
+	config.AuthInfos["other"] = &clientcmdapi.AuthInfo{Token: "token-of-the-other-cluster"}
+	config.Contexts["other"], config.CurrentContext = &clientcmdapi.Context{Cluster: "other", AuthInfo: "other"}, "other"
+	r.kubeconfig = filepath.Join(r.dir, "both")
+	r.must(clientcmd.WriteToFile(*config, r.kubeconfig))
+
+	const look = `kubectl get node -o name >>seen && echo "$POOLWRIGHT_NODE_ADDRESS $POOLWRIGHT_PROVIDER_ID $POOLWRIGHT_POOL" >>seen && cat "$KUBECONFIG" >>given`
+	policy := "beforeDrain: [{exec: '" + look + "'}]"
+	p := r.rollWith(policy, "--context", rolled, "--exec", look+" && kubectl --context "+rolled+" get node").exits(0)
+	r.rollWith(policy, "--kubeconfig", r.Kubeconfig, "--exec", look).exits(0)
+	if got, want := r.read("seen"), strings.Repeat("node/n-1\n192.0.2.7 metal://rack-4/7 workers\n", 4); got != want {
+		t.Errorf("the commands saw %q, want %q", got, want)
+	}
+	if strings.Contains(r.read("given"), "token-of-the-other-cluster") {
+		t.Error("a command was given the credentials of another cluster")
+	}
+	if strings.Contains(p.out.String()+p.err.String(), r.Config.BearerToken) {
+		t.Error("the token is in the output")
+	}
+}
+
+func TestKubeconfigIsPrivateAndLastsAsLongAsAnythingThatTheCommandStarted(t *testing.T) {
+	r := newRig(t, 1)
+	r.write("gate", "")
+	t.Cleanup(func() { r.remove("gate") })
+	r.killDuringUpdate("--exec", `echo "$KUBECONFIG" >path; (while [ -e gate ]; do sleep 0.05; done; kubectl get node -o name >seen) & `+update+`; : >ended`)
+	path := strings.TrimSpace(r.read("path"))
+	if info, err := os.Stat(path); err != nil || path == r.kubeconfig || info.Mode().Perm() != 0o600 {
+		t.Fatalf("the kubeconfig is %s: %v, %v", path, info, err)
+	}
+	exists := func(name string) bool {
+		_, err := os.Stat(name)
+		return err == nil
+	}
+	r.remove("hold")
+	r.until("the command's end", func() bool { return exists(filepath.Join(r.dir, "ended")) })
+	r.remove("gate")
+	r.until("the kubeconfig to go", func() bool { return !exists(path) })
+	if got := r.read("seen"); got != "node/n-1\n" {
+		t.Errorf("the background job saw %q", got)
 	}
 }

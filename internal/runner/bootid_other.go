@@ -1,0 +1,10 @@
+//go:build !darwin
+
+package runner
+
+import "os"
+
+func bootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(id)
+}
