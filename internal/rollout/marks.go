@@ -50,10 +50,15 @@ func (s *step) hasMarks(i int, node *view.Node, wanted view.Marks) bool {
 
 func (s *step) setMarks(i int, node *view.Node, wanted view.Marks) bool {
 	// An eviction that is still on its way must not land on an uncordoned node.
-	if !wanted.Has(view.Cordon) && s.state.busyPods[i] > 0 || s.hasMarks(i, node, wanted) {
+	if !wanted.Has(view.Cordon) && s.evicting(i) || s.hasMarks(i, node, wanted) {
 		return false
 	}
 	return s.do(Action{Verb: SetMarks, Member: i, Node: node, Marks: wanted, version: node.Version})
+}
+
+// evicting reports whether an action on one of the member's pods is under way, or part of this decision.
+func (s *step) evicting(i int) bool {
+	return s.state.busyPods[i] > 0 || s.own[i] && slices.ContainsFunc(s.decision.Actions, func(a Action) bool { return a.Member == i && a.Pod != nil })
 }
 
 func (s *step) wantedMarks(i int, node *view.Node, ending bool) view.Marks {

@@ -23,7 +23,7 @@ func ValidatingWebhooksOf(c *admissionv1.ValidatingWebhookConfiguration) []Webho
 	var hooks []Webhook
 	for i := range c.Webhooks {
 		if w := &c.Webhooks[i]; slices.ContainsFunc(w.Rules, seesEvictions) {
-			hooks = append(hooks, Webhook{w.Name, narrowing(w.NamespaceSelector), narrowing(w.ObjectSelector), expressionsOf(w.MatchConditions)})
+			hooks = append(hooks, Webhook{w.Name, narrowing(w.NamespaceSelector), narrowing(w.ObjectSelector), conditionsOf(w.MatchConditions)})
 		}
 	}
 	return hooks
@@ -34,7 +34,7 @@ func MutatingWebhooksOf(c *admissionv1.MutatingWebhookConfiguration) []Webhook {
 	var hooks []Webhook
 	for i := range c.Webhooks {
 		if w := &c.Webhooks[i]; slices.ContainsFunc(w.Rules, seesEvictions) {
-			hooks = append(hooks, Webhook{w.Name, narrowing(w.NamespaceSelector), narrowing(w.ObjectSelector), expressionsOf(w.MatchConditions)})
+			hooks = append(hooks, Webhook{w.Name, narrowing(w.NamespaceSelector), narrowing(w.ObjectSelector), conditionsOf(w.MatchConditions)})
 		}
 	}
 	return hooks
@@ -48,7 +48,7 @@ func narrowing(selector *metav1.LabelSelector) labels.Selector {
 	return ParseSelector(selector)
 }
 
-func expressionsOf(conditions []admissionv1.MatchCondition) []string {
+func conditionsOf(conditions []admissionv1.MatchCondition) []string {
 	var expressions []string
 	for _, condition := range conditions {
 		expressions = append(expressions, condition.Expression)
