@@ -28,6 +28,8 @@ const (
 type Offer struct {
 	// Allocatable holds CPU in thousandths, and the other resources in their own units.
 	Allocatable map[string]int64 `json:"allocatable,omitempty"`
+	// Devices counts those in its ResourceSlices.
+	Devices int `json:"devices,omitempty"`
 	// Taints holds the keys of the taints that keep pods away.
 	Taints []string `json:"taints,omitempty"`
 	// Labels holds those that its pods select.
@@ -36,8 +38,8 @@ type Offer struct {
 	InstanceType string `json:"instanceType,omitempty"`
 }
 
-func offerOf(node *view.Node) *Offer {
-	offer := &Offer{Allocatable: map[string]int64{}, InstanceType: node.Labels[corev1.LabelInstanceTypeStable]}
+func offerOf(v *view.View, node *view.Node) *Offer {
+	offer := &Offer{Allocatable: map[string]int64{}, Devices: len(v.DevicesOf(node)), InstanceType: node.Labels[corev1.LabelInstanceTypeStable]}
 	basic := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods}
 	for _, name := range slices.AppendSeq(basic, maps.Keys(node.Allocatable.Extended)) {
 		// Kubernetes has stopped publishing these, so an upgrade of the kubelet removes them.
@@ -124,6 +126,9 @@ func (s *step) newTaint(m *Member, node *view.Node) string {
 func (s *step) lostResource(m *Member, node *view.Node) string {
 	if m.handedOver() && node.Labels[corev1.LabelInstanceTypeStable] != m.Offered.InstanceType {
 		return ""
+	}
+	if had := m.Offered.Devices; had > 0 && len(s.v.DevicesOf(node)) < had {
+		return fmt.Sprintf("node %s to offer the %d devices that it had: its ResourceSlices have %d", node.Name, had, len(s.v.DevicesOf(node)))
 	}
 	lost := ""
 	for name, had := range m.Offered.Allocatable {

@@ -225,7 +225,7 @@ func (s *step) begin(i int, tied []*view.Pod) {
 		}
 		// What a failed try has left of a node is no measure for the next.
 		if node.Ready && !s.removes() && (m.Offered == nil || !m.Held) {
-			m.Offered = offerOf(node)
+			m.Offered = offerOf(s.v, node)
 		}
 		s.enqueue(node)
 	}
