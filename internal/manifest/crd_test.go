@@ -88,6 +88,7 @@ func TestReaderAndAPIServerGiveTheSameVerdict(t *testing.T) {
 			withRollout("budgets: [{" + pick("", "each: a, ", "selector: a, ", `selector: "", `) + "maxUnavailable: " + share() + "}]"),
 			withRollout("windows: [{start: " + pick(`"00:00"`, `"23:59"`, `"7:00"`) + ", days: [" + pick("", "Mon", "mon") + "], duration: " + duration() + "}]"),
 			withRollout("afterUpdate: [{" + pick("", "exec: a, ") + pick("", "restartPods: {namespace: a, selector: b}", "waitForPods: {namespace: a}") + "}]"),
+			withRollout("exceptions: [{" + pick("", "namespace: a, ", "selector: a, ", `selector: "", `) + pick("", "allowPending: false", "onDrainTimeout: Force", "budgetOpens: 1") + "}]"),
 			pick(slices.Sorted(maps.Values(ionosFaults()))...),
 			ionosPool + "    publicIps: {blocks: [{block: a, indexes: [0]}, {block: b, indexes: [" + pick("", "0", "0, 1") + "]}]}",
 		} {

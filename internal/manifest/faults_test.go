@@ -123,6 +123,27 @@ func TestPolicyFileIsRefusedWithItsOwnFieldNames(t *testing.T) {
 	}
 }
 
+func TestExceptionMustSelectPodsAndChangeSomething(t *testing.T) {
+	for exception, want := range map[string]string{
+		"{namespace: db, budgetOpens: true}":           "",
+		"{selector: app=web, allowPending: false}":     "",
+		"{allowPending: true}":                         "stdin:2: exceptions[0]: the exception names no pods;",
+		"{namespace: db}":                              "stdin:2: exceptions[0]: the exception changes nothing;",
+		"{namespace: db, allowPending: }":              "stdin:2: exceptions[0]: the exception changes nothing;",
+		`{selector: "app in web", allowPending: true}`: `stdin:2: exceptions[0].selector: "app in web" is not a label selector;`,
+		`{selector: " ", allowPending: true}`:          "stdin:2: exceptions[0].selector: it is blank;",
+		`{selector: "", allowPending: true}`:           "stdin:2: exceptions[0].selector: ",
+		"{namespace: DB, allowPending: true}":          `stdin:2: exceptions[0].namespace: "DB" is not a valid namespace;`,
+		"{namespace: db, onDrainTimeout: force}":       `stdin:2: exceptions[0].onDrainTimeout: "force" is not one of`,
+		"{namespace: db, budgetOpen: true}":            "stdin:2: exceptions[0].budgetOpen: unknown key; did you mean budgetOpens?",
+	} {
+		_, err := ReadPolicy("-", strings.NewReader("exceptions:\n- "+exception))
+		if (err == nil) != (want == "") || err != nil && (!strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "\n")) {
+			t.Errorf("%s: got %v, want %q", exception, err, want)
+		}
+	}
+}
+
 func TestDamagedFileGivesValidPoolsOrPlacedProblems(t *testing.T) {
 	scraps := []string{"", "\n", "  ", ":", "- ", "[", "{", "&a ", "*a", "<<: ", "~", "!!binary ", "\"", "---\n", "0", "? ", "\x1b"}
 	rapid.Check(t, func(t *rapid.T) {

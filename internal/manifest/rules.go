@@ -68,7 +68,8 @@ func (r *ruleRunner) violation(rule rule, self any) (string, error) {
 func (r *ruleRunner) eval(expression string, self any) (any, error) {
 	program, ok := r.programs[expression]
 	if !ok {
-		ast, issues := r.env.Parse(expression)
+		// Kubernetes escapes a key that is a reserved word of CEL.
+		ast, issues := r.env.Parse(strings.ReplaceAll(expression, "__namespace__", "namespace"))
 		if issues.Err() != nil {
 			return nil, issues.Err()
 		}

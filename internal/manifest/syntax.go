@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"regexp"
@@ -32,6 +33,11 @@ func checkSyntax(f field, text string) error {
 	case "spec.ionos.lans[].routes[].gatewayIp", "spec.ionos.publicIps.ips[]":
 		if _, err := netip.ParseAddr(text); err != nil {
 			return fmt.Errorf("%s is not an IP address; write it like 198.51.100.1", quote(text))
+		}
+	case "spec.rollout.exceptions[].selector":
+		// A template whose variable is unset leaves this, and it would select every pod.
+		if text != "" && strings.TrimSpace(text) == "" {
+			return errors.New("it is blank; write it like app=web, or leave it out")
 		}
 	case "spec.ready.allocatable[]":
 		return checkQuantity(text)
