@@ -16,22 +16,24 @@ import (
 )
 
 // drainFlags say how the nodes that a change removes are drained.
-type drainFlags struct{ allowPending, emptyDir, unmanaged, includeCordoned bool }
+type drainFlags struct{ allowPending, emptyDir, unmanaged, localVolumes, includeCordoned bool }
 
 func addDrainFlags(cmd *cobra.Command, f *drainFlags) {
 	cmd.Flags().BoolVar(&f.allowPending, "allow-pending", false, "remove nodes though their pods fit nowhere else")
 	cmd.Flags().BoolVar(&f.emptyDir, "delete-emptydir-data", false, "remove nodes though pods keep data in an emptyDir there")
 	cmd.Flags().BoolVar(&f.unmanaged, "delete-unmanaged-pods", false, "remove nodes though no controller will replace their pods")
+	cmd.Flags().BoolVar(&f.localVolumes, "delete-local-volumes", false, "destroy machines though they hold bound local PersistentVolumes, whose data is lost")
 	cmd.Flags().BoolVar(&f.includeCordoned, "include-cordoned", false, "remove nodes though someone else cordoned them")
 }
 
 func (f drainFlags) options() engine.PlanOptions {
 	options := engine.PlanOptions{IncludeCordoned: f.includeCordoned}
-	if f.allowPending || f.emptyDir || f.unmanaged {
+	if f.allowPending || f.emptyDir || f.unmanaged || f.localVolumes {
 		options.Override = func(policy *v1alpha1.RolloutPolicy) {
 			policy.AllowPending = policy.AllowPending || f.allowPending
 			policy.DeleteEmptyDirData = policy.DeleteEmptyDirData || f.emptyDir
 			policy.DeleteUnmanagedPods = policy.DeleteUnmanagedPods || f.unmanaged
+			policy.DeleteLocalVolumes = policy.DeleteLocalVolumes || f.localVolumes
 		}
 	}
 	return options

@@ -77,6 +77,7 @@ func (a *app) removeHosts(ctx context.Context, f *removeFlags, roster *hosts.Ros
 		writeBlockers(summary, styleOf(summary), m.drain.Forecast.Blockers, f.output == report.Wide)
 		return exit(exitBlocked)
 	} else if m.drain != nil {
+		planText{summary, styleOf(summary), true}.losses("", m.drain.Forecast.Losses)
 		fmt.Fprintln(summary, "Forecast:", m.drain.Forecast.Summary())
 	}
 	if f.dryRun || len(m.Departures) == 0 {
@@ -88,6 +89,9 @@ func (a *app) removeHosts(ctx context.Context, f *removeFlags, roster *hosts.Ros
 	err = a.work(ctx, left, func(ctx context.Context, sink progress.Sink) error {
 		if m.drain != nil {
 			if err := m.drain.Run(ctx, sink); err != nil {
+				return err
+			}
+			if err := m.drain.CheckVolumes(m.Nodes()); err != nil {
 				return err
 			}
 		}

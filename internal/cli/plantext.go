@@ -11,6 +11,7 @@ import (
 	"poolwright.dev/poolwright/internal/engine"
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/report"
+	"poolwright.dev/poolwright/internal/rollout"
 )
 
 // printPlan prints a plan, and returns the command's end if the plan cannot be applied.
@@ -48,6 +49,7 @@ func writePlan(w io.Writer, style report.Style, plan *engine.Plan, whole bool) {
 		for _, refusal := range c.Refusals {
 			t.line("", "!", refusal)
 		}
+		t.losses("", c.Losses)
 		t.warnings("", c.Warnings)
 		if c.Contested != "" {
 			t.line("", "!", "the operator keeps a pool that this changes, so no command will carry it out")
@@ -114,6 +116,7 @@ func (t planText) pool(c *engine.ClusterPlan, p *engine.PoolPlan) {
 	if len(p.Expels) > 0 {
 		t.line("    ", "!", fmt.Sprintf("disrupts: a NoExecute taint evicts %s at once: %s", report.Count(len(p.Expels), "pod"), t.names(p.Expels)))
 	}
+	t.losses("    ", p.LostVolumes)
 	t.operatorRollout(p)
 	t.warnings("    ", p.Warnings)
 	for _, sentence := range plannedCapacityText(p) {
@@ -154,6 +157,13 @@ func (t planText) step(p *engine.PoolPlan, step pool.Step) {
 	}
 	if step.Passing > 0 {
 		t.remark(fmt.Sprintf("also removes %s ordered above, as the provider keeps all zones at one size", report.Count(step.Passing, "node")))
+	}
+}
+
+// losses is never cut short, as nothing brings the data back.
+func (t planText) losses(indent string, losses []rollout.Loss) {
+	for _, loss := range losses {
+		t.line(indent, "!", loss.Message+" (node "+loss.Node+")")
 	}
 }
 
@@ -229,10 +239,11 @@ func planSummary(plan *engine.Plan) string {
 	case !plan.Pending():
 		return "No changes."
 	}
-	var adds, takes, expels, renews int
+	var adds, takes, expels, renews, volumes int
 	for _, c := range plan.Clusters {
 		for _, p := range c.Pools {
 			adds, takes, expels = adds+p.Adds(), takes+len(p.Takes()), expels+len(p.Expels)
+			volumes += len(p.LostVolumes)
 			for _, step := range p.Steps {
 				takes, renews = takes+step.Passing, renews+len(step.Replaces)+len(step.Upgrades)
 			}
@@ -241,6 +252,9 @@ func planSummary(plan *engine.Plan) string {
 	parts := []string{report.Count(adds, "node") + " to add", fmt.Sprintf("%d to drain and remove", takes)}
 	if renews > 0 {
 		parts = append(parts, fmt.Sprintf("%d to replace or update", renews))
+	}
+	if volumes > 0 {
+		parts = append(parts, report.Count(volumes, "local volume")+" to lose")
 	}
 	if rolls > 0 {
 		parts = append(parts, fmt.Sprintf("%d for the operator to roll", rolls))

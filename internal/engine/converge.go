@@ -143,7 +143,9 @@ func (c *Convergence) build(ctx context.Context, now sight) (waiting string, err
 		case step != nil && w.observed != nil && w.observed.Deleting:
 			wait = "the earlier pool " + w.Name + " to be deleted"
 		case step != nil && !step.Removes():
-			wait, err = c.take(ctx, w, *step)
+			if err = c.checkVolumes(w, step, now.view); err == nil {
+				wait, err = c.take(ctx, w, *step)
+			}
 		default:
 			err = c.tendNodes(ctx, w, now.view)
 		}
@@ -206,7 +208,7 @@ func (c *Convergence) remove(ctx context.Context, now sight) (waiting string, er
 			continue
 		}
 		if !c.accepted(w, *step) {
-			if err := c.plan.site.confirmDrained(ctx, now.view, step.Takes); err != nil {
+			if err := cmp.Or(c.checkVolumes(w, step, now.view), c.plan.site.confirmDrained(ctx, now.view, step.Takes)); err != nil {
 				return "", err
 			}
 		}

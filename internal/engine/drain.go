@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"poolwright.dev/poolwright/internal/cluster"
 	"poolwright.dev/poolwright/internal/forecast"
@@ -108,7 +109,13 @@ func (c *ClusterPlan) foresee(ctx context.Context, job runner.Job) (summary stri
 			c.Warnings = append(c.Warnings, fmt.Sprintf("the drain leaves %s %s with no ready pod %s", outage.Kind, outage.Workload, length))
 		}
 	}
-	c.addBlockers(result.Blockers)
+	// The plan has the local volumes already.
+	for _, loss := range result.Losses {
+		if loss.Kind != rollout.LostVolume {
+			c.Losses = append(c.Losses, loss)
+		}
+	}
+	c.addBlockers(slices.DeleteFunc(slices.Clone(result.Blockers), func(b rollout.Blocker) bool { return b.Reason == rollout.LocalVolume && b.Kind != "Pod" }))
 	return summary, c.nameStranded(ctx, job, result)
 }
 
@@ -135,12 +142,17 @@ func (c *ClusterPlan) addBlockers(blockers []rollout.Blocker) {
 
 // nameStranded warns of the pods that only allowPending keeps from being blockers.
 func (c *ClusterPlan) nameStranded(ctx context.Context, job runner.Job, allowed *forecast.Result) error {
-	if !slices.ContainsFunc(job.Spec.Targets, func(t rollout.Target) bool { return t.Policy.AllowPending }) {
-		return nil
-	}
 	job.Spec.Targets = slices.Clone(job.Spec.Targets)
+	allows := false
 	for i := range job.Spec.Targets {
-		job.Spec.Targets[i].Policy.AllowPending = false
+		policy := &job.Spec.Targets[i].Policy
+		allows, policy.AllowPending, policy.Exceptions = allows || policy.AllowPending, false, slices.Clone(policy.Exceptions)
+		for j := range policy.Exceptions {
+			allows, policy.Exceptions[j].AllowPending = allows || ptr.Deref(policy.Exceptions[j].AllowPending, false), nil
+		}
+	}
+	if !allows {
+		return nil
 	}
 	strict, err := ForecastJob(ctx, c.site.kube, job, forecast.Assumptions{})
 	if err != nil {

@@ -20,6 +20,8 @@ type line struct {
 	provider pool.Cluster
 	// kube is set by connect, and so are the readings that need it.
 	kube *cluster.Cluster
+	// shared is set if several goroutines get the same readings.
+	shared bool
 
 	observe func(context.Context) ([]*pool.Observed, error)
 	read    func(context.Context) (*view.View, error)
@@ -33,7 +35,7 @@ type line struct {
 
 // lineTo returns the way to a cluster: a new one, unless the Engine is shared.
 func (e *Engine) lineTo(opened pool.Cluster) *line {
-	l := &line{Info: opened.Info(), provider: opened, observe: batched(e, e.pollEvery(), opened.Observe)}
+	l := &line{Info: opened.Info(), provider: opened, shared: e.shared(), observe: batched(e, e.pollEvery(), opened.Observe)}
 	if e.shared() {
 		known, _ := e.lines.LoadOrStore(l.Info, l)
 		return known.(*line)

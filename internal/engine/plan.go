@@ -41,6 +41,8 @@ type ClusterPlan struct {
 	Drains   []string          `json:"drains,omitempty"`
 	Forecast string            `json:"forecast,omitempty"`
 	Blockers []rollout.Blocker `json:"blockers,omitempty"`
+	// Losses is the harm to pods that the policy allows.
+	Losses []rollout.Loss `json:"losses,omitempty"`
 	// RolloutForecast says how the replacement of outdated nodes will go.
 	RolloutForecast string `json:"rolloutForecast,omitempty"`
 	// Refusals are the limits of the cluster that the plan would break.
@@ -70,6 +72,8 @@ type PoolPlan struct {
 	SizeAfter  int `json:"sizeAfter"`
 	// NodeNames holds, by id, the Nodes of the machines that are disrupted.
 	NodeNames map[string]string `json:"nodeNames,omitempty"`
+	// LostVolumes are the local volumes that go with those machines.
+	LostVolumes []rollout.Loss `json:"lostVolumes,omitempty"`
 	// Expels names the pods that a NoExecute taint evicts.
 	Expels    []string       `json:"expels,omitempty"`
 	Placement pool.Placement `json:"placement,omitzero"`
@@ -228,7 +232,7 @@ func (c *ClusterPlan) add(ctx context.Context, p *PoolPlan, all []*pool.Observed
 		p.Placement = pool.Place(p.desired.Shape, staying, c.PoolLabel)
 	}
 	c.Pools = append(c.Pools, p)
-	return nil
+	return c.foreseeVolumes(p, observed, v)
 }
 
 // spare notes why a pool is to be left running, if it is.

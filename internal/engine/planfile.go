@@ -129,6 +129,9 @@ func (p *Plan) differenceFrom(fresh *Plan) string {
 			if step := reviewed.Beyond(now.Changes); step != nil {
 				return fmt.Sprintf("pool %s has changed, and it does not show what it now takes to %s", now.Name, step.Summary())
 			}
+			if loss := now.unshownLoss(reviewed); loss != nil {
+				return "it does not show that " + loss.Message
+			}
 			if len(now.Expels) > 0 && len(reviewed.Expels) == 0 {
 				return fmt.Sprintf("the taints of pool %s would now evict pods", now.Name)
 			}

@@ -58,5 +58,6 @@ func providersPolicy(stated *v1alpha1.RolloutPolicy) *v1alpha1.RolloutPolicy {
 	return &v1alpha1.RolloutPolicy{
 		MaxUnavailable: new(intstr.FromInt32(1)), OnDrainTimeout: stated.OnDrainTimeout, WaitFor: stated.WaitFor,
 		AllowPending: stated.AllowPending, DeleteEmptyDirData: stated.DeleteEmptyDirData, DeleteUnmanagedPods: stated.DeleteUnmanagedPods,
+		DeleteLocalVolumes: stated.DeleteLocalVolumes, Exceptions: stated.Exceptions,
 	}
 }

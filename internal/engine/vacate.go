@@ -73,7 +73,7 @@ func hurried(stated rollout.Policy, left time.Duration) rollout.Policy {
 	}
 	return rollout.Policy{
 		MaxFailures: math.MaxInt32, OnDrainTimeout: v1alpha1.DrainTimeoutForce, DrainTimeout: min(cmp.Or(stated.DrainTimeout, third), third),
-		AllowPending: true, DeleteEmptyDirData: true, DeleteUnmanagedPods: true,
+		AllowPending: true, DeleteEmptyDirData: true, DeleteUnmanagedPods: true, DeleteLocalVolumes: true,
 		WaitFor: stated.WaitFor, Deadline: &deadline, BeforeDrain: stated.BeforeDrain,
 		UpdateTimeout: stated.UpdateTimeout, LoadBalancerDelay: min(stated.LoadBalancerDelay, third),
 	}

@@ -155,7 +155,7 @@ func (r *report) block(blockers []rollout.Blocker) {
 	r.blockers, r.blockersByReason = nil, map[string]int{}
 	for i, b := range blockers {
 		if r.blockersByReason[string(b.Reason)]++; i < shownBlockers {
-			r.blockers = append(r.blockers, v1alpha1.Blocker{Reason: string(b.Reason), Object: b.Object, Message: brief(b.Message + "; " + b.Remedy)})
+			r.blockers = append(r.blockers, v1alpha1.Blocker{Reason: string(b.Reason), Object: b.Object, Message: brief(describeBlocker(&b))})
 		}
 	}
 }

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"errors"
+	"strings"
 
 	"poolwright.dev/poolwright/internal/engine"
 	"poolwright.dev/poolwright/internal/rollout"
@@ -52,10 +53,22 @@ func stalled(reason string, err error) error {
 	return &setback{error: err, reason: reason, stalls: true}
 }
 
+// flagsToFields turns a remedy for the command line into one for a Pool.
+var flagsToFields = strings.NewReplacer(
+	"pass --allow-pending", "set spec.rollout.allowPending",
+	"pass --delete-emptydir-data", "set spec.rollout.deleteEmptyDirData",
+	"pass --delete-unmanaged-pods", "set spec.rollout.deleteUnmanagedPods",
+	"pass --delete-local-volumes", "set spec.rollout.deleteLocalVolumes",
+)
+
+func describeBlocker(b *rollout.Blocker) string {
+	return b.Message + "; " + flagsToFields.Replace(b.Remedy)
+}
+
 func blocked(blockers []rollout.Blocker) error {
 	text := "the nodes cannot be drained"
 	if len(blockers) > 0 {
-		text = blockers[0].Message + "; " + blockers[0].Remedy
+		text = describeBlocker(&blockers[0])
 	}
 	return &setback{error: errors.New(text), reason: reasonBlocked, stalls: true, blockers: blockers}
 }

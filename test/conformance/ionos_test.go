@@ -29,6 +29,25 @@ func TestIONOSThroughCrossplane(t *testing.T) {
 	})
 }
 
+// IONOS rebuilds each node by itself, so no drain of ours sees the volumes.
+func TestIONOSUpgradeLosesOnlyTheLocalVolumesThatThePlanShowed(t *testing.T) {
+	t.Parallel()
+	w := startIONOS(t, controlplane.Private(t))
+	w.IONOS.Seed(ionoscloud.Properties{Name: "db", NodeCount: 2}, false)
+	nodes, spec := w.Nodes("db"), w.Spec(2)
+	spec.IONOS.K8sVersion = ionoscloud.NewVersion
+	first, file, saved := w.BindLocal(nodes[0]), w.PoolFile("db", spec), w.File("")
+	w.Must(3, rig.Line("apply --yes --allow-pending -f", file), "local volume "+first)
+	w.Must(0, rig.Line("plan --delete-local-volumes --out", saved, "-f", file), first+", is lost", "1 local volume to lose")
+	second := w.BindLocal(nodes[1])
+	w.Must(1, rig.Line("apply --yes --plan", saved), "stale", second)
+	if _, writes := w.Calls(); writes > 0 {
+		t.Fatalf("IONOS got %d writes", writes)
+	}
+	spec.Rollout = &v1alpha1.RolloutPolicy{Exceptions: []v1alpha1.Exception{{Namespace: "default", DeleteLocalVolumes: new(true)}}}
+	w.Must(0, rig.Line("apply --yes -f", w.PoolFile("db", spec)), first, second)
+}
+
 func startIONOS(t *testing.T, plane *controlplane.Plane) ionosWorld {
 	t.Helper()
 	w := ionosWorld{rig.NewIONOS(t, plane, ionoscloud.Config{})}

@@ -17,6 +17,10 @@ type Lister interface {
 
 // RunListed puts a Lister through the scenarios that apply to it. It cannot make, scale or delete a pool.
 func RunListed(t *testing.T, start Start) {
+	t.Run("local volumes", func(t *testing.T) {
+		t.Parallel()
+		begin(t, start, scenario{prepare: func(*trial) []string { return nil }}).listedLocalVolumes()
+	})
 	for _, s := range listedScenarios() {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()

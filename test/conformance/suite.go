@@ -14,6 +14,10 @@ func Run(t *testing.T, start Start) {
 		t.Parallel()
 		begin(t, start, scenario{prepare: func(*trial) []string { return nil }}).failedReplacement()
 	})
+	t.Run("local volumes", func(t *testing.T) {
+		t.Parallel()
+		begin(t, start, scenario{prepare: func(*trial) []string { return nil }}).localVolumes()
+	})
 	for _, s := range scenarios() {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()

@@ -117,3 +117,25 @@ func TestDeletingTheNamespaceOrTheCRDDeletesNoPool(t *testing.T) {
 		t.Errorf("IBM got %v", w.Writes()[writes:])
 	}
 }
+
+func TestLocalVolumeHoldsADeletionBackUntilThePoolLetsItGo(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	w := d.ibm(ibmcloud.VPC, ibmcloud.Delays{})
+	d.start()
+	spec := w.Spec(1, w.Zones[0])
+	spec.Rollout = &v1alpha1.RolloutPolicy{AllowPending: true}
+	d.apply("db", spec)
+	d.ready("db", 1)
+	volume := w.BindLocal(w.Nodes("db")[0])
+	d.kubectl("delete --wait=false pool db")
+	d.await("db", "Stalled", "Blocked", volume, "set spec.rollout.deleteLocalVolumes")
+	if node := w.Node(w.Nodes("db")[0]); node.Spec.Unschedulable {
+		t.Error("the node was cordoned")
+	}
+	d.patch("db", `{"rollout":{"deleteLocalVolumes":true}}`)
+	d.awaitGone("db")
+	if left := w.Cluster.Workers("db"); len(left) > 0 {
+		t.Errorf("workers %v are left", left)
+	}
+}
