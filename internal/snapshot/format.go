@@ -143,6 +143,7 @@ type webhookRecord struct {
 	Name       string   `json:"name"`
 	Namespaces selector `json:"namespaces"`
 	Objects    selector `json:"objects"`
+	Conditions []string `json:"conditions,omitempty"`
 }
 
 type budgetRecord struct {

@@ -89,7 +89,7 @@ func readSection(s jsonStream, name string, v *view.View) error {
 }
 
 func webhookOf(r webhookRecord) view.Webhook {
-	return view.Webhook{Name: r.Name, Namespaces: r.Namespaces.orNothing(), Objects: r.Objects.orNothing()}
+	return view.Webhook{Name: r.Name, Namespaces: r.Namespaces.orNothing(), Objects: r.Objects.orNothing(), Conditions: r.Conditions}
 }
 
 func readRecords[R any](s jsonStream, use func(R)) error {

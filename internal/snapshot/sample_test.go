@@ -70,7 +70,9 @@ func sample() *Snapshot {
 	v.HealthChecks[checkout] = view.HealthCheck{Paused: true, Ours: true}
 	v.Jobs[checkout] = view.Job{UID: "aa01", Retries: 2, IndexRetries: new(1), Forgives: true}
 	v.SetOwner(view.Workload{Kind: "Deployment", Key: checkout}, operator)
-	v.SetWebhooks(interceptor, []view.Webhook{{Name: "evictions.example.com", Namespaces: labels.Everything(), Objects: labels.SelectorFromSet(app)}})
+	v.SetWebhooks(interceptor, []view.Webhook{{
+		Name: "evictions.example.com", Namespaces: labels.Everything(), Objects: labels.SelectorFromSet(app), Conditions: []string{"true"},
+	}})
 	addDevices(v)
 	v.UpdateConfig = map[string]string{"drain_timeout_seconds": "120"}
 	v.Unseen, v.Offline = []string{"volumeattachments"}, true

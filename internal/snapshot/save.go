@@ -103,7 +103,7 @@ func writeOperators(f *file, s *view.Surroundings) {
 	})
 	writeSection(f, "webhooks", namesOf(s.Webhooks), func(name string) webhooksRecord {
 		return webhooksRecord{name, each(s.Webhooks[name], func(w view.Webhook) webhookRecord {
-			return webhookRecord{w.Name, selector{w.Namespaces}, selector{w.Objects}}
+			return webhookRecord{w.Name, selector{w.Namespaces}, selector{w.Objects}, w.Conditions}
 		})}
 	})
 }

@@ -1,6 +1,7 @@
 package capacityblock_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +19,10 @@ func TestEndGoesAheadAndNamesTheLocalVolumesThatAreLost(t *testing.T) {
 
 	s.EC2.AdvanceTo(block.End.Add(-50 * time.Minute))
 	s.Must(0, s.line("plan"), "! local volume "+volume+", of claim default/"+volume+", is lost")
-	s.Must(0, s.line("apply --yes"), volume, "is empty")
+	// The plan goes to stdout, and what the drain does to stderr.
+	if result := s.Must(0, s.line("apply --yes"), "is empty"); !strings.Contains(result.Err, "local volume "+volume) {
+		t.Errorf("the drain did not name the volume:\n%s", result)
+	}
 	if left := s.Nodes("gpu"); len(left) > 0 {
 		t.Errorf("nodes %v are left", left)
 	}

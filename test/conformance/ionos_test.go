@@ -1,12 +1,18 @@
 package conformance_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"sync"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
 	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/engine"
+	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/sandbox/controlplane"
 	"poolwright.dev/poolwright/sandbox/crossplane"
 	"poolwright.dev/poolwright/sandbox/hypershift"
@@ -47,6 +53,28 @@ func TestIONOSUpgradeLosesOnlyTheLocalVolumesThatThePlanShowed(t *testing.T) {
 	spec.Rollout = &v1alpha1.RolloutPolicy{Exceptions: []v1alpha1.Exception{{Namespace: "default", DeleteLocalVolumes: new(true)}}}
 	w.Must(0, rig.Line("apply --yes -f", w.PoolFile("db", spec)), first, second)
 }
+
+func TestVolumeThatIsBoundAfterThePlanStopsAnIONOSUpgrade(t *testing.T) {
+	t.Parallel()
+	w := startIONOS(t, controlplane.Private(t))
+	w.IONOS.Seed(ionoscloud.Properties{Name: "db", NodeCount: 1}, false)
+	db := v1alpha1.Pool{ObjectMeta: metav1.ObjectMeta{Name: "db"}, Spec: w.Spec(1)}
+	db.Spec.IONOS.K8sVersion = ionoscloud.NewVersion
+	e := engine.Engine{Providers: w.Providers(), Kubeconfig: func(string) (*rest.Config, error) { return w.Plane.Config, nil }}
+	plan, err := e.Plan(t.Context(), []v1alpha1.Pool{db}, nil, engine.PlanOptions{})
+	w.Check(err)
+	volume := w.BindLocal(w.Nodes("db")[0])
+	err = e.Apply(t.Context(), plan, engine.ApplyOptions{}, silence{})
+	stopped, blocked := errors.AsType[*engine.DrainError](err)
+	if _, writes := w.Calls(); !blocked || stopped.Result.Blockers[0].Object != volume || writes > 0 {
+		t.Errorf("it ended with %v, after %d writes", err, writes)
+	}
+}
+
+type silence struct{}
+
+func (silence) Update(progress.Status) {}
+func (silence) Note(string)            {}
 
 func startIONOS(t *testing.T, plane *controlplane.Plane) ionosWorld {
 	t.Helper()
