@@ -112,9 +112,43 @@ spec:
     - jq: {key: .metadata.deletionTimestamp, operator: Exists}
     - jq: {key: '.metadata.annotations["<< .halted >>"]', operator: DoesNotExist}
     - jq: {key: '.metadata.annotations["<< .stuck >>"]', operator: DoesNotExist}
+    - jq:
+        key: >-
+          (.status.phase != "Failed" and .status.phase != "Succeeded" and any(.metadata.finalizers[]?; . == "batch.kubernetes.io/job-tracking")) | tostring
+        operator: In
+        values: ["false"]
   delay:
     durationMilliseconds: << .stopMillis >>
     durationFrom:
       jq: {expression: '.metadata.annotations["<< .stop >>"]'}
   steps:
+  - delete: true
+---
+# A kubelet reports a stopped pod as failed. A Job with a failure policy holds on to the pod until then.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: job-pod-stop}
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+    - jq: {key: .metadata.deletionTimestamp, operator: Exists}
+    - jq: {key: '.metadata.annotations["<< .halted >>"]', operator: DoesNotExist}
+    - jq: {key: '.metadata.annotations["<< .stuck >>"]', operator: DoesNotExist}
+    - jq:
+        key: >-
+          (.status.phase != "Failed" and .status.phase != "Succeeded" and any(.metadata.finalizers[]?; . == "batch.kubernetes.io/job-tracking")) | tostring
+        operator: In
+        values: ["true"]
+  delay:
+    durationMilliseconds: << .stopMillis >>
+    durationFrom:
+      jq: {expression: '.metadata.annotations["<< .stop >>"]'}
+  steps:
+  - patch:
+      subresource: status
+      root: status
+      type: strategic
+      template: |
+        phase: Failed
   - delete: true
