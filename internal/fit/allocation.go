@@ -25,8 +25,8 @@ type allocation struct {
 // matching pairs devices with slots. It holds, for each device, the devices that would suit its slot; nil if it has none.
 type matching [][]int
 
-func newAllocation(v *view.View, devices []view.OfferedDevice) *allocation {
-	return &allocation{view: v, devices: devices, taken: make([]bool, len(devices))}
+func (a *allocation) reset(v *view.View, devices []view.OfferedDevice) {
+	a.view, a.devices, a.taken = v, devices, append(a.taken[:0], make([]bool, len(devices))...)
 }
 
 // take marks the devices with some ids, and reports whether the node has any of them.
@@ -42,6 +42,10 @@ func (a *allocation) take(ids []string) (found bool) {
 // allocate takes devices for all of some requests, or takes none and reports false.
 func (a *allocation) allocate(requests [][]view.DeviceRequest) bool {
 	a.tries, a.furthest = 0, 0
+	// The usual refusal, by a node that is full, needs no selector.
+	if len(requests) > 0 && !slices.Contains(a.taken, false) && !slices.ContainsFunc(requests[0], func(r view.DeviceRequest) bool { return r.Admin }) {
+		return false
+	}
 	return a.meet(requests, 0, make(matching, len(a.devices)))
 }
 

@@ -97,3 +97,26 @@ func BenchmarkLikeMisfits(b *testing.B) {
 		}
 	})
 }
+
+// BenchmarkPlaceOnDevices moves pods that each claim a GPU, in a cluster that has few to spare.
+func BenchmarkPlaceOnDevices(b *testing.B) {
+	const nodes, gpus = 500, 8
+	v := view.New()
+	claiming := wanting(v, "large", gpuOf("l"))
+	for i := range nodes {
+		name := fmt.Sprintf("node-%04d", i)
+		v.SetNode(node(name, "east"))
+		equip(v, name, slices.Repeat([]string{"l"}, gpus)...)
+		for j := range gpus * min(i%50, 1) {
+			v.SetPod(replica(fmt.Sprint("train-", i), j, name, claiming))
+		}
+	}
+	s, pods := NewScheduler(v, 1), slices.Collect(v.Pods())
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		pod := *pods[i%len(pods)]
+		v.DeletePod(pod.Key)
+		pod.Node = s.Place(&pod).Name
+		v.SetPod(&pod)
+	}
+}

@@ -96,6 +96,8 @@ func (p *probe) checkDevices(node *view.Node) refusal {
 		case claim.holder == node.Index(), node.Allocatable.Extended[claim.resource] > 0:
 		case claim.holder >= 0:
 			return refusal{cause: claimHeld, subject: claim.shared.Name, passing: true}
+		case requests == nil:
+			requests = slices.Clip(claim.Requests)
 		default:
 			requests = append(requests, claim.Requests...)
 		}
@@ -109,13 +111,34 @@ func (p *probe) checkDevices(node *view.Node) refusal {
 	return refusal{}
 }
 
-// allocationOn gives each pod of a node the devices that it has. One that is only booked or
-// simulated has none yet, and gets the first that suit it.
+// deviceUse is which devices of a node are taken, for as long as its pods stay the same.
+type deviceUse struct {
+	stamp view.Stamp
+	taken []bool
+}
+
+// allocationOn returns the node's devices with those that its pods have taken. It is valid until the next call.
 func (p *probe) allocationOn(node *view.Node) *allocation {
-	a := newAllocation(p.view, p.view.DevicesOf(node))
-	if len(a.devices) == 0 {
-		return a
+	a := &p.allocation
+	a.reset(p.view, p.view.DevicesOf(node))
+	switch use := p.deviceUses[node.Name]; {
+	case len(a.devices) == 0:
+	case p.roomAt(node.Index()) != nil:
+		p.allocateToOccupants(a, node)
+	case use.stamp == node.Stamp():
+		copy(a.taken, use.taken)
+	default:
+		if p.allocateToOccupants(a, node); p.deviceUses == nil {
+			p.deviceUses = map[string]deviceUse{}
+		}
+		p.deviceUses[node.Name] = deviceUse{node.Stamp(), slices.Clone(a.taken)}
 	}
+	return a
+}
+
+// allocateToOccupants gives each pod the devices that it has. One that is only booked or simulated
+// has none yet, and gets the first that suit it.
+func (p *probe) allocateToOccupants(a *allocation, node *view.Node) {
 	var unallocated []deviceClaim
 	var counted []view.Key
 	for pod := range p.occupants(node) {
@@ -131,5 +154,4 @@ func (p *probe) allocationOn(node *view.Node) *allocation {
 	for _, claim := range unallocated {
 		a.allocate(slices.DeleteFunc(slices.Clone(claim.Requests), p.metAnywhere))
 	}
-	return a
 }

@@ -20,6 +20,8 @@ type probe struct {
 	// attachments are the pod's, and attached is scratch space for those of a node.
 	attachments, attached []attachment
 	devices               []deviceClaim
+	allocation            allocation
+	deviceUses            map[string]deviceUse
 	// extended names the pod's extended resources, in order.
 	extended []corev1.ResourceName
 	// termsOn holds the terms of other pods that select this one.

@@ -24,7 +24,7 @@ type Scheduler struct {
 	leanings    []*tally
 }
 
-// NewScheduler returns a Scheduler that breaks ties by seed. v may change between calls of Place.
+// NewScheduler returns a Scheduler that breaks ties by seed. v's nodes and pods may change between calls of Place.
 func NewScheduler(v *view.View, seed uint64) *Scheduler {
 	return &Scheduler{probe: probe{scene: scene{view: v}}, random: rand.New(rand.NewPCG(seed, 0))}
 }
