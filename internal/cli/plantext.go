@@ -11,6 +11,7 @@ import (
 	"poolwright.dev/poolwright/internal/engine"
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/report"
+	"poolwright.dev/poolwright/internal/rollout"
 )
 
 // printPlan prints a plan, and returns the command's end if the plan cannot be applied.
@@ -48,6 +49,7 @@ func writePlan(w io.Writer, style report.Style, plan *engine.Plan, whole bool) {
 		for _, refusal := range c.Refusals {
 			t.line("", "!", refusal)
 		}
+		t.losses("", c.Losses)
 		t.warnings("", c.Warnings)
 		if c.Contested != "" {
 			t.line("", "!", "the operator keeps a pool that this changes, so no command will carry it out")
@@ -97,7 +99,7 @@ func (t planText) pool(c *engine.ClusterPlan, p *engine.PoolPlan) {
 	case p.SizeAfter != p.SizeBefore:
 		subject += fmt.Sprintf(": %d → %s", p.SizeBefore, report.Count(p.SizeAfter, "node"))
 	}
-	t.heading(sign, subject, len(p.Steps)+len(p.Refusals) > 0)
+	t.heading(sign, subject, len(p.Steps)+len(p.Refusals) > 0 || p.OperatorRollout != nil)
 	for _, refusal := range p.Refusals {
 		t.line("    ", "!", changeText(refusal.Change))
 		t.remark(refusal.Reason)
@@ -114,6 +116,8 @@ func (t planText) pool(c *engine.ClusterPlan, p *engine.PoolPlan) {
 	if len(p.Expels) > 0 {
 		t.line("    ", "!", fmt.Sprintf("disrupts: a NoExecute taint evicts %s at once: %s", report.Count(len(p.Expels), "pod"), t.names(p.Expels)))
 	}
+	t.losses("    ", p.LostVolumes)
+	t.operatorRollout(p)
 	t.warnings("    ", p.Warnings)
 	for _, sentence := range plannedCapacityText(p) {
 		fmt.Fprintln(t, "    "+report.Clean(sentence))
@@ -153,6 +157,31 @@ func (t planText) step(p *engine.PoolPlan, step pool.Step) {
 	}
 	if step.Passing > 0 {
 		t.remark(fmt.Sprintf("also removes %s ordered above, as the provider keeps all zones at one size", report.Count(step.Passing, "node")))
+	}
+}
+
+// losses is never cut short, as nothing brings the data back.
+func (t planText) losses(indent string, losses []rollout.Loss) {
+	for _, loss := range losses {
+		t.line(indent, "!", loss.Message+" (node "+loss.Node+")")
+	}
+}
+
+func (t planText) operatorRollout(p *engine.PoolPlan) {
+	next := p.OperatorRollout
+	if next == nil {
+		return
+	}
+	t.line("    ", "~", fmt.Sprintf("the operator rolls %s, as the Pool has spec.rollout; apply leaves that to roll", report.Count(len(next.Machines), "outdated node")))
+	t.remark(fmt.Sprintf("disrupts: drains and %ss %s", next.Operation, t.nodes(p, next.Machines)))
+	if next.Error != "" {
+		t.remark("it cannot begin yet: " + next.Error)
+		return
+	}
+	t.remark("forecast: " + next.Forecast)
+	if len(next.Blockers) > 0 {
+		first := next.Blockers[0]
+		t.remark(fmt.Sprintf("it would stop, since %s; roll --dry-run shows all that blocks it", first.Message))
 	}
 }
 
@@ -201,16 +230,20 @@ func (t planText) names(names []string) string {
 }
 
 func planSummary(plan *engine.Plan) string {
+	rolls := plan.OperatorRolls()
 	switch {
 	case plan.Refusal() != nil:
 		return "This plan cannot be applied."
+	case !plan.Pending() && rolls > 0:
+		return fmt.Sprintf("Plan: nothing to apply, and %s for the operator to roll.", report.Count(rolls, "node"))
 	case !plan.Pending():
 		return "No changes."
 	}
-	var adds, takes, expels, renews int
+	var adds, takes, expels, renews, volumes int
 	for _, c := range plan.Clusters {
 		for _, p := range c.Pools {
 			adds, takes, expels = adds+p.Adds(), takes+len(p.Takes()), expels+len(p.Expels)
+			volumes += len(p.LostVolumes)
 			for _, step := range p.Steps {
 				takes, renews = takes+step.Passing, renews+len(step.Replaces)+len(step.Upgrades)
 			}
@@ -220,6 +253,12 @@ func planSummary(plan *engine.Plan) string {
 	if renews > 0 {
 		parts = append(parts, fmt.Sprintf("%d to replace or update", renews))
 	}
+	if volumes > 0 {
+		parts = append(parts, report.Count(volumes, "local volume")+" to lose")
+	}
+	if rolls > 0 {
+		parts = append(parts, fmt.Sprintf("%d for the operator to roll", rolls))
+	}
 	for _, purchase := range plan.Purchases() {
 		parts = append(parts, purchase.Price()+" to pay")
 	}
@@ -227,7 +266,7 @@ func planSummary(plan *engine.Plan) string {
 	switch {
 	case plan.Blocked():
 		return summary + " It is blocked."
-	case takes+expels+renews == 0:
+	case takes+expels+renews+rolls == 0:
 		return summary + " No running pod is disturbed."
 	}
 	return summary
