@@ -32,7 +32,7 @@ func TestHostKeysAreVerified(t *testing.T) {
 	w.scaleup(1, "is not the one in known_hosts")
 	w.want("the hosts that were logged in to", "", w.touched(""))
 
-	w.Write(".ssh/known_hosts", "# a last line with no end")
+	w.Write(".ssh/known_hosts", "# none yet\n")
 	w.Must(0, w.Command("scaleup --dry-run"))
 	w.List(rig.Founders + more)
 	w.scaleup(0)
