@@ -198,6 +198,7 @@ func TestSaysWhereNoProxyLacksTheNewHosts(t *testing.T) {
 func TestAilingEtcdTakesNoNewMember(t *testing.T) {
 	const more = "[new_masters]\nm2\n"
 	w := begin(t, more, "m2")
+	w.Site.AddMember(simhost.Member{Name: "well", Address: "192.0.2.98", Healthy: true})
 	w.Site.AddMember(simhost.Member{Name: "dead", Address: "192.0.2.99"})
 	w.scaleup(1, "etcd is not healthy on dead")
 	w.wantUnchanged(more)
