@@ -27,6 +27,8 @@ type ApplyOptions struct {
 type Sighting struct {
 	PoolStatus
 	Due bool
+	// Created is set once this apply has made the call to create the pool.
+	Created bool
 }
 
 // ErrSettling ends an apply that has made every change, and whose nodes are not all usable yet.

@@ -118,7 +118,8 @@ func (c *Convergence) survey(ctx context.Context, v *view.View) (now sight, err 
 		sightings := make([]Sighting, len(now.work))
 		for i, w := range now.work {
 			going := w.Delete && w.observed != nil && !w.releases
-			sightings[i] = Sighting{c.plan.site.describe(w.Pool, now.all, v, w.desired.CapacityUnder(w.observed)), going || w.left.Due()}
+			created := c.calls[keyOf(w, pool.Step{Kind: pool.Create})] != nil
+			sightings[i] = Sighting{c.plan.site.describe(w.Pool, now.all, v, w.desired.CapacityUnder(w.observed)), going || w.left.Due(), created}
 		}
 		c.observe(sightings)
 	}

@@ -127,6 +127,7 @@ func (p *pass) apply(ctx context.Context, plan *engine.Plan) error {
 	}
 	err := p.carryOut(ctx, plan, engine.ApplyOptions{Buy: true, Patience: patience, Observe: func(turn []engine.Sighting) {
 		if p.see(turn[0].PoolStatus); p.creating && exists(p.seen) {
+			p.forestalled = !turn[0].Created
 			_ = p.settleCreation(ctx) // It is tried again below.
 		}
 		p.synced = !slices.ContainsFunc(turn, func(s engine.Sighting) bool { return s.Due })

@@ -36,8 +36,9 @@ type keeper struct {
 	checked int64
 	// accepted is set once the Pool has its finalizer, which the cache may be yet to show.
 	accepted bool
-	// creating is set while the Pool records a creation whose pool has not been seen.
-	creating bool
+	// creating is set while the Pool records a creation whose pool has not been seen, and forestalled
+	// if a pool of that name appeared before our call.
+	creating, forestalled bool
 	// lastPlace is the cluster as last reached, in which to end the claim once the Secret is gone.
 	lastPlace *engine.Place
 	// setbacks counts the passes in a row that failed.

@@ -43,7 +43,7 @@ func exists(seen engine.PoolStatus) bool {
 
 // recordCreation comes before the call, so that an operator that dies during it still knows the pool as its own.
 func (p *pass) recordCreation(ctx context.Context) error {
-	p.creating = true
+	p.creating, p.forestalled = true, false
 	return p.edit(ctx, func(stored *v1alpha1.Pool) bool {
 		metav1.SetMetaDataAnnotation(&stored.ObjectMeta, v1alpha1.CreatedAnnotation, string(stored.UID))
 		return true
@@ -53,14 +53,15 @@ func (p *pass) recordCreation(ctx context.Context) error {
 // settleCreation ties a recorded creation to the pool that was last seen. If there is none it takes
 // the record back, as a pool that appears later may be anyone's.
 func (p *pass) settleCreation(ctx context.Context) error {
-	if !p.creating && !originOf(p.pool).pending() || exists(p.seen) && p.seen.ID == "" {
+	ours := exists(p.seen) && !p.forestalled
+	if !p.creating && !originOf(p.pool).pending() || ours && p.seen.ID == "" {
 		return nil
 	}
 	err := p.edit(ctx, func(stored *v1alpha1.Pool) bool {
 		switch {
 		case !originOf(stored).pending():
 			return false
-		case exists(p.seen):
+		case ours:
 			stored.Annotations[v1alpha1.CreatedAnnotation] += "/" + p.seen.ID
 		default:
 			delete(stored.Annotations, v1alpha1.CreatedAnnotation)

@@ -89,6 +89,23 @@ func TestPoolKnowsItsOwnPoolThoughTheOperatorDiedCreatingIt(t *testing.T) {
 	}
 }
 
+func TestPoolThatSomeoneElseCreatesAfterThePlanIsNotThePoolsOwn(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	w := d.ibm(ibmcloud.VPC, ibmcloud.Delays{})
+	// The plan looks the flavor up once it has found no pool.
+	w.Cloud.Inject(ibmcloud.Fault{Kind: ibmcloud.Delay, Route: "getFlavors", OnHit: func() {
+		w.Seed(ibmcloud.PoolSpec{Name: "web", SizePerZone: 1, Zones: w.Zones[:1]})
+	}})
+	d.start()
+	d.apply("web", w.Spec(1, w.Zones[0]))
+	d.ready("web", 1)
+	d.delete("web")
+	if wantLeft(w, "web"); len(w.Writes()) > 0 {
+		t.Errorf("IBM got %v", w.Writes())
+	}
+}
+
 func TestDeletingTheNamespaceOrTheCRDDeletesNoPool(t *testing.T) {
 	t.Parallel()
 	home := controlplane.Kept(t, "loses its CRD", func(context.Context, *controlplane.Plane) error { return nil })
