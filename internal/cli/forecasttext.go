@@ -55,7 +55,7 @@ func writeForecast(w io.Writer, style report.Style, title string, r *forecast.Re
 		losses = append(losses, loss.Node+": "+loss.Message)
 	}
 	writeItems(w, style, "Will be lost, as the policy allows", losses, whole)
-	writeItems(w, style, "Assumed of operators, whose budgets or webhooks allow no eviction now", operators, whole)
+	writeItems(w, style, "Assumed of operators, which guard these budgets and pods", operators, whole)
 	writeSection(w, style, "Workloads that will have no ready pod", []string{"WORKLOAD", "FROM", "IN ALL", "TIMES"}, outages, whole)
 	writeSection(w, style, "Order", []string{"NODE", "ZONE", "START", "DRAIN", "END", "EVICTIONS"}, order, whole)
 	writeSection(w, style, "Assumed (--assume-update, --assume-pod-start and --assume-pod-stop override these)", []string{"WHAT", "TIME", "SOURCE"}, assumed, true)

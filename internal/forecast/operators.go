@@ -10,7 +10,7 @@ import (
 )
 
 // opening is one kind of thing that the forecast counts on others to do.
-type opening struct{ name, opener string }
+type opening struct{ name, source string }
 
 // playOperator answers an eviction that only an operator can let through, as if that acted at once.
 func (s *simulation) playOperator(a *rollout.Action) error {
@@ -19,14 +19,23 @@ func (s *simulation) playOperator(a *rollout.Action) error {
 	case pod == nil:
 		return nil
 	case a.Budget != (view.Key{}):
-		s.assume(opening{BudgetOpens, a.Opener}, a.Budget.String())
+		s.assume(opening{BudgetOpens, a.Opener + " must open it after the cordon"}, a.Budget.String())
 		s.stop(pod)
 		return nil
 	case a.Verb == rollout.Evict:
-		s.assume(opening{PodMoves, a.Opener}, pod.Workload.String())
+		s.assume(opening{PodMoves, a.Opener + " must move it when its eviction is refused"}, pod.Workload.String())
 		s.migrate(pod)
 	}
 	return rollout.ErrWebhookDenied
+}
+
+// assumeRecovery notes an operator's budget that lets a tied pod go. Its operator may close it once that pod is down.
+func (s *simulation) assumeRecovery(a *rollout.Action, m *rollout.Member) {
+	if b := s.v.Budget(a.Budget); b != nil && m.Awaiting(a.Pod.Workload) {
+		if owner := s.v.OperatorOfBudget(b); owner.Custom {
+			s.assume(opening{BudgetOpens, "the operator of its " + owner.Kind + " may close it after each node, and must open it again"}, b.String())
+		}
+	}
 }
 
 func (s *simulation) assume(o opening, object string) {
@@ -67,11 +76,7 @@ func (s *simulation) assumedOfOperators() []Assumption {
 	var assumed []Assumption
 	for o, set := range s.openings {
 		objects := slices.Sorted(maps.Keys(set))
-		source := o.opener + " must open it after the cordon"
-		if o.name == PodMoves {
-			source = o.opener + " must move it when its eviction is refused"
-		}
-		assumed = append(assumed, Assumption{Name: o.name, Value: someOf(objects), Source: source, Objects: objects})
+		assumed = append(assumed, Assumption{Name: o.name, Value: someOf(objects), Source: o.source, Objects: objects})
 	}
 	slices.SortFunc(assumed, func(a, b Assumption) int { return strings.Compare(a.Name+a.Source, b.Name+b.Source) })
 	return assumed

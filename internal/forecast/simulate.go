@@ -127,6 +127,9 @@ func (s *simulation) begin(a *rollout.Action) {
 		m = s.state.Members[a.Member]
 	}
 	s.state.Begin(a)
+	if a.Verb == rollout.Evict && a.Opener == "" {
+		s.assumeRecovery(a, m)
+	}
 	done := func(err error) { s.state.Finish(a, err, s.now) }
 	s.after(callTime, func() {
 		if a.Opener != "" {

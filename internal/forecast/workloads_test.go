@@ -56,6 +56,10 @@ func TestWhatEachKindOfWorkloadLeavesAssumesAndLoses(t *testing.T) {
 			s.app("db", "n1 n1", pinned)
 			s.budget("db", "db", 1)
 		}, reason: "PodFitsNowhere"},
+		"two tied pods of an operator": {build: func(s scene) {
+			s.app("db", "n1 n1", pinned, ownedBy("Storage"))
+			s.budget("db", "db", 1)
+		}, assumes: "shop/db", outage: "shop/db"},
 		"a volume on a replaced machine": {build: database, replaces: true, policy: "allowPending: true", reason: "LocalVolume"},
 		"one that may go":                {build: database, replaces: true, policy: "exceptions: [{selector: app=db, deleteLocalVolumes: true}]", loses: "LocalVolume data", outage: "shop/db"},
 		"volumes that cannot be read":    {build: func(s scene) { s.Unseen = []string{"persistentvolumes"} }, replaces: true, reason: "LocalVolume"},

@@ -167,7 +167,7 @@ func (s *step) movePods(i int, node *view.Node) (wait Wait, passive bool) {
 func (s *step) moveAll(i int, node *view.Node, pods []*view.Pod) holdup {
 	m := s.members[i]
 	// Pods that wait for the node go last: they are down until it is back, and may serve the others' volumes.
-	waits := func(pod *view.Pod) bool { return !pod.Stopping() && m.awaits(pod.Workload) }
+	waits := func(pod *view.Pod) bool { return !pod.Stopping() && m.Awaiting(pod.Workload) }
 	later := len(m.Awaits) > 0 && !m.scratch.forced && slices.ContainsFunc(pods, func(pod *view.Pod) bool { return !pod.Stopping() && !waits(pod) })
 	var worst holdup
 	excused, passive := false, true

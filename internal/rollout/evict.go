@@ -127,8 +127,12 @@ func (s *step) knock(a Action, b *view.DisruptionBudget) holdup {
 	if b.Allowed > 0 || s.useOf(b).exposed > 0 || !closed && !s.spent(b) && !s.intercepted(a.Pod) {
 		return h
 	}
-	if closed {
-		a.Opener = s.openerOf(s.members[a.Member], a.Pod, b)
+	switch m, broken := s.members[a.Member], s.healthOf(b).broken; {
+	case closed:
+		a.Opener = s.openerOf(m, a.Pod, b)
+	case broken != nil && broken.Node == "" && m.Awaiting(broken.Workload):
+		// This node's own pod has spent it, and cannot come back before the others have gone too.
+		a.Opener, h.pod, h.cause = s.managerOf(m, a.Pod, b), view.Key{}, ""
 	}
 	if a.Opener != "" && h.pod == (view.Key{}) {
 		h.cause = a.Opener + " opens it"
@@ -237,7 +241,7 @@ func (s *step) healthOf(b *view.DisruptionBudget) *budgetUse {
 // getsTwin reports whether a second pod is to be started before this one stops.
 func (s *step) getsTwin(m *Member, pod *view.Pod) bool {
 	// The twin of a pod that is tied to its node could start nowhere.
-	if !s.policyOf(m).SurgeSingles || pod.Workload.Kind != "Deployment" || !pod.Ready || pod.NodeBound || m.awaits(pod.Workload) {
+	if !s.policyOf(m).SurgeSingles || pod.Workload.Kind != "Deployment" || !pod.Ready || pod.NodeBound || m.Awaiting(pod.Workload) {
 		return false
 	}
 	deployment, seen := s.v.Deployments[pod.Workload.Key]

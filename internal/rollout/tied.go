@@ -25,7 +25,8 @@ func (a Awaited) workload() view.Workload {
 	return view.Workload{Kind: a.Kind, Key: view.Key{Namespace: a.Namespace, Name: a.Name}}
 }
 
-func (m *Member) awaits(workload view.Workload) bool {
+// Awaiting reports whether pods of this workload are tied to the member's node.
+func (m *Member) Awaiting(workload view.Workload) bool {
 	return slices.ContainsFunc(m.Awaits, func(a Awaited) bool { return a.workload() == workload })
 }
 
@@ -151,6 +152,6 @@ func (s *step) missing(awaited Awaited, node *view.Node, uncordoned time.Time) s
 // returnsWithNode reports whether an unscheduled pod waits for a node that is being updated.
 func (s *step) returnsWithNode(pod *view.Pod) bool {
 	return pod.Node == "" && slices.ContainsFunc(s.members, func(m *Member) bool {
-		return (m.Phase == Updating || m.Phase == Verifying) && m.awaits(pod.Workload)
+		return (m.Phase == Updating || m.Phase == Verifying) && m.Awaiting(pod.Workload)
 	})
 }

@@ -2,6 +2,7 @@ package rollout_test
 
 import (
 	"context"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -172,5 +173,14 @@ func TestBlockedForecastGroupsByWorkloadAndPrintsAPolicyThatGetsPast(t *testing.
 	r.place("notes", "n-2", workload.Pod{Edit: withEmptyDir})
 	if nodes, causes := r.rollWith(policy, "--again", "--dry-run", "-o", "json").exits(3).answer().blocked(); !slices.Equal(nodes, []string{"n-2"}) {
 		t.Errorf("%v are blocked by %v, want n-2 alone", nodes, causes)
+	}
+}
+
+func TestDumpsOfClustersWithOperatorsAndSidecarsForecastEveryNode(t *testing.T) {
+	for name, want := range map[string]string{"database-primary": "db-primary", "sidecar-scratch": "", "storage-on-every-node": "instance-manager-n2"} {
+		out, err := exec.CommandContext(t.Context(), controlplane.Poolwright(t), "roll", "--dry-run", "--snapshot", "testdata/clusters/"+name+".yaml").CombinedOutput()
+		if assumed := strings.Contains(string(out), want+": the operator of its"); err != nil || assumed != (want != "") {
+			t.Errorf("%s: %v, want exit 0 and an operator assumed for %q:\n%s", name, err, want, out)
+		}
 	}
 }
