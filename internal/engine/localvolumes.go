@@ -69,20 +69,18 @@ func (s *site) volumesOf(p *PoolPlan, machines []string, ending bool, v *view.Vi
 
 // foreseeVolumes adds to a plan the local volumes that a pool's steps destroy or are blocked by.
 func (c *ClusterPlan) foreseeVolumes(p *PoolPlan, observed *pool.Observed, v *view.View) error {
+	var destroyed []string
 	for i := range p.Steps {
-		step := &p.Steps[i]
-		if step.Postponed {
-			continue
+		if step := &p.Steps[i]; !step.Postponed {
+			destroyed = append(destroyed, p.destroyedBy(step)...)
 		}
-		lost, blockers, err := c.site.volumesOf(p, p.destroyedBy(step), step.Kind == pool.Vacate, v)
-		if err != nil {
-			return err
-		}
-		p.LostVolumes, c.Blockers = append(p.LostVolumes, lost...), append(c.Blockers, blockers...)
 	}
+	slices.Sort(destroyed)
+	lost, blockers, err := c.site.volumesOf(p, slices.Compact(destroyed), p.Has(pool.Vacate), v)
+	p.LostVolumes, c.Blockers = lost, append(c.Blockers, blockers...)
 	under := p.desired.CapacityUnder(observed)
-	if p.Delete || observed == nil || !under.Ends() || under.Ending() {
-		return nil
+	if err != nil || p.Delete || observed == nil || !under.Ends() || under.Ending() {
+		return err
 	}
 	var machines []string
 	for _, m := range observed.Machines {
