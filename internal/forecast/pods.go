@@ -129,6 +129,11 @@ func (w *world) remove(pod *view.Pod) {
 	if !replacedAtOnce(pod) {
 		w.replace(pod)
 	}
+	if pod.Operator != nil {
+		for _, helper := range slices.Clone(w.v.Replicas(view.Workload{Kind: "Pod", Key: pod.Key})) {
+			w.v.DeletePod(helper.Key)
+		}
+	}
 	w.roomAppeared()
 }
 

@@ -101,11 +101,16 @@ type settings struct {
 	cures      []*cure
 	objects    map[*cure][]string
 	exceptions []rollout.Exception
+	// guarded is set if the cluster has pods, such as VMs, that only their emptyDirs keep from being evicted.
+	guarded bool
 }
 
 // wayPast lifts each blocker of a forecast in the least harmful way that there is, until none is left that a setting lifts.
 func (in input) wayPast(ctx context.Context, blocked *Result) (*WayPast, error) {
 	found, result := &settings{objects: map[*cure][]string{}}, blocked
+	for pod := range in.v.Pods() {
+		found.guarded = found.guarded || len(blocked.Blockers) > 0 && pod.EmptyDir && pod.Operator != nil && in.v.WebhookOf(pod) != ""
+	}
 	for round := 0; round < mostRounds && found.lift(result.Blockers, in.state.Spec.Targets); round++ {
 		var err error
 		if result, err = in.try(ctx, func(s *simulation) { found.apply(&s.state.Spec) }); err != nil {
@@ -130,7 +135,7 @@ func (s *settings) lift(blockers []rollout.Blocker, targets []rollout.Target) (a
 			s.cures = append(s.cures, c)
 		}
 		s.objects[c] = append(append(s.objects[c], b.Object), b.Objects...)
-		if c.grant != nil && len(s.exceptions) <= mostExceptions {
+		if c.grant != nil && (s.guarded || len(s.exceptions) <= mostExceptions) {
 			c.grant(s.exceptionFor(b, targets))
 		}
 	}
@@ -182,6 +187,9 @@ func selectorFor(set map[string]string) string {
 
 // forAll reports whether the grants are for every pod: where flags say it all, or exceptions would be too many.
 func (s *settings) forAll() bool {
+	if s.guarded && slices.Contains(s.cures, deleteEmptyDirs) {
+		return false
+	}
 	return len(s.exceptions) > mostExceptions || !slices.ContainsFunc(s.cures, func(c *cure) bool { return c.flag == "" })
 }
 
@@ -211,7 +219,7 @@ func (s *settings) apply(spec *rollout.Spec) {
 
 func (s *settings) wayPast(left []string) *WayPast {
 	way := &WayPast{Left: left}
-	flags := !slices.ContainsFunc(s.cures, func(c *cure) bool { return c.flag == "" })
+	flags := s.forAll() && !slices.ContainsFunc(s.cures, func(c *cure) bool { return c.flag == "" })
 	for _, c := range s.cures {
 		way.Costs = append(way.Costs, someOf(slices.Compact(slices.Sorted(slices.Values(s.objects[c]))))+": "+c.cost)
 		switch {

@@ -41,13 +41,23 @@ func TestWhatEachKindOfWorkloadLeavesAssumesAndLoses(t *testing.T) {
 		replaces                       bool
 		reason, assumes, loses, outage string
 	}{
-		"a plain closed budget":         {build: closed(), reason: "BudgetAllowsNoDisruption"},
-		"an operator's closed budget":   {build: closed(ownedBy("Cluster")), assumes: "shop/db", outage: "shop/db"},
-		"one that is said not to open":  {build: closed(ownedBy("Cluster")), policy: "exceptions: [{namespace: shop, budgetOpens: false}]", reason: "BudgetAllowsNoDisruption"},
-		"one that is forced":            {build: closed(), policy: "exceptions: [{selector: app=db, onDrainTimeout: Force}]", loses: "DeletedPastBudget shop/db-0", outage: "shop/db"},
-		"Force for other pods":          {build: closed(), policy: "exceptions: [{selector: app=web, onDrainTimeout: Force}]", reason: "BudgetAllowsNoDisruption"},
-		"a pod made for its node":       {build: func(s scene) { s.nodeAgent("n1") }, assumes: "shop/agent-n1"},
-		"a VM":                          {build: func(s scene) { s.vm("vm", "n1") }, assumes: "shop/vm"},
+		"a plain closed budget":        {build: closed(), reason: "BudgetAllowsNoDisruption"},
+		"an operator's closed budget":  {build: closed(ownedBy("Cluster")), assumes: "shop/db", outage: "shop/db"},
+		"one that is said not to open": {build: closed(ownedBy("Cluster")), policy: "exceptions: [{namespace: shop, budgetOpens: false}]", reason: "BudgetAllowsNoDisruption"},
+		"one that is forced":           {build: closed(), policy: "exceptions: [{selector: app=db, onDrainTimeout: Force}]", loses: "DeletedPastBudget shop/db-0", outage: "shop/db"},
+		"Force for other pods":         {build: closed(), policy: "exceptions: [{selector: app=web, onDrainTimeout: Force}]", reason: "BudgetAllowsNoDisruption"},
+		"a pod made for its node":      {build: func(s scene) { s.nodeAgent("n1") }, assumes: "shop/agent-n1"},
+		"a VM":                         {build: func(s scene) { s.vm("vm", "n1") }, assumes: "shop/vm"},
+		"a VM with a hot-plugged disk": {build: func(s scene) {
+			s.vm("vm", "n1")
+			s.app("plug", "n1", scratch, pinned, func(p *view.Pod) { p.Workload = view.Workload{Kind: "Pod", Key: inShop("vm-0")} })
+		}, assumes: "shop/vm"},
+		"a tied pod whose operator budgets only other pods": {build: func(s scene) {
+			s.app("db", "n1", pinned, ownedBy("Platform"))
+			s.app("web", "n2 n3")
+			s.budget("web", "web", 1)
+			s.Budget(inShop("web")).Owner = view.Owner{Kind: "Platform", Name: "db", Custom: true}
+		}, reason: "PodFitsNowhere"},
 		"an operator's emptyDir":        {build: func(s scene) { s.app("db", "n1", ownedBy("Cluster"), scratch) }, reason: "EmptyDirData"},
 		"the first exception that fits": {build: func(s scene) { s.app("db", "n1", scratch) }, policy: "{deleteEmptyDirData: true, exceptions: [{selector: app=db, deleteEmptyDirData: false}, {namespace: shop, deleteEmptyDirData: true}]}", reason: "EmptyDirData"},
 		"a tied pod with no budget":     {build: database, reason: "LocalVolume"},
@@ -130,5 +140,15 @@ func TestWayPastIsFlagsWhereTheySufficeAndGetsThrough(t *testing.T) {
 	}
 	if result := forecastOf(t, s.View, policy, quick()); len(result.Left) > 0 {
 		t.Errorf("with %s, %v are left", way.Policy, result.Left)
+	}
+}
+
+func TestWayPastDoesNotReachTheEmptyDirsOfVMs(t *testing.T) {
+	s := sceneOf(3)
+	s.app("cache", "n0", scratch)
+	s.vm("vm", "n1")
+	way := forecastOf(t, s.View, nil, quick()).WayPast
+	if e := policyOf(t, way.Policy).Exceptions; len(way.Flags) > 0 || len(e) != 1 || e[0].Selector != "app=cache" {
+		t.Errorf("the way past is %+v, want an exception for the cache alone", way)
 	}
 }

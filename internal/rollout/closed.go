@@ -81,6 +81,20 @@ func (s *step) recallBudgets() {
 	}
 }
 
+// timeoutKey names a disruption budget for as long as nobody changes it.
+type timeoutKey struct {
+	view.Key
+	closedBudget
+}
+
+// noteTimeout counts the drains that a closed budget has outlasted, so that it is not tried on node after node.
+func (s *step) noteTimeout(b *view.DisruptionBudget) {
+	timeouts := map[timeoutKey]int{}
+	maps.Copy(timeouts, s.decision.memory.timeouts)
+	timeouts[timeoutKey{b.Key, closedBudgetOf(b)}]++
+	s.decision.memory.timeouts = timeouts
+}
+
 // managerOf names whoever can be expected to open a pod's closed budget, or returns "".
 func (s *step) managerOf(m *Member, pod *view.Pod, b *view.DisruptionBudget) string {
 	if stated := s.policyOf(m).permissionsOf(pod).budgetOpens; stated != nil {
@@ -115,6 +129,9 @@ func (s *step) openerOf(m *Member, pod *view.Pod, b *view.DisruptionBudget) stri
 func (s *step) closedLately(m *Member, pod *view.Pod, b *view.DisruptionBudget) bool {
 	was, closed := s.decision.memory.closed[hashOf(b.String())]
 	switch {
+	case pod.NodeBound && b.Expected <= 1:
+		// It guards one node's pod, so only that node's cordon has a bearing on it.
+		return false
 	case !closed:
 		// A budget that came with its pod has been closed all its life.
 		return b.Capacity() > 0 || !pod.Created.After(s.rolloutBegan()) || b.Created.Sub(pod.Created).Abs() > time.Minute
@@ -166,6 +183,10 @@ func (s *step) budgetObstacleOf(m *Member, pod *view.Pod, may permissions) *Bloc
 }
 
 func (s *step) closedBlocker(m *Member, pod *view.Pod, b *view.DisruptionBudget, may permissions) *Blocker {
+	if drains := s.decision.memory.timeouts[timeoutKey{b.Key, closedBudgetOf(b)}]; drains >= drainAttempts && m.Phase == Pending && !may.forces() {
+		return budgetBlocker(BudgetAllowsNone, pod, b, fmt.Sprintf("has stayed closed through %d drains of %s each", drains, s.drainTimeout(m)),
+			"see why its operator does not open it, or raise drainTimeout")
+	}
 	opener := s.openerOf(m, pod, b)
 	if opener != "" && (m.Phase != Pending || s.state.Simulated || !s.closedLately(m, pod, b) || !s.now.Before(s.recoveryDeadline(m))) {
 		return nil

@@ -148,14 +148,15 @@ func (s *step) movePods(i int, node *view.Node) (wait Wait, passive bool) {
 	}
 	m := s.members[i]
 	pods := slices.DeleteFunc(slices.Clone(node.Pods()), func(pod *view.Pod) bool { return !pod.Movable() || s.tolerates(m, pod) })
+	left := len(pods)
 	var worst holdup
-	if len(pods) > 0 {
+	if pods = s.due(m, pods); left > 0 {
 		worst = s.moveAll(i, node, pods)
 	} else if worst = s.finishDrain(i, node); worst.weight == 0 {
 		return Wait{}, false
 	}
-	s.trackProgress(i, len(pods), worst.excused)
-	worst.Member, worst.left, worst.of = i, len(pods), s.members[i].scratch.pods
+	s.trackProgress(i, left, worst.excused)
+	worst.Member, worst.left, worst.of = i, left, s.members[i].scratch.pods
 	s.decision.Waits = append(s.decision.Waits, worst.Wait)
 	if !worst.excused && !s.before(s.members[i].scratch.stalled.Add(s.drainTimeout(m))) {
 		s.timeOut(i, pods, worst.Wait)
@@ -163,18 +164,25 @@ func (s *step) movePods(i int, node *view.Node) (wait Wait, passive bool) {
 	return worst.Wait, worst.passive && worst.excused
 }
 
-// moveAll returns the heaviest holdup. It is excused if any is, and passive if all are.
-func (s *step) moveAll(i int, node *view.Node, pods []*view.Pod) holdup {
-	m := s.members[i]
+// due returns those of a node's pods whose turn it is.
+func (s *step) due(m *Member, pods []*view.Pod) []*view.Pod {
+	// No pod is moved for a drain that a dry run may still call off.
+	if unprobed := func(pod *view.Pod) bool { return s.unprobed(m, pod) }; len(s.v.Webhooks) > 0 && slices.ContainsFunc(pods, unprobed) {
+		return slices.DeleteFunc(pods, func(pod *view.Pod) bool { return !unprobed(pod) })
+	}
 	// Pods that wait for the node go last: they are down until it is back, and may serve the others' volumes.
 	waits := func(pod *view.Pod) bool { return !pod.Stopping() && m.Awaiting(pod.Workload) }
-	later := len(m.Awaits) > 0 && !m.scratch.forced && slices.ContainsFunc(pods, func(pod *view.Pod) bool { return !pod.Stopping() && !waits(pod) })
+	if len(m.Awaits) > 0 && slices.ContainsFunc(pods, func(pod *view.Pod) bool { return !pod.Stopping() && !waits(pod) }) {
+		return slices.DeleteFunc(pods, waits)
+	}
+	return pods
+}
+
+// moveAll returns the heaviest holdup. It is excused if any is, and passive if all are.
+func (s *step) moveAll(i int, node *view.Node, pods []*view.Pod) holdup {
 	var worst holdup
 	excused, passive := false, true
 	for _, pod := range pods {
-		if later && waits(pod) {
-			continue
-		}
 		h := s.move(i, node, pod)
 		excused, passive = excused || h.excused, passive && h.passive
 		if h.weight > worst.weight {
@@ -257,18 +265,25 @@ func (s *step) drainTimeout(m *Member) time.Duration {
 	return cmp.Or(s.policyOf(m).DrainTimeout, cluster, usualDrainTimeout)
 }
 
-// timeOut ends a drain that has made no progress with these pods, unless some may be deleted.
+// timeOut ends a drain that has made no progress with these pods, unless all of them may be deleted.
 func (s *step) timeOut(i int, pods []*view.Pod, wait Wait) {
 	m := s.members[i]
 	policy := s.policyOf(m)
-	actions := []v1alpha1.DrainTimeoutAction{policy.OnDrainTimeout}
-	if len(pods) > 0 {
-		actions = nil
-	}
+	var actions []v1alpha1.DrainTimeoutAction
 	for _, pod := range pods {
-		actions = append(actions, policy.permissionsOf(pod).onDrainTimeout)
+		switch may := policy.permissionsOf(pod); {
+		case pod.Stopping() || s.followsOwner(pod):
+		case may.forces() && s.handedToWebhook(pod, may):
+			actions = append(actions, v1alpha1.DrainTimeoutDefer)
+		default:
+			actions = append(actions, may.onDrainTimeout)
+		}
 	}
-	if slices.Contains(actions, v1alpha1.DrainTimeoutForce) && !m.scratch.forced {
+	if len(actions) == 0 {
+		actions = append(actions, policy.OnDrainTimeout)
+	}
+	spared := slices.ContainsFunc(actions, func(a v1alpha1.DrainTimeoutAction) bool { return a != v1alpha1.DrainTimeoutForce })
+	if !spared && !m.scratch.forced {
 		scratch := s.jot(i)
 		scratch.forced, scratch.stalled = true, s.now
 		s.wakeAt(s.now)
@@ -281,6 +296,7 @@ func (s *step) timeOut(i int, pods []*view.Pod, wait Wait) {
 	}
 	if b := s.v.Budget(wait.Budget); b != nil && b.Capacity() <= 0 {
 		s.jot(i).alone = true
+		s.noteTimeout(b)
 	}
 	s.giveUp(i, blocker)
 }

@@ -46,6 +46,8 @@ func (s *step) move(i int, node *view.Node, pod *view.Pod) holdup {
 	case policy.Deadline != nil && s.protected(m, pod) && s.before(m.Started.Add(*policy.Deadline)):
 		until := m.Started.Add(*policy.Deadline).Format(time.DateTime + " MST")
 		return podHoldup(pod, "may run until "+until, weightProtected, true)
+	case s.followsOwner(pod):
+		return podHoldup(pod, "goes with pod "+pod.Workload.Name, weightEvicting, false)
 	case s.handedToWebhook(pod, may):
 		return s.signal(i, node, pod)
 	case m.scratch.forced && may.forces():
@@ -161,9 +163,9 @@ func (s *step) budgetHoldup(b *view.DisruptionBudget, pod *view.Pod) holdup {
 	health := s.healthOf(b)
 	h := holdup{Wait: Wait{Budget: b.Key, Workload: pod.Workload}, weight: weightBudget, excused: health.coming != nil, passive: b.Allowed == 0 && len(b.Granted) == 0}
 	switch {
-	case health.exposed > 0 && health.coming == nil && b.Allowed > 0:
+	case health.inFlight && health.coming == nil:
 		// That node has a timeout of its own, unless it has left the rollout.
-		h.cause = "the nodes in flight with its other pods are back"
+		h.cause, h.passive = "the nodes in flight with its other pods are back", false
 		h.excused = slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase == Updating || m.Phase == Verifying })
 	case health.coming != nil && health.coming.Stopping():
 		h.pod, h.cause = health.coming.Key, "is replaced"
@@ -187,6 +189,8 @@ type budgetUse struct {
 	allowance, queued int
 	// exposed counts its pods on the nodes that may go down at any moment.
 	exposed int
+	// inFlight is set if any of its pods is on such a node, even one that its status counts as down.
+	inFlight bool
 	// coming is a pod whose start or stop will restore allowance; broken is one of those that will not.
 	coming, broken *view.Pod
 	brokenPods     int

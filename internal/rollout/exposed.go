@@ -21,12 +21,15 @@ func (s *step) countExposed() {
 			continue
 		}
 		for _, pod := range node.Pods() {
-			// A pod that is still starting counts too, as its budget may learn that it is ready before we do.
-			if pod.Stopping() || pod.Daemon && (!pod.Ready || s.removes()) {
+			if pod.Daemon && s.removes() {
 				continue
 			}
 			for _, b := range pod.Budgets() {
-				s.uses[b.Index()].exposed++
+				use := &s.uses[b.Index()]
+				// A pod that is still starting counts too, as its budget may learn that it is ready before we do.
+				if use.inFlight = true; !pod.Stopping() && (pod.Ready || !pod.Daemon) {
+					use.exposed++
+				}
 			}
 		}
 	}
@@ -58,7 +61,7 @@ func (s *step) admitStaying(i int, node *view.Node) (h holdup, admitted bool) {
 		use, pods := s.useOf(b), staying[b]
 		movable := slices.DeleteFunc(slices.Clone(pods), func(pod *view.Pod) bool { return pod.Daemon })
 		// No drain removes a DaemonSet's pod, so its budget holds back only a second node of ours.
-		if use.allowance >= len(pods) || len(movable) == 0 && (use.exposed == 0 || b.Capacity() <= 0) {
+		if use.allowance >= len(pods) || len(movable) == 0 && (!use.inFlight || b.Capacity() <= 0) {
 			continue
 		}
 		if m := s.members[i]; (len(pods) > b.Capacity() || m.scratch.forced) && m.scratch.returns < mostReturns {
@@ -70,7 +73,7 @@ func (s *step) admitStaying(i int, node *view.Node) (h holdup, admitted bool) {
 	}
 	for _, b := range budgets {
 		use := s.useOf(b)
-		use.allowance, use.exposed = use.allowance-len(staying[b]), use.exposed+len(staying[b])
+		use.allowance, use.exposed, use.inFlight = use.allowance-len(staying[b]), use.exposed+len(staying[b]), true
 	}
 	return holdup{}, true
 }

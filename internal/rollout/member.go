@@ -75,6 +75,8 @@ type Member struct {
 
 	// Unknown is set while nobody can tell whether a command for this member ran, or still runs.
 	Unknown bool `json:"unknown,omitempty"`
+	// Relapsed is set on a member that failed after it was done.
+	Relapsed bool `json:"relapsed,omitempty"`
 	// WasDown is set on a member that started while it was down, and so without a place in its budgets.
 	WasDown bool `json:"wasDown,omitempty"`
 	// Disconnected is set from a command's lost connection until the node is seen to go down.

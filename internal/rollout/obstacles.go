@@ -63,6 +63,8 @@ func (s *step) obstacleOf(m *Member, pod *view.Pod) *Blocker {
 		stuck.passing = true
 		s.expectReturn(stuck, m, m.Name)
 		return stuck
+	case s.followsOwner(pod):
+		return nil
 	case !s.protected(m, pod):
 	case policy.Deadline == nil:
 		return s.protectionBlocker(m, pod)
@@ -77,7 +79,8 @@ func (s *step) obstacleOf(m *Member, pod *view.Pod) *Blocker {
 	case pod.EmptyDir && !may.deleteEmptyDirData && !pod.Pending && (!s.intercepted(pod) || s.probePassed(pod)):
 		blocker := podBlocker(EmptyDirData, pod, "keeps data in an emptyDir, which an eviction deletes", "pass --delete-emptydir-data if that data may go")
 		// A webhook lets go of a pod that it has moved, a moment before the pod ends.
-		_, blocker.passing = s.state.tries[actionKey{Evict, pod.UID}]
+		_, asked := s.state.tries[actionKey{Evict, pod.UID}]
+		blocker.passing = asked || pod.Workload.Kind == "Pod"
 		return blocker
 	}
 	return s.budgetObstacleOf(m, pod, may)

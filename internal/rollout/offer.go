@@ -42,8 +42,9 @@ func offerOf(v *view.View, node *view.Node) *Offer {
 	offer := &Offer{Allocatable: map[string]int64{}, Devices: len(v.DevicesOf(node)), InstanceType: node.Labels[corev1.LabelInstanceTypeStable]}
 	basic := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods}
 	for _, name := range slices.AppendSeq(basic, maps.Keys(node.Allocatable.Extended)) {
-		// Kubernetes has stopped publishing these, so an upgrade of the kubelet removes them.
-		if amount, _ := amountOf(node, name); amount > 0 && !strings.HasPrefix(string(name), corev1.ResourceAttachableVolumesPrefix) {
+		// A newer kubelet no longer publishes the first kind, and the second is spare capacity that agents keep recomputing.
+		varies := strings.HasPrefix(string(name), corev1.ResourceAttachableVolumesPrefix) || strings.HasPrefix(string(name), corev1.ResourceDefaultNamespacePrefix)
+		if amount, _ := amountOf(node, name); amount > 0 && !varies {
 			offer.Allocatable[string(name)] = amount
 		}
 	}
@@ -168,6 +169,14 @@ func (s *step) lostLabel(m *Member, node *view.Node) string {
 	return ""
 }
 
+// scaledAway reports whether someone has removed a member's node, or is doing so. An updated node is
+// empty, and so the first that an autoscaler picks.
+func scaledAway(m *Member, node *view.Node, machine *view.Machine) bool {
+	return node == nil || m.Machine != "" && machine == nil || slices.ContainsFunc(node.Taints, func(t corev1.Taint) bool {
+		return t.Key == "ToBeDeletedByClusterAutoscaler" || strings.HasPrefix(t.Key, "karpenter.sh/disrupt")
+	})
+}
+
 // watchUpdated holds the rollout while a node that is done is unusable again, and fails the node if that lasts.
 func (s *step) watchUpdated(i int) {
 	m := s.members[i]
@@ -175,8 +184,8 @@ func (s *step) watchUpdated(i int) {
 		return
 	}
 	var lack string
-	switch node, _ := s.holderOf(m); {
-	case node == nil:
+	switch node, machine := s.holderOf(m); {
+	case scaledAway(m, node, machine):
 	case !node.Ready:
 		lack = "node " + node.Name + " to be Ready again"
 	default:
@@ -193,7 +202,7 @@ func (s *step) watchUpdated(i int) {
 		s.relapse = cmp.Or(s.relapse, lack)
 	default:
 		failed := s.change(i)
-		failed.Held = true
+		failed.Held, failed.Relapsed = true, true
 		failed.fail(fmt.Sprintf("it failed after its update: waited %s for %s", limit, lack), s.now)
 	}
 }

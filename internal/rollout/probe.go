@@ -30,3 +30,19 @@ func (s *step) signal(i int, node *view.Node, pod *view.Pod) holdup {
 	}
 	return podHoldup(pod, withCause("is to be moved by "+a.Opener, last.err), weightBudget, false)
 }
+
+// unprobed reports whether it is still to be seen that a webhook holds on to the pod.
+func (s *step) unprobed(m *Member, pod *view.Pod) bool {
+	return !pod.Stopping() && s.handedToWebhook(pod, s.policyOf(m).permissionsOf(pod)) && !s.protected(m, pod) &&
+		s.state.tries[actionKey{ProbeEviction, pod.UID}].ended.IsZero()
+}
+
+// followsOwner reports whether a pod serves an operator's pod beside it, as one that plugs a disk into a VM does.
+// The operator ends it once that pod has left.
+func (s *step) followsOwner(pod *view.Pod) bool {
+	if pod.Workload.Kind != "Pod" {
+		return false
+	}
+	owner := s.v.Pod(pod.Workload.Key)
+	return owner != nil && owner.Node == pod.Node && owner.Operator != nil
+}

@@ -56,7 +56,7 @@ func (s *step) room() *room {
 
 // needsRoom reports whether a replacement for the pod is still to be placed.
 func (s *step) needsRoom(m *Member, pod *view.Pod) bool {
-	if !pod.Movable() || pod.Workload.Kind == "" || pod.Detached != "" || pod.NodeBound || m.Phase == Draining && m.Awaiting(pod.Workload) {
+	if !pod.Movable() || pod.Workload.Kind == "" || pod.Detached != "" || pod.NodeBound || s.followsOwner(pod) || m.Phase == Draining && m.Awaiting(pod.Workload) {
 		return false
 	}
 	if pod.Stopping() {

@@ -73,6 +73,7 @@ type memory struct {
 	closed      map[uint64]closedBudget
 	opened      map[view.Key]bool
 	stillClosed []view.Key
+	timeouts    map[timeoutKey]int
 	// halt is the drain timeout that stopped the rollout.
 	halt *Blocker
 	// noSurge is set once the provider has refused to grow.

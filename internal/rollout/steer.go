@@ -73,6 +73,11 @@ func (s *step) retry(i int) {
 	m := s.change(i)
 	m.scratch.retry = false
 	node, machine := s.holderOf(m)
+	if m.Relapsed && scaledAway(m, node, machine) {
+		m.skip("it was updated, and the node is gone", s.now)
+		return
+	}
+	m.Relapsed = false
 	asked := !m.Drained.IsZero()
 	expect := s.targetOf(m).Expect
 	shown := !m.Updated.IsZero() || expect == ExpectReplace || expect == ExpectReboot && !m.Botched

@@ -40,8 +40,12 @@ func (s *step) waitsForNode(m *Member, pod *view.Pod, others []*view.Pod) bool {
 	if len(budgets) == 0 {
 		return s.unbudgetedByOperator(pod)
 	}
+	b := budgets[0]
+	if b.Capacity() <= 0 {
+		return s.openerOf(m, pod, b) != ""
+	}
 	// None of them comes back before all have gone.
-	return under(others, budgets[0]) < budgets[0].Capacity() || s.openerOf(m, pod, budgets[0]) != "" && (budgets[0].Capacity() <= 0 || s.managerOf(m, pod, budgets[0]) != "")
+	return under(others, b) < b.Capacity() || s.managerOf(m, pod, b) != ""
 }
 
 func under(pods []*view.Pod, b *view.DisruptionBudget) (count int) {
@@ -53,20 +57,38 @@ func under(pods []*view.Pod, b *view.DisruptionBudget) (count int) {
 	return count
 }
 
-// unbudgetedByOperator reports whether the pod's operator keeps disruption budgets, and has left this pod out of them.
-// That is how one lets a whole failure domain, or a standby, go down.
+// unbudgetedByOperator reports whether the pod's operator keeps a disruption budget for its like, and has left
+// this pod out. That is how one lets a whole failure domain, or a standby, go down.
 func (s *step) unbudgetedByOperator(pod *view.Pod) bool {
 	owner := s.v.OperatorOf(pod)
+	alike := func(other *view.Pod) bool {
+		return other.Workload == pod.Workload || pod.Labels["app"] != "" && other.Labels["app"] == pod.Labels["app"]
+	}
 	return owner.Custom && slices.ContainsFunc(s.v.Budgets(), func(b *view.DisruptionBudget) bool {
-		return b.Namespace == pod.Namespace && s.v.OperatorOfBudget(b) == owner
+		return b.Namespace == pod.Namespace && s.v.OperatorOfBudget(b) == owner && slices.ContainsFunc(slices.Collect(b.Pods()), alike)
 	})
+}
+
+// operatorAwaited reports whether a node in flight waits for a pod of the same operator as this one.
+func (s *step) operatorAwaited(pod *view.Pod) bool {
+	owner := s.v.OperatorOf(pod)
+	same := func(a Awaited) bool {
+		return a.workload() == pod.Workload || a.Namespace == pod.Namespace && s.v.OperatorOf(&view.Pod{Key: pod.Key, Workload: a.workload()}) == owner
+	}
+	return owner.Custom && slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase.InFlight() && slices.ContainsFunc(m.Awaits, same) })
 }
 
 // allowanceFor reports whether the budgets of these tied pods have room beside those of the nodes in flight.
 // Allowance that a tied pod takes comes back only with its node, so a second drain would wait in vain.
 func (s *step) allowanceFor(tied []*view.Pod) bool {
 	for _, pod := range tied {
-		if s.inFlight == 0 || len(pod.Budgets()) == 0 || !pod.Healthy() {
+		switch {
+		case s.inFlight == 0 || !pod.Healthy():
+			continue
+		case len(pod.Budgets()) == 0 && s.operatorAwaited(pod):
+			// With no budget to say how many may be down, one node's are.
+			return false
+		case len(pod.Budgets()) == 0:
 			continue
 		}
 		b, reserved := pod.Budgets()[0], 0

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -122,7 +121,10 @@ func (s *step) afterUpdate(i int) string {
 		return lack
 	}
 	node, _ := s.holderOf(s.members[i])
-	return cmp.Or(s.awaitTied(i, node), s.shortfall(s.members[i], node))
+	if lack := s.shortfall(s.members[i], node); lack != "" {
+		return lack
+	}
+	return s.awaitTied(i, node)
 }
 
 // lack says what an updated member still needs to be usable. Before its hooks, the DaemonSets that

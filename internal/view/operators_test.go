@@ -94,6 +94,8 @@ func TestWebhookSeesThePodsThatItsRulesAndConditionsLeaveIn(t *testing.T) {
 		rule(`"*/*"`): true,
 		rule(`"*"`):   false,
 		rule("pods"):  false,
+		`sideEffects: None, rules: [{operations: [CREATE], apiGroups: ["*"], resources: ["*", pods/eviction]}]`: false,
+		evictions + ", sideEffects: None": true,
 		evictions + ", namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: shop}}":             true,
 		evictions + ", namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: other}}":            false,
 		evictions + `, matchConditions: [{expression: 'object.metadata.name.startsWith("web")'}]`:         true,
@@ -109,7 +111,7 @@ func TestWebhookSeesThePodsThatItsRulesAndConditionsLeaveIn(t *testing.T) {
 	}
 }
 
-func TestLocalVolumesAreThoseThatOneMachineHolds(t *testing.T) {
+func TestLocalVolumesAreThoseOnTheMachinesOwnDisks(t *testing.T) {
 	v := view.New()
 	v.SetNode(&view.Node{Name: "a", Labels: map[string]string{"host": "a", "example.com/zone": "1"}})
 	v.SetNode(&view.Node{Name: "b", Labels: map[string]string{"host": "b", "example.com/zone": "2"}})
@@ -120,7 +122,7 @@ func TestLocalVolumesAreThoseThatOneMachineHolds(t *testing.T) {
 	const local, csi = "local: {path: /d}", "csi: {driver: d, volumeHandle: h}"
 	for name, spec := range map[string]string{
 		"disk": local + at("host", "a"), "lvm": csi + at("host", "a"), "either": local + at("host", "a, gone"), "path": "hostPath: {path: /d}",
-		"zonal": csi + at("example.com/zone", "'1'"), "shared": local + at("host", "a, b"), "pod-scratch": local + at("host", "a"), "unbound": local + at("host", "a"),
+		"zonal": csi + at("example.com/zone", "'1'"), "replicated": csi + at("host", "a, b"), "pod-scratch": local + at("host", "a"), "unbound": local + at("host", "a"),
 	} {
 		v.Volumes[name] = view.VolumeOf(object[corev1.PersistentVolume](t, "spec: {"+spec+"}"))
 		owner := map[string]string{"pod-scratch": ", ownerReferences: [{controller: true, kind: Pod, name: pod}]"}[name]
@@ -134,7 +136,7 @@ func TestLocalVolumesAreThoseThatOneMachineHolds(t *testing.T) {
 			got[node] = append(got[node], volume.Name)
 		}
 	}
-	if diff := cmp.Diff(map[string][]string{"a": {"disk", "either", "lvm"}, "b": {"path"}}, got); diff != "" {
+	if diff := cmp.Diff(map[string][]string{"a": {"disk", "either", "lvm", "replicated"}, "b": {"path", "replicated"}}, got); diff != "" {
 		t.Error(diff)
 	}
 }

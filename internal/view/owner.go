@@ -42,24 +42,31 @@ func (s *Surroundings) SetOwner(of Workload, owner Owner) {
 }
 
 // OperatorOf returns the custom resource to which a pod belongs through any chain of owners, or zero.
-func (s *Surroundings) OperatorOf(pod *Pod) Owner {
-	if pod.Operator != nil {
-		return *pod.Operator
+func (v *View) OperatorOf(pod *Pod) Owner { return v.operatorAbove(pod.Namespace, pod.owner()) }
+
+func (p *Pod) owner() Owner {
+	if p.Operator != nil {
+		return *p.Operator
 	}
-	return s.operatorAbove(pod.Namespace, Owner{Kind: pod.Workload.Kind, Name: pod.Workload.Name})
+	return Owner{Kind: p.Workload.Kind, Name: p.Workload.Name}
 }
 
 // OperatorOfBudget returns the custom resource to which a disruption budget itself belongs, or zero.
-func (s *Surroundings) OperatorOfBudget(b *DisruptionBudget) Owner {
-	return s.operatorAbove(b.Namespace, b.Owner)
+func (v *View) OperatorOfBudget(b *DisruptionBudget) Owner {
+	return v.operatorAbove(b.Namespace, b.Owner)
 }
 
-func (s *Surroundings) operatorAbove(namespace string, owner Owner) Owner {
+func (v *View) operatorAbove(namespace string, owner Owner) Owner {
 	for range deepestOwner {
-		if owner.Custom || owner.Kind == "" {
+		key := Key{namespace, owner.Name}
+		switch {
+		case owner.Custom || owner.Kind == "":
 			return owner
+		case owner.Kind == "Pod" && v.pods[key] != nil:
+			owner = v.pods[key].owner()
+		default:
+			owner = v.Owners[Workload{owner.Kind, key}]
 		}
-		owner = s.Owners[Workload{owner.Kind, Key{namespace, owner.Name}}]
 	}
 	return Owner{}
 }

@@ -8,6 +8,8 @@ type Topology struct {
 	domainOf []int32
 	members  [][]int32
 	byValue  map[string]int32
+	// distinct is set if no two nodes share a value.
+	distinct bool
 }
 
 // Topology returns the domains of a label key. They are worked out again only after a node
@@ -16,7 +18,7 @@ func (v *View) Topology(key string) *Topology {
 	if t := v.topologies[key]; t != nil {
 		return t
 	}
-	t := &Topology{Key: key, domainOf: make([]int32, len(v.nodes)), byValue: map[string]int32{}}
+	t := &Topology{Key: key, domainOf: make([]int32, len(v.nodes)), byValue: map[string]int32{}, distinct: true}
 	for i, node := range v.nodes {
 		value, labelled := node.Labels[key]
 		if !labelled {
@@ -24,7 +26,7 @@ func (v *View) Topology(key string) *Topology {
 			continue
 		}
 		domain, known := t.byValue[value]
-		if !known {
+		if t.distinct = t.distinct && !known; !known {
 			domain = int32(len(t.members))
 			t.byValue[value], t.members = domain, append(t.members, nil)
 		}

@@ -53,58 +53,78 @@ func VolumeOf(p *corev1.PersistentVolume) Volume {
 	return volume
 }
 
-// HomeOf returns the node that a volume's affinity singles out, or nil.
+// HomeOf returns the only node that holds a volume, or nil.
 func (v *View) HomeOf(volume Volume) *Node {
+	if homes := v.homesOf(volume); len(homes) == 1 {
+		return homes[0]
+	}
+	return nil
+}
+
+// homesOf returns the nodes whose disks hold a volume: those that its affinity names one by one, as
+// that of a replicated volume does too. There are none for a volume on the network.
+func (v *View) homesOf(volume Volume) []*Node {
 	if volume.Nodes == nil {
 		return nil
 	}
-	terms := volume.Nodes.NodeSelectorTerms
-	if len(terms) == 1 {
-		if node, named := v.namedBy(&terms[0], volume.Local); named {
-			return node
-		}
-	}
-	if !volume.Local {
-		return nil
-	}
-	var home *Node
-	selector := nodeaffinity.NewLazyErrorNodeSelector(volume.Nodes)
-	for _, node := range v.nodes {
-		if matches, _ := selector.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}}); !matches {
-			continue
-		}
-		if home != nil {
+	var homes []*Node
+	for i := range volume.Nodes.NodeSelectorTerms {
+		term := &volume.Nodes.NodeSelectorTerms[i]
+		nodes, named := v.namedBy(term)
+		switch {
+		case named:
+		case volume.Local:
+			nodes = v.matching(term)
+		default:
 			return nil
 		}
-		home = node
+		homes = append(homes, nodes...)
 	}
-	return home
+	slices.SortFunc(homes, func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.Compact(homes)
 }
 
-// namedBy reports whether a term asks for one node, by its name or by a label that no other has. The node may be gone.
-func (v *View) namedBy(term *corev1.NodeSelectorTerm, local bool) (home *Node, named bool) {
+// namedBy reports whether a term lists nodes, by name or by a label that stands for one, and returns those that exist.
+func (v *View) namedBy(term *corev1.NodeSelectorTerm) (nodes []*Node, named bool) {
 	for _, r := range term.MatchFields {
-		if r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 {
-			return v.Node(r.Values[0]), true
+		if r.Operator == corev1.NodeSelectorOpIn {
+			for _, name := range r.Values {
+				nodes = append(nodes, v.Node(name))
+			}
+			return without(nodes, nil), true
 		}
 	}
 	for _, r := range term.MatchExpressions {
-		// A zone with one node is no reason to call a network disk local.
-		wide := strings.HasSuffix(r.Key, "zone") || strings.HasSuffix(r.Key, "region")
-		if r.Operator != corev1.NodeSelectorOpIn || len(r.Values) != 1 || wide && !local {
+		if r.Operator != corev1.NodeSelectorOpIn || !v.namesNodes(r.Key) {
 			continue
 		}
-		switch places := v.Topology(r.Key).Labelled(r.Values[0]); len(places) {
-		case 0:
-			return nil, true
-		case 1:
-			return v.nodes[places[0]], true
+		for _, value := range r.Values {
+			for _, place := range v.Topology(r.Key).Labelled(value) {
+				nodes = append(nodes, v.nodes[place])
+			}
 		}
+		return nodes, true
 	}
 	return nil, false
 }
 
-// LocalVolume is a bound PersistentVolume whose data is on one node's disk.
+// namesNodes reports whether each value of a label stands for one node. A zone that has only one does not.
+func (v *View) namesNodes(key string) bool {
+	endsIn := func(suffixes ...string) bool {
+		return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(strings.ToLower(key), suffix) })
+	}
+	return endsIn("hostname", "node", "nodename") || !endsIn("zone", "region", "location", "datacenter") && v.Topology(key).distinct
+}
+
+func (v *View) matching(term *corev1.NodeSelectorTerm) []*Node {
+	selector := nodeaffinity.NewLazyErrorNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{*term}})
+	return slices.DeleteFunc(slices.Clone(v.nodes), func(node *Node) bool {
+		matches, _ := selector.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}})
+		return !matches
+	})
+}
+
+// LocalVolume is a bound PersistentVolume whose data is on a node's own disk.
 type LocalVolume struct {
 	Name  string
 	Claim Key
@@ -119,9 +139,10 @@ func (v *View) LocalVolumes() map[string][]LocalVolume {
 		if claim.Ephemeral {
 			continue
 		}
-		if home := v.HomeOf(volume); home != nil {
+		for _, home := range v.homesOf(volume) {
 			byNode[home.Name] = append(byNode[home.Name], LocalVolume{claim.Volume, key})
-		} else if volume.Local && volume.Nodes == nil {
+		}
+		if volume.Local && volume.Nodes == nil {
 			for _, node := range v.nodesUsing(key) {
 				byNode[node] = append(byNode[node], LocalVolume{claim.Volume, key})
 			}

@@ -22,7 +22,7 @@ type Webhook struct {
 func ValidatingWebhooksOf(c *admissionv1.ValidatingWebhookConfiguration) []Webhook {
 	var hooks []Webhook
 	for i := range c.Webhooks {
-		if w := &c.Webhooks[i]; slices.ContainsFunc(w.Rules, seesEvictions) {
+		if w := &c.Webhooks[i]; answersEvictions(w.Rules, w.SideEffects) {
 			hooks = append(hooks, Webhook{w.Name, narrowing(w.NamespaceSelector), narrowing(w.ObjectSelector), conditionsOf(w.MatchConditions)})
 		}
 	}
@@ -33,7 +33,7 @@ func ValidatingWebhooksOf(c *admissionv1.ValidatingWebhookConfiguration) []Webho
 func MutatingWebhooksOf(c *admissionv1.MutatingWebhookConfiguration) []Webhook {
 	var hooks []Webhook
 	for i := range c.Webhooks {
-		if w := &c.Webhooks[i]; slices.ContainsFunc(w.Rules, seesEvictions) {
+		if w := &c.Webhooks[i]; answersEvictions(w.Rules, w.SideEffects) {
 			hooks = append(hooks, Webhook{w.Name, narrowing(w.NamespaceSelector), narrowing(w.ObjectSelector), conditionsOf(w.MatchConditions)})
 		}
 	}
@@ -54,6 +54,14 @@ func conditionsOf(conditions []admissionv1.MatchCondition) []string {
 		expressions = append(expressions, condition.Expression)
 	}
 	return expressions
+}
+
+// answersEvictions leaves out a policy engine, which checks every resource of every group and starts nothing.
+func answersEvictions(rules []admissionv1.RuleWithOperations, effects *admissionv1.SideEffectClass) bool {
+	inert := effects != nil && *effects == admissionv1.SideEffectClassNone
+	return slices.ContainsFunc(rules, func(rule admissionv1.RuleWithOperations) bool {
+		return seesEvictions(rule) && (!inert || !holdsAny(rule.APIGroups, "*") || !holdsAny(rule.Resources, "*"))
+	})
 }
 
 func seesEvictions(rule admissionv1.RuleWithOperations) bool {
