@@ -29,7 +29,7 @@ func (t *trial) localVolumes() {
 	volumes := t.keepData(oldName)
 	onElder := func(command string) []string { return rig.Line(command+" --yes"+t.cluster, oldName) }
 	t.wantVolumesToBlock(onElder("scale --size 2"), onElder("delete"), t.apply(t.successor()), onElder("roll"))
-	t.Must(0, rig.Line("rollout abort"))
+	t.Must(0, rig.Line("rollout abort"+t.cluster))
 	t.Must(0, onElder("delete --dry-run --delete-local-volumes"), volumes...)
 	t.Must(0, onElder("delete --delete-local-volumes"))
 	t.wantGone(oldName)
