@@ -76,7 +76,10 @@ func TestWhatEachKindOfWorkloadLeavesAssumesAndLoses(t *testing.T) {
 		"a Job's last attempt":           {build: func(s scene) { s.job("batch", "n1", 0) }, reason: "ProtectedPod"},
 		"more of its pods than retries":  {build: func(s scene) { s.job("batch", "n1 n1 n1", 2) }, reason: "ProtectedPod"},
 		"one past its deadline":          {build: func(s scene) { s.job("batch", "n1", 0) }, policy: "waitFor: {deadline: 1m}", loses: "JobAttempt shop/batch-0", outage: "shop/batch"},
-		"Jobs that cannot be read":       {build: func(s scene) { s.job("batch", "n1", 6); clear(s.Jobs); s.Unseen = []string{"jobs"} }, reason: "ProtectedPod"},
+		"one that comes back to its node": {build: func(s scene) {
+			s.app("train", "n1", protected, func(p *view.Pod) { p.NodeBound = true })
+		}, policy: "waitFor: {deadline: 1m}"},
+		"Jobs that cannot be read": {build: func(s scene) { s.job("batch", "n1", 6); clear(s.Jobs); s.Unseen = []string{"jobs"} }, reason: "ProtectedPod"},
 		"a protection that ends soon": {build: func(s scene) {
 			s.app("db", "n1 n2", func(p *view.Pod) { p.ProtectedUntil = epoch.Add(5 * time.Minute) })
 		}},

@@ -121,8 +121,11 @@ func (s *step) tolerates(m *Member, pod *view.Pod) bool {
 		return (s.targetOf(m).Destroys || s.removes()) && !s.before(pod.StopBy.Add(stuckAfter))
 	}
 	// Evicting a pod that the cordon does not keep away could go on for ever.
-	return !m.scratch.cordoned.IsZero() && toleratesCordon(pod) && pod.Workload.Kind != "" &&
-		!slices.Contains(m.scratch.tenants, pod.UID) && !s.protected(m, pod)
+	if m.scratch.cordoned.IsZero() || !toleratesCordon(pod) || pod.Workload.Kind == "" || slices.Contains(m.scratch.tenants, pod.UID) {
+		return false
+	}
+	deadline := s.policyOf(m).Deadline
+	return !s.protected(m, pod) || deadline != nil && !s.now.Before(m.Started.Add(*deadline))
 }
 
 // empty gets the pods off a cordoned node.
