@@ -3,6 +3,7 @@ package cli_test
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -13,8 +14,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/sandbox/controlplane"
 	"poolwright.dev/poolwright/sandbox/ibmcloud"
+	"poolwright.dev/poolwright/sandbox/ionoscloud"
 	"poolwright.dev/poolwright/test/rig"
 )
 
@@ -38,6 +41,23 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "refuses": refuses, "unchanged": unchanged},
 	})
+}
+
+// At IONOS only the provider knows the way to the cluster: the user's kubeconfig leads nowhere.
+func TestHooksAndRolloutCommandsReachTheClusterOfAPool(t *testing.T) {
+	w := rig.NewIONOS(t, controlplane.Private(t), ionoscloud.Config{})
+	w.Seed(ionoscloud.Properties{Name: "web", NodeCount: 1}, true)
+	node, seen := w.Nodes("web")[0], filepath.Join(t.TempDir(), "seen")
+	spec := w.Spec(1)
+	hook := fmt.Sprintf(`echo "$POOLWRIGHT_POOL $(%q get node "$POOLWRIGHT_NODE" -o name)" >%q`, w.Plane.Kubectl, seen)
+	spec.Rollout = &v1alpha1.RolloutPolicy{BeforeDrain: []v1alpha1.Hook{{Exec: hook}}}
+	file := w.PoolFile("web", spec)
+	w.Must(0, rig.Line("roll --yes -f", file))
+	if got, err := os.ReadFile(seen); string(got) != "web node/"+node+"\n" {
+		t.Errorf("the hook saw %q (%v)", got, err)
+	}
+	w.Must(0, rig.Line("rollout status -f", file), "complete, with 1 of 1 node done")
+	w.Must(1, rig.Line("rollout pause"+w.At()), "nothing to steer")
 }
 
 // startAccount gives a script the examples' two clusters. Only samplecluster has a control plane.
