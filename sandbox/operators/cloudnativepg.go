@@ -28,6 +28,9 @@ type CloudNativePG struct {
 	Nodes []string
 	// Switchover is how long a promotion takes.
 	Switchover time.Duration
+	// ReleaseScratch gives the pods the cluster autoscaler's annotation for their emptyDir on disk.
+	// The operator adds none: its users do, through inheritedMetadata.
+	ReleaseScratch bool
 }
 
 type postgres struct {
@@ -134,6 +137,9 @@ func (p *postgres) newPod(instance int, role string) *corev1.Pod {
 	spec := workload.Pod{CPU: "500m", Volumes: []corev1.Volume{
 		workload.EmptyDir("scratch-data", corev1.StorageMediumDefault), workload.EmptyDir("shm", corev1.StorageMediumMemory),
 	}}
+	if p.ReleaseScratch {
+		spec.Annotations = map[string]string{workload.ReleasedVolumes: "scratch-data"}
+	}
 	if !p.placed {
 		spec.Prefer = p.Nodes[instance]
 	}

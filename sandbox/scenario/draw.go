@@ -78,7 +78,7 @@ func (d dice) longhorn() operators.Longhorn {
 }
 
 func (d dice) postgres() operators.CloudNativePG {
-	p := operators.CloudNativePG{Nodes: d.distinct(2), Switchover: d.time(200, 1500)}
+	p := operators.CloudNativePG{Nodes: d.distinct(2), Switchover: d.time(200, 1500), ReleaseScratch: true}
 	if d.IntN(2) == 0 {
 		p.Nodes = append(p.Nodes, d.node()) // perhaps beside the primary
 	}

@@ -86,7 +86,7 @@ func ClosedBudget(nodes ...string) Part {
 // that the cluster autoscaler's annotation releases.
 func Sidecars(nodes ...string) Part {
 	part := deployment("sidecars", workload.Pod{
-		Annotations: map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes": "proxy-data"},
+		Annotations: map[string]string{workload.ReleasedVolumes: "proxy-data"},
 		Volumes: []corev1.Volume{
 			workload.EmptyDir("proxy-config", corev1.StorageMediumMemory), workload.EmptyDir("proxy-data", corev1.StorageMediumDefault),
 		},

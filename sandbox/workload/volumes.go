@@ -9,6 +9,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
+// ReleasedVolumes is the cluster autoscaler's annotation that names the emptyDirs which a pod may lose.
+const ReleasedVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+
 // EmptyDir returns a volume that ends with its pod.
 func EmptyDir(name string, medium corev1.StorageMedium) corev1.Volume {
 	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: medium}}}
