@@ -108,6 +108,10 @@ data:
 
 func TestPolicyFileIsRefusedWithItsOwnFieldNames(t *testing.T) {
 	for text, want := range map[string]string{
+		"":                                    "stdin: there is no setting in it;",
+		"\ufeff \r\n":                         "stdin: there is no setting in it;",
+		"# maxUnavailable: 1\n":               "stdin: there is no setting in it;",
+		"---\n# none\n---\nnull\n":            "stdin: there is no setting in it;",
 		"maxUnavailible: 1":                   "stdin:1: maxUnavailible: unknown key; did you mean maxUnavailable?",
 		"oneAtATime: a b":                     `stdin:1: oneAtATime: "a b" is not a valid key;`,
 		"maxFailures: 1\n---\nmaxFailures: 2": "stdin:3: a policy file holds one document",
@@ -115,6 +119,27 @@ func TestPolicyFileIsRefusedWithItsOwnFieldNames(t *testing.T) {
 	} {
 		if _, err := ReadPolicy("-", strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestExceptionMustSelectPodsAndChangeSomething(t *testing.T) {
+	for exception, want := range map[string]string{
+		"{namespace: db, budgetOpens: true}":           "",
+		"{selector: app=web, allowPending: false}":     "",
+		"{allowPending: true}":                         "stdin:2: exceptions[0]: the exception names no pods;",
+		"{namespace: db}":                              "stdin:2: exceptions[0]: the exception changes nothing;",
+		"{namespace: db, allowPending: }":              "stdin:2: exceptions[0]: the exception changes nothing;",
+		`{selector: "app in web", allowPending: true}`: `stdin:2: exceptions[0].selector: "app in web" is not a label selector;`,
+		`{selector: " ", allowPending: true}`:          "stdin:2: exceptions[0].selector: it is blank;",
+		`{selector: "", allowPending: true}`:           "stdin:2: exceptions[0].selector: ",
+		"{namespace: DB, allowPending: true}":          `stdin:2: exceptions[0].namespace: "DB" is not a valid namespace;`,
+		"{namespace: db, onDrainTimeout: force}":       `stdin:2: exceptions[0].onDrainTimeout: "force" is not one of`,
+		"{namespace: db, budgetOpen: true}":            "stdin:2: exceptions[0].budgetOpen: unknown key; did you mean budgetOpens?",
+	} {
+		_, err := ReadPolicy("-", strings.NewReader("exceptions:\n- "+exception))
+		if (err == nil) != (want == "") || err != nil && (!strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "\n")) {
+			t.Errorf("%s: got %v, want %q", exception, err, want)
 		}
 	}
 }
