@@ -129,6 +129,8 @@ func (p *Plane) startControllers(ctx context.Context) error {
 		}, ","),
 		"--concurrent-deployment-syncs=10",
 		"--concurrent-replicaset-syncs=10",
+		// A claim often binds only at the next resync, which is otherwise 15 s away.
+		"--pvclaimbinder-sync-period=500ms",
 		// Heartbeats are optional: a Node is Ready until its machine says otherwise.
 		"--node-monitor-grace-period=8760h",
 		"--node-startup-grace-period=8760h",

@@ -35,24 +35,17 @@ func ClaimSpec() corev1.PersistentVolumeClaimSpec {
 func Bind(ctx context.Context, client kubernetes.Interface, name string, spec corev1.PersistentVolumeSpec) error {
 	claim := ClaimSpec()
 	claim.VolumeName, spec.Capacity, spec.AccessModes = name, claim.Resources.Requests, claim.AccessModes
-	awaitPhase := func(phase corev1.PersistentVolumePhase) error {
-		return await(ctx, func(ctx context.Context) (string, error) {
-			volume, err := client.CoreV1().PersistentVolumes().Get(ctx, name, metav1.GetOptions{})
-			if err != nil || volume.Status.Phase == phase {
-				return "", err
-			}
-			return "PersistentVolume " + name + " to be " + string(phase), nil
-		})
-	}
-	if err := Create(ctx, client, &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec}); err != nil {
+	err := Create(ctx, client,
+		&corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec},
+		&corev1.PersistentVolumeClaim{ObjectMeta: objectMeta(name), Spec: claim})
+	if err != nil {
 		return err
 	}
-	// A claim that the binder sees before its volume waits for the next resync, in 15 s.
-	if err := awaitPhase(corev1.VolumeAvailable); err != nil {
-		return err
-	}
-	if err := Create(ctx, client, &corev1.PersistentVolumeClaim{ObjectMeta: objectMeta(name), Spec: claim}); err != nil {
-		return err
-	}
-	return awaitPhase(corev1.VolumeBound)
+	return await(ctx, func(ctx context.Context) (string, error) {
+		current, err := client.CoreV1().PersistentVolumeClaims(metav1.NamespaceDefault).Get(ctx, name, metav1.GetOptions{})
+		if err != nil || current.Status.Phase == corev1.ClaimBound {
+			return "", err
+		}
+		return "PersistentVolumeClaim " + name + " to be bound", nil
+	})
 }
