@@ -32,7 +32,7 @@ func Draw(seed uint64) Cluster {
 		LocalVolumes(d.distinct(2)...),
 		Job(d.node(), d.time(2000, 8000), pick(d, 1, []int32{0, 0, 6})[0]),
 	})
-	if seed%6 == 3 {
+	if c.Obstructed = seed%6 == 3; c.Obstructed {
 		longhorn.Volumes = []operators.Volume{{Name: "only-copy", User: d.node(), Replicas: d.distinct(1)}}
 		postgres.Nodes = d.distinct(1)
 		kubeVirt.VMs = []operators.VM{{Name: "immovable", Node: d.node(), Unmigratable: true}}

@@ -27,6 +27,8 @@ type Cluster struct {
 	MaxUnavailable int
 	Reboot         machine.Reboot
 	Parts          []Part
+	// Obstructed is set if no drain gets past one of the parts unharmed.
+	Obstructed bool
 }
 
 // NodeNames returns the names of a cluster's nodes.
