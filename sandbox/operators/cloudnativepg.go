@@ -88,8 +88,10 @@ func (p *postgres) reconcile(ctx context.Context, v *view) error {
 		p.primary, p.server = next, process{}
 		p.server.died(v, pods[next])
 	}
-	for i, pod := range pods {
-		if err := p.manage(ctx, i, pod); err != nil {
+	// The primary comes last. The real one starts only once the old has stopped, so the budget never counts two.
+	for offset := range pods {
+		i := (p.primary + 1 + offset) % len(pods)
+		if err := p.manage(ctx, i, pods[i]); err != nil {
 			return err
 		}
 	}
