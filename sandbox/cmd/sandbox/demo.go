@@ -40,11 +40,12 @@ func demo(ctx context.Context, w *world) error {
 	err := tell(ctx,
 		chapter{"Create a GPU pool from one file", w.createGPUPool},
 		chapter{"Forecast an update, and find what would stop it", w.forecastRoll},
-		chapter{"Update 12 classic workers under IBM's update ConfigMap", w.rollClassic})
+		chapter{"Update 12 classic workers under IBM's update ConfigMap", w.rollClassic},
+		chapter{"Reboot the nodes under storage, a database and a VM", w.rollOperated})
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\nDone in %s, against a stand-in for IBM Cloud.\nOpen %s and %s in a browser. To try your own commands: make sandbox\n",
+	fmt.Printf("\nDone in %s, against stand-ins for IBM Cloud and the operators.\nOpen %s and %s in a browser. To try your own commands: make sandbox\n",
 		time.Since(started).Round(time.Second), forecastPage, rolloutPage)
 	return nil
 }
@@ -73,6 +74,7 @@ func (w *world) show(ctx context.Context, out io.Writer, wantExit int, line stri
 	}
 	command := exec.CommandContext(ctx, w.path(words[0]), words[1:]...)
 	command.Dir, command.Env = cmp.Or(w.workdir, w.checkout), append(os.Environ(), w.env()...)
+	command.Env = append(command.Env, "PATH="+w.dir+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	command.Stdout, command.Stderr = out, out
 	err := command.Run()
 	if command.ProcessState == nil {

@@ -32,7 +32,7 @@ func main() {
 func run(args []string) error {
 	commands := map[string]func(context.Context) error{
 		"up":                  inWorld(up, (*world).startIBM, (*world).startAWS, (*world).startIONOS),
-		"demo":                inWorld(demo, (*world).startIBM),
+		"demo":                inWorld(demo, (*world).startIBM, (*world).startOnPremises),
 		"demo capacity-block": inWorld(demoCapacityBlock, (*world).startAWS),
 		"demo ionos":          inWorld(demoIONOS, (*world).startIONOS),
 		"demo hosts":          inWorld(demoHosts, (*world).startHosts),

@@ -30,6 +30,7 @@ const (
 	// managementCluster holds the hosted one.
 	managementCluster = "management"
 	hostsCluster      = "datacenter"
+	onPremisesCluster = "on-premises"
 )
 
 // beat is the unit of the stand-ins' delays. The clouds take minutes for each; seconds keep every
@@ -48,6 +49,7 @@ type world struct {
 	vpc, classic site
 	aws          aws
 	ionos        ionos
+	onPremises   *controlplane.Plane
 }
 
 // part starts the clusters of one provider.
@@ -174,7 +176,7 @@ func (w *world) writeKubeconfig() error {
 func (w *world) planes() map[string]*controlplane.Plane {
 	planes := map[string]*controlplane.Plane{
 		vpcCluster: w.vpc.plane, classicCluster: w.classic.plane, managementCluster: w.aws.management, hostedCluster: w.aws.hosted,
-		ionosCluster: w.ionos.plane,
+		ionosCluster: w.ionos.plane, onPremisesCluster: w.onPremises,
 	}
 	planes[hostsCluster] = w.hosts.plane
 	maps.DeleteFunc(planes, func(_ string, plane *controlplane.Plane) bool { return plane == nil })
