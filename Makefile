@@ -4,6 +4,7 @@ SHELL := bash
 TESTFLAGS ?=
 ARGS ?=
 PART ?=
+SEEDS ?= 1-50
 PAGE ?= bin/forecast.html
 
 VERSION ?= 0.1.0
@@ -19,7 +20,7 @@ TOOL_VERSIONS := golangci-lint=2.12.2 kubernetes-helm=4.2.0 goreleaser=2.11.2 ko
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poolwright/tools-$(firstword $(shell echo $(TOOL_VERSIONS) | cksum))
 export PATH := $(TOOLS)/bin:$(PATH)
 
-.PHONY: help build install test tools lint check-alerts generate check-generated check-release release image demo sandbox bench bench-forecast bench-join bench-scale bench-operator report-image
+.PHONY: help build install test differential tools lint check-alerts generate check-generated check-release release image demo sandbox bench bench-forecast bench-join bench-scale bench-operator report-image
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -35,6 +36,10 @@ install: ## Install poolwright and kubectl-poolwright into Go's bin folder
 test: ## Run every test; the first run also builds the sandbox's programs
 	go run ./sandbox/cmd/sandbox prepare
 	go test -timeout 30m $(TESTFLAGS) ./...
+
+differential: ## Roll 50 random clusters, or SEEDS=3,20-29, with Poolwright and with kubectl drain
+	go run ./sandbox/cmd/sandbox prepare
+	go test -count 1 -timeout 0 -v ./test/differential -seeds '$(SEEDS)' -planes 6 $(ARGS)
 
 tools:
 	@if [[ ! -e '$(TOOLS)/whole' ]] && command -v micromamba >/dev/null; then \
@@ -74,7 +79,7 @@ image: tools ## Build the operator's image and push it: make image IMAGE=REGISTR
 	VERSION='$(VERSION)' KO_DOCKER_REPO='$(IMAGE)' ko build ./cmd/poolwright --bare --tags '$(VERSION)' --platform '$(PLATFORMS)' \
 	  --image-user 65532 $(if $(TARBALL),--push=false --sbom none --tarball '$(TARBALL)')
 
-demo: ## Create a pool, then forecast and roll a cluster; PART is capacity-block, ionos, hosts or all
+demo: ## Create a pool, then forecast and roll two clusters; PART is capacity-block, ionos, hosts or all
 	go run ./sandbox/cmd/sandbox demo $(PART)
 
 # Not go run, which reports Ctrl-C as a failure.
