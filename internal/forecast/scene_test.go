@@ -146,7 +146,7 @@ func (s scene) vm(name, node string) {
 
 // disks adds an operator's Deployment for each of the nodes, pinned to it, and one budget that lets one be down.
 func (s scene) disks(nodes string) {
-	for _, node := range strings.Fields(nodes) {
+	for node := range strings.FieldsSeq(nodes) {
 		s.app("osd-"+node, node, pinned, cpus(0), func(p *view.Pod) { p.Labels = map[string]string{"app": "osd"} })
 		s.SetOwner(view.Workload{Kind: "Deployment", Key: inShop("osd-" + node)}, view.Owner{Kind: "Storage", Name: "disks", Custom: true})
 	}

@@ -84,7 +84,7 @@ func (p *pass) reasonToLeave(ctx context.Context, unreached error) (string, erro
 	case swept != "":
 		return swept + " was deleted, and the Pool only with it", nil
 	case unreached != nil || made.id == "":
-		return "", nil
+		return "", nil //nolint:nilerr // the deletion itself reports a cluster that cannot be reached
 	}
 	seen, err := p.engine.List(ctx, p.alone())
 	if err == nil && exists(seen[0]) && seen[0].ID != made.id {
