@@ -1,9 +1,10 @@
-// Package hypershift is a stand-in for HyperShift and Cluster API on AWS. It turns the NodePools of
-// a management cluster into Machines there, instances at the stand-in EC2, and Nodes of a hosted cluster.
+// Package hypershift is a stand-in for HyperShift and for Cluster API's AWS provider, around the real
+// Cluster API. It turns the NodePools of a management cluster into MachineDeployments, and the Machines
+// that Cluster API makes of those into instances at the stand-in EC2 and Nodes of a hosted cluster.
 //
 // It is written from their sources and documents, and shares no code with the product. It has their
-// traps: labels and taints reach a Node once, and a moment after it registers; a shrink takes any
-// Machine that is not picked; a rollout adds a node first; and nobody watches a reservation's dates.
+// traps: labels and taints reach a Node once, and a moment after it registers; a rollout adds a node
+// first; and nobody watches a reservation's dates.
 package hypershift
 
 import (
@@ -13,7 +14,6 @@ import (
 	"fmt"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -64,24 +64,30 @@ type Cluster struct {
 	machineAPI string
 	stop       context.CancelFunc
 	running    sync.WaitGroup
-	// stale is set when the management cluster may hold something that listed does not.
-	stale atomic.Bool
+
+	nodePools   mirror[nodePool]
+	machines    mirror[machineObject]
+	awsMachines mirror[machineObject]
 
 	// mu is held for each pass of the controllers, and guards what follows.
 	mu        sync.Mutex
-	listed    listing
 	pools     map[string]*pool
+	templates map[string]launchSettings
+	// gone holds the names of Machines and the ids of NodePools that a mirror may still show.
+	gone      map[string]bool
 	counts    Counts
 	undrained []string
 	refusals  []string
 	doomed    bool
-	failure   error
+	// upgradeFailure is why no node upgrades in place.
+	upgradeFailure string
+	failure        error
 }
 
 // Start writes the HostedCluster and its kubeconfig, and runs the controllers until Close.
 func Start(ctx context.Context, config Config) (_ *Cluster, err error) {
 	config.Version = cmp.Or(config.Version, Version)
-	c := &Cluster{config: config, pools: map[string]*pool{}}
+	c := &Cluster{config: config, pools: map[string]*pool{}, templates: map[string]launchSettings{}, gone: map[string]bool{}}
 	if c.management, err = dynamic.NewForConfig(config.Management.Config); err != nil {
 		return nil, err
 	}
@@ -90,12 +96,13 @@ func Start(ctx context.Context, config Config) (_ *Cluster, err error) {
 		return nil, fmt.Errorf("look for Cluster API: %w", err)
 	}
 	c.machineAPI = group.PreferredVersion.Version
-	if err := c.install(ctx); err != nil {
+	if err := cmp.Or(c.install(ctx), c.enrol(ctx)); err != nil {
 		return nil, fmt.Errorf("create hosted cluster %s: %w", config.Name, err)
 	}
 	ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
-	c.running.Go(func() { c.watch(ctx, c.resource("NodePool")) })
-	c.running.Go(func() { c.watch(ctx, c.resource("Machine")) })
+	c.running.Go(func() { c.nodePools.follow(ctx, c, "NodePool") })
+	c.running.Go(func() { c.machines.follow(ctx, c, "Machine") })
+	c.running.Go(func() { c.awsMachines.follow(ctx, c, "AWSMachine") })
 	c.running.Go(func() { c.run(ctx) })
 	return c, nil
 }
@@ -104,7 +111,7 @@ func Start(ctx context.Context, config Config) (_ *Cluster, err error) {
 func (c *Cluster) Close() error {
 	c.stop()
 	c.running.Wait()
-	err := c.failure
+	err := errors.Join(c.failure, c.withdraw(context.Background()))
 	for _, p := range c.pools {
 		for _, m := range p.machines {
 			if m.node != "" {
@@ -114,6 +121,15 @@ func (c *Cluster) Close() error {
 	}
 	return err
 }
+
+func (c *Cluster) fail(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.failure = cmp.Or(c.failure, err)
+}
+
+// old reports whether the management cluster has the Old schema.
+func (c *Cluster) old() bool { return c.machineAPI == "v1beta1" }
 
 // Subnet is the one that the HostedCluster names.
 func (c *Cluster) Subnet() string { return c.config.EC2.Subnet(c.config.EC2.Zones()[0]) }

@@ -7,41 +7,35 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
 )
 
 // tick is the time between two passes. One that has nothing to do makes no call.
 const tick = 15 * time.Millisecond
 
-// pool is what HyperShift and Cluster API keep of a NodePool.
+// pool is what HyperShift keeps of a NodePool.
 type pool struct {
-	name string
+	name, uid string
 	// accepted is the last spec that was passed on to Cluster API, and nil before the first.
 	accepted *nodePool
 	// generation is the NodePool's newest, which was first seen at noticed.
 	generation int64
 	noticed    time.Time
 	// replicas is the MachineDeployment's, and version the last that all its machines had.
-	replicas int
-	version  string
-	// sets has the one for new machines last.
-	sets               []*set
-	machines           []*instance
-	deployment, status written
+	replicas          int
+	version           string
+	template          template
+	machines          []*instance
+	published, status written
 }
 
-func (c *Cluster) watch(ctx context.Context, resource dynamic.ResourceInterface) {
-	for ctx.Err() == nil {
-		events, err := resource.Watch(ctx, metav1.ListOptions{})
-		if c.stale.Store(true); err != nil {
-			time.Sleep(tick)
-			continue
-		}
-		for range events.ResultChan() {
-			c.stale.Store(true)
+// count returns how many of the pool's machines a test holds for.
+func (p *pool) count(holds func(*instance) bool) (count int) {
+	for _, m := range p.machines {
+		if holds(m) {
+			count++
 		}
 	}
+	return count
 }
 
 func (c *Cluster) run(ctx context.Context) {
@@ -56,18 +50,9 @@ func (c *Cluster) run(ctx context.Context) {
 	}
 }
 
-func (c *Cluster) pass(ctx context.Context) error {
-	if c.stale.Swap(false) {
-		var listed listing
-		if err := cmp.Or(c.list(ctx, "NodePool", &listed.nodePools), c.list(ctx, "Machine", &listed.machines)); err != nil {
-			c.stale.Store(true)
-			return err
-		}
-		c.listed = listed
-	}
-	var err error
-	for i := range c.listed.nodePools.Items {
-		if n := &c.listed.nodePools.Items[i]; n.Spec.ClusterName == c.config.Name {
+func (c *Cluster) pass(ctx context.Context) (err error) {
+	for _, n := range c.nodePools.all() {
+		if n.Spec.ClusterName == c.config.Name && !c.gone[string(n.Metadata.UID)] {
 			err = cmp.Or(err, c.reconcile(ctx, n))
 		}
 	}
@@ -83,9 +68,12 @@ func (c *Cluster) reconcile(ctx context.Context, n *nodePool) error {
 		if err := c.setFinalizers(ctx, "NodePool", n.Metadata.Name, finalizer); err != nil {
 			return err
 		}
-		p = &pool{name: n.Metadata.Name}
+		p = &pool{name: n.Metadata.Name, uid: string(n.Metadata.UID)}
 		c.pools[p.name] = p
 		c.counts.Pools++
+	}
+	if err := c.adopt(ctx, p); err != nil {
+		return err
 	}
 	for _, m := range slices.Clone(p.machines) {
 		if err := c.advance(ctx, p, m); err != nil {
@@ -103,43 +91,34 @@ func (c *Cluster) reconcile(ctx context.Context, n *nodePool) error {
 	}
 	fault := c.faultOf(n)
 	if fault == nil {
-		p.accept(n)
+		c.accept(p, n)
 	}
-	if p.accepted != nil {
-		p.scaleSets()
-		if err := c.publish(ctx, p); err != nil {
+	if paused := fault != nil && fault.kind == "ReconciliationActive"; p.accepted != nil && (fault == nil || paused) {
+		if err := c.publish(ctx, p, paused); err != nil {
 			return err
 		}
-		for _, s := range p.sets {
-			if err := c.fill(ctx, p, s); err != nil {
-				return err
-			}
-		}
 	}
-	status := p.statusOf(n, fault)
+	status := c.statusOf(p, n, fault)
 	return p.status.update(status, func() error { return c.patchStatus(ctx, "NodePool", p.name, status) })
 }
 
-// dismantle deletes all of a pool's Machines at once, and then lets the NodePool go.
+// dismantle deletes the pool's MachineDeployment, and lets the NodePool go once that and its Machines have.
 func (c *Cluster) dismantle(ctx context.Context, p *pool) error {
-	for _, m := range p.machines {
-		if err := c.remove(ctx, m); err != nil {
+	if p.published != "" {
+		switch err := c.delete(ctx, p.owner(), p.name); {
+		case apierrors.IsNotFound(err):
+			p.published = ""
+		case err != nil:
 			return err
 		}
 	}
-	if len(p.machines) > 0 {
+	if p.published != "" || len(p.machines) > 0 {
 		return nil
 	}
-	for ; len(p.sets) > 0; p.sets = p.sets[1:] {
-		if err := c.delete(ctx, "MachineSet", p.sets[0].name); err != nil {
-			return err
-		}
-	}
-	if p.deployment != "" {
-		if err := c.delete(ctx, "MachineDeployment", p.name); err != nil {
-			return err
-		}
+	if err := c.setFinalizers(ctx, "NodePool", p.name); err != nil {
+		return err
 	}
 	delete(c.pools, p.name)
-	return c.setFinalizers(ctx, "NodePool", p.name)
+	c.gone[p.uid] = true
+	return nil
 }

@@ -1,6 +1,7 @@
 package hypershift
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,10 +16,10 @@ import (
 
 // Counts is what the controllers have done and seen.
 type Counts struct {
-	Pools, Created int
-	// Removed counts the Machines that a shrink, a rollout of HyperShift's or a pool's deletion took,
-	// and Deleted those that someone else deleted.
-	Removed, Deleted int
+	Pools int
+	// Ordered sums the rises of the pools' sizes. Created and Gone count Machines, so each
+	// replacement adds one to both and none to Ordered.
+	Ordered, Created, Gone int
 	// Peak is the most Machines that one pool has had.
 	Peak int
 }
@@ -59,7 +60,7 @@ func (c *Cluster) Machines(name string) (machines []Machine, exists bool) {
 		return nil, false
 	}
 	for _, m := range p.machines {
-		machines = append(machines, Machine{m.name, m.node, m.InstanceType, m.version, m.Placement.CapacityReservation.ID, m.template != p.newest().template})
+		machines = append(machines, Machine{m.name, m.node, m.InstanceType, m.template.version, m.Placement.CapacityReservation.ID, m.template != p.template && !p.accepted.inPlace()})
 	}
 	return machines, true
 }
@@ -68,7 +69,7 @@ func (c *Cluster) Machines(name string) (machines []Machine, exists bool) {
 func (c *Cluster) Autoscale(name string, replicas int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.pools[name].replicas = replicas
+	c.resize(c.pools[name], replicas)
 }
 
 // Doom makes each instance that is launched from now on die before its Node registers.
@@ -76,6 +77,26 @@ func (c *Cluster) Doom() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.doomed = true
+}
+
+// FailUpgrades makes every upgrade in place fail, as a degraded node does.
+func (c *Cluster) FailUpgrades(message string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.upgradeFailure = message
+}
+
+// BeginUpgrade has the control plane start on a release, and never complete it.
+func (c *Cluster) BeginUpgrade(ctx context.Context, to string) error {
+	entry := func(version, state string, completed any) object {
+		return object{"version": version, "image": Image(version), "state": state, "verified": false, "startedTime": someTime, "completionTime": completed}
+	}
+	if err := c.patch(ctx, "HostedCluster", c.config.Name, object{"spec": object{"release": object{"image": Image(to)}}}); err != nil {
+		return err
+	}
+	return c.patchStatus(ctx, "HostedCluster", c.config.Name, object{"version": object{
+		"desired": object{"version": to, "image": Image(to)}, "history": []object{entry(to, "Partial", nil), entry(c.config.Version, "Completed", someTime)},
+	}})
 }
 
 // NodePool reads a NodePool.
@@ -108,6 +129,25 @@ func (c *Cluster) AddPool(ctx context.Context, name string, replicas int, outdat
 	return c.Settle(ctx, name)
 }
 
+// AddMixedPool creates an outdated NodePool with one MachineSet for each of sizes, the oldest first.
+func (c *Cluster) AddMixedPool(ctx context.Context, name string, sizes ...int) error {
+	total := sizes[0]
+	if err := c.AddPool(ctx, name, total, true); err != nil {
+		return err
+	}
+	for i, size := range sizes[1:] {
+		total += size
+		for _, patch := range []string{
+			fmt.Sprintf("spec: {replicas: %d, platform: {aws: {rootVolume: {size: %d}}}}", total, 121+i), "spec: {platform: {aws: {rootVolume: {size: 120}}}}",
+		} {
+			if err := cmp.Or(c.EditPool(ctx, name, patch), c.Settle(ctx, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // EditPool changes a NodePool as another user would, with a merge patch in YAML.
 func (c *Cluster) EditPool(ctx context.Context, name, patch string) error {
 	text, err := yaml.YAMLToJSON([]byte(patch))
@@ -128,6 +168,6 @@ func (c *Cluster) Settle(ctx context.Context, name string) error {
 		defer c.mu.Unlock()
 		p := c.pools[name]
 		return p != nil && p.accepted != nil && p.accepted.Metadata.Generation >= n.GetGeneration() && len(p.machines) == p.replicas &&
-			p.count(nil, func(m *instance) bool { return m.stage == running && !m.deleting }) == p.replicas, c.failure
+			p.count(func(m *instance) bool { return m.stage == running && !m.deleting }) == p.replicas, c.failure
 	})
 }

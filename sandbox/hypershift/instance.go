@@ -7,8 +7,7 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"poolwright.dev/poolwright/sandbox/ec2"
 	"poolwright.dev/poolwright/sandbox/machine"
@@ -30,78 +29,77 @@ const (
 	terminating
 )
 
-// instance is a Machine with its EC2 instance and its Node.
+// instance is a Machine with its AWSMachine, its EC2 instance and its Node.
 type instance struct {
-	name, id, node, address string
-	set                     *set
-	template
-	stage stage
+	name, id, zone, node, address string
+	launchSettings
+	template template
+	stage    stage
 	// due is when the stage may end.
-	due      time.Time
-	deleting bool
+	due time.Time
+	// linked is set once Cluster API has found the Node.
+	linked, deleting bool
 	// trouble is EC2's last refusal to launch it.
-	trouble     string
-	annotations map[string]string
+	trouble string
 	// labels gathers the pool's. HyperShift adds to those of a Machine, and never takes one off.
 	labels map[string]string
 	status written
 }
 
-func (m *instance) available() bool {
-	return !m.deleting && m.stage >= registered && m.stage < upgrading
-}
+func (m *instance) available() bool { return !m.deleting && m.linked && m.stage < upgrading }
 
 func (m *instance) enter(next stage, lasting time.Duration) {
 	m.stage, m.due = next, time.Now().Add(lasting)
 }
 
-// order creates a Machine.
-func (c *Cluster) order(ctx context.Context, p *pool, s *set) error {
-	m := &instance{name: s.name + "-" + utilrand.String(5), set: s, template: s.template, labels: map[string]string{}}
-	_, err := c.create(ctx, "Machine", object{
-		"name": m.name, "finalizers": []string{finalizer}, "annotations": object{poolKey: c.config.Namespace + "/" + p.name},
-		"ownerReferences": []object{{"apiVersion": machineGroup + "/" + c.machineAPI, "kind": "MachineSet", "name": s.name, "uid": s.uid}},
-	}, c.machineSpec(p, s, "AWSMachine", m.name))
-	if err == nil {
-		p.machines = append(p.machines, m)
+// adopt takes up the Machines that Cluster API has made for a pool.
+func (c *Cluster) adopt(ctx context.Context, p *pool) error {
+	for _, listed := range c.machines.all() {
+		meta, infrastructure := &listed.Metadata, c.awsMachines.get(listed.Metadata.Name)
+		if infrastructure == nil || meta.DeletionTimestamp != nil || meta.Annotations[poolKey] != c.config.Namespace+"/"+p.name ||
+			c.gone[meta.Name] || slices.ContainsFunc(p.machines, func(m *instance) bool { return m.name == meta.Name }) {
+			continue
+		}
+		if err := c.annotate(ctx, meta.Name, witnessHook, "sandbox"); err != nil {
+			return err
+		}
+		from := infrastructure.Metadata.Annotations[machineGroup+"/cloned-from-name"]
+		p.machines = append(p.machines, &instance{name: meta.Name, launchSettings: c.templates[from], template: template{from, listed.Spec.Version}, labels: map[string]string{}})
 		c.counts.Created++
 		c.counts.Peak = max(c.counts.Peak, len(p.machines))
 	}
-	return err
+	return nil
 }
 
-// remove deletes a Machine that its set or its pool no longer wants.
-func (c *Cluster) remove(ctx context.Context, m *instance) error {
-	if m.deleting {
-		return nil
-	}
-	if err := c.delete(ctx, "Machine", m.name); err != nil {
+func (c *Cluster) annotate(ctx context.Context, name, key string, value any) error {
+	return c.patch(ctx, "Machine", name, object{"metadata": object{"annotations": object{key: value}}})
+}
+
+// witnessDeletion notes the pods that are on a machine, and only then lets Cluster API drain it.
+func (c *Cluster) witnessDeletion(ctx context.Context, m *instance) error {
+	pods, err := c.tenantsOf(ctx, m)
+	if err != nil {
 		return err
 	}
-	c.counts.Removed++
-	return c.noteDeletion(ctx, m)
-}
-
-func (c *Cluster) noteDeletion(ctx context.Context, m *instance) error {
-	m.deleting = true
-	pods, err := c.tenantsOf(ctx, m)
 	for _, pod := range pods {
 		c.undrained = append(c.undrained, pod.Namespace+"/"+pod.Name)
 	}
-	return err
+	m.deleting = true
+	return c.annotate(ctx, m.name, witnessHook, nil)
 }
 
-// advance takes a machine through the stages that are due, and writes its status.
+// advance takes a machine through the stages that are due, and writes its AWSMachine.
 func (c *Cluster) advance(ctx context.Context, p *pool, m *instance) error {
 	maps.Copy(m.labels, p.accepted.Spec.NodeLabels)
-	if i := slices.IndexFunc(c.listed.machines.Items, func(o metav1.PartialObjectMetadata) bool { return o.Name == m.name }); i >= 0 {
-		listed := &c.listed.machines.Items[i]
-		if m.annotations = listed.Annotations; listed.DeletionTimestamp != nil && !m.deleting {
-			c.counts.Deleted++
-			if err := c.noteDeletion(ctx, m); err != nil {
-				return err
-			}
+	listed, infrastructure := c.machines.get(m.name), c.awsMachines.get(m.name)
+	ending := infrastructure == nil || infrastructure.Metadata.DeletionTimestamp != nil
+	if !m.deleting && (ending || listed == nil || listed.Metadata.DeletionTimestamp != nil) {
+		if err := c.witnessDeletion(ctx, m); err != nil {
+			return err
 		}
+	}
+	if m.linked = m.linked || listed != nil && listed.Status.NodeRef != nil; ending && m.stage != terminating {
+		m.enter(terminating, c.config.Delays.Terminate)
 	}
 	for before := stage(-1); m.stage != before && !time.Now().Before(m.due); {
 		before = m.stage
@@ -112,21 +110,24 @@ func (c *Cluster) advance(ctx context.Context, p *pool, m *instance) error {
 			return err
 		}
 	}
-	status := c.machineStatus(m)
-	return m.status.update(status, func() error { return c.patchStatus(ctx, "Machine", m.name, status) })
+	if m.deleting {
+		return nil
+	}
+	written := m.awsMachine()
+	return m.status.update(written, func() error {
+		err := c.patch(ctx, "AWSMachine", m.name, written)
+		// Its deletion has begun, so it takes no finalizer.
+		if apierrors.IsInvalid(err) && m.status == "" {
+			return nil
+		}
+		return err
+	})
 }
 
 func (c *Cluster) step(ctx context.Context, p *pool, m *instance) (err error) {
 	delays, next, lasting := c.config.Delays, m.stage, time.Duration(0)
-	switch _, undrained := m.annotations[skipDrain]; {
-	case m.deleting:
-		if !undrained && m.stage != failed {
-			if empty, err := c.drain(ctx, m); !empty {
-				return err
-			}
-		}
-		next, lasting = terminating, delays.Terminate
-	case m.stage == failed:
+	switch {
+	case m.deleting, m.stage == failed:
 	case m.stage == ordered:
 		c.launch(m)
 		return nil
@@ -136,6 +137,8 @@ func (c *Cluster) step(ctx context.Context, p *pool, m *instance) (err error) {
 		}
 	case m.stage == launched:
 		next, lasting, err = registered, delays.Sync, c.register(ctx, p, m)
+	case !m.linked:
+		// HyperShift finds a Node's Machine by the annotations that Cluster API gives it.
 	case m.stage == registered:
 		next, lasting, err = labelled, delays.GPU, c.label(ctx, p, m)
 	case m.stage == labelled:
@@ -156,7 +159,8 @@ func (c *Cluster) launch(m *instance) {
 	block := placement.CapacityReservation.ID != "" && cmp.Or(placement.MarketType, placement.CapacityReservation.MarketType) != "OnDemand"
 	id, err := c.config.EC2.Launch(ec2.Launch{InstanceType: m.InstanceType, Subnet: m.Subnet.ID, ReservationID: placement.CapacityReservation.ID, CapacityBlock: block})
 	if err == nil {
-		m.id, m.trouble = id, ""
+		m.id, m.trouble, m.address = id, "", nextAddress()
+		m.zone, _ = c.config.EC2.ZoneOf(m.Subnet.ID)
 		if m.enter(launched, c.config.Delays.Boot); c.doomed {
 			c.config.EC2.Terminate(id)
 		}
@@ -164,6 +168,8 @@ func (c *Cluster) launch(m *instance) {
 		m.trouble, c.refusals = trouble, append(c.refusals, err.Error())
 	}
 }
+
+func (m *instance) providerID() string { return "aws:///" + m.zone + "/" + m.id }
 
 func (c *Cluster) terminate(ctx context.Context, p *pool, m *instance) error {
 	if m.node != "" {
@@ -173,5 +179,7 @@ func (c *Cluster) terminate(ctx context.Context, p *pool, m *instance) error {
 	}
 	c.config.EC2.Terminate(m.id)
 	p.machines = slices.DeleteFunc(p.machines, func(other *instance) bool { return other == m })
-	return c.setFinalizers(ctx, "Machine", m.name)
+	c.gone[m.name] = true
+	c.counts.Gone++
+	return c.setFinalizers(ctx, "AWSMachine", m.name)
 }

@@ -22,22 +22,23 @@ import (
 // addresses counts those given out. Several hosted clusters may share one control plane.
 var addresses atomic.Int32
 
-// register makes the Node, with none of its pool's labels or taints.
-func (c *Cluster) register(ctx context.Context, p *pool, m *instance) error {
+func nextAddress() string {
 	serial := addresses.Add(1)
-	address := fmt.Sprintf("10.0.%d.%d", 128+serial/240, 10+serial%240)
-	name := "ip-" + strings.ReplaceAll(address, ".", "-") + ".ec2.internal"
-	zone, _ := c.config.EC2.ZoneOf(m.Subnet.ID)
+	return fmt.Sprintf("10.0.%d.%d", 128+serial/240, 10+serial%240)
+}
+
+// register makes the Node, with none of its pool's labels or taints, and no word of its Machine.
+func (c *Cluster) register(ctx context.Context, p *pool, m *instance) error {
+	name := "ip-" + strings.ReplaceAll(m.address, ".", "-") + ".ec2.internal"
 	err := machine.Register(ctx, c.config.Hosted.Client, machine.Spec{
-		Name: name, ProviderID: "aws:///" + zone + "/" + m.id, Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address}},
+		Name: name, ProviderID: m.providerID(), Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: m.address}},
 		Labels: map[string]string{
 			"node-role.kubernetes.io/worker": "", corev1.LabelArchStable: p.accepted.Spec.Arch, corev1.LabelInstanceTypeStable: m.InstanceType,
-			corev1.LabelTopologyZone: zone, corev1.LabelTopologyRegion: c.config.EC2.Region(),
+			corev1.LabelTopologyZone: m.zone, corev1.LabelTopologyRegion: c.config.EC2.Region(),
 		},
-		Annotations: map[string]string{machineGroup + "/machine": m.name, machineGroup + "/cluster-namespace": c.controlPlaneNamespace()},
 	})
 	if err == nil {
-		m.node, m.address = name, address
+		m.node = name
 	}
 	return err
 }
@@ -50,7 +51,8 @@ func (c *Cluster) label(ctx context.Context, p *pool, m *instance) error {
 		return err
 	}
 	maps.Copy(node.Labels, m.labels)
-	node.Labels[poolKey], node.Annotations[hyperShiftGroup+"/labelsSynced"] = p.name, "true"
+	node.Labels[poolKey] = p.name
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, hyperShiftGroup+"/labelsSynced", "true")
 	node.Spec.Taints = append(node.Spec.Taints, p.accepted.Spec.Taints...)
 	_, err = nodes.Update(ctx, node, metav1.UpdateOptions{})
 	return err
@@ -82,7 +84,7 @@ func (c *Cluster) tenantsOf(ctx context.Context, m *instance) ([]corev1.Pod, err
 	}), nil
 }
 
-// drain is one turn of Cluster API's own drain, which a disruption budget can hold up for ever.
+// drain is one turn of the drain before an upgrade in place, which a disruption budget can hold up for ever.
 func (c *Cluster) drain(ctx context.Context, m *instance) (empty bool, err error) {
 	pods, err := c.tenantsOf(ctx, m)
 	if err != nil || len(pods) == 0 {
@@ -111,12 +113,13 @@ func (c *Cluster) cordon(ctx context.Context, m *instance, on bool) error {
 	return err
 }
 
-// upgradeInPlace brings a running machine of an InPlace pool to its set's version.
+// upgradeInPlace brings a running machine of an InPlace pool to its pool's version.
 func (c *Cluster) upgradeInPlace(ctx context.Context, p *pool, m *instance) (err error) {
 	limit, _ := intstr.GetScaledValueFromIntOrPercent(&p.accepted.Spec.Management.InPlace.MaxUnavailable, p.replicas, false)
-	busy := p.count(nil, func(m *instance) bool { return m.stage == draining || m.stage == upgrading })
+	busy := p.count(func(m *instance) bool { return m.stage == draining || m.stage == upgrading })
 	switch {
-	case m.stage == running && m.version != m.set.version && busy < max(limit, 1):
+	case !p.accepted.inPlace() || c.upgradeFailure != "":
+	case m.stage == running && m.template.version != p.template.version && busy < max(limit, 1):
 		if err = c.cordon(ctx, m, true); err == nil {
 			m.enter(draining, 0)
 		}
@@ -127,9 +130,9 @@ func (c *Cluster) upgradeInPlace(ctx context.Context, p *pool, m *instance) (err
 		}
 	case m.stage == upgrading:
 		if err = c.cordon(ctx, m, false); err == nil {
-			m.version = m.set.version
+			m.template.version = p.template.version
 			m.enter(running, 0)
-			err = c.patch(ctx, "Machine", m.name, object{"spec": object{"version": m.version}})
+			err = c.patch(ctx, "Machine", m.name, object{"spec": object{"version": m.template.version}})
 		}
 	}
 	return err

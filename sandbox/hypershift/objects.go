@@ -16,10 +16,12 @@ import (
 )
 
 const (
-	poolKey     = hyperShiftGroup + "/nodePool"
-	deleteFirst = machineGroup + "/delete-machine"
-	skipDrain   = "machine." + machineGroup + "/exclude-node-draining"
-	finalizer   = "sandbox.poolwright.dev/machines"
+	poolKey    = hyperShiftGroup + "/nodePool"
+	clusterKey = machineGroup + "/cluster-name"
+	pausedKey  = machineGroup + "/paused"
+	finalizer  = "sandbox.poolwright.dev/machines"
+	// witnessHook holds Cluster API's drain back until the pods that it would move are counted.
+	witnessHook = "pre-drain.delete.hook.machine." + machineGroup + "/sandbox"
 )
 
 // object is a part of what is written to the management cluster.
@@ -44,11 +46,16 @@ type nodePool struct {
 			}
 			InPlace struct{ MaxUnavailable intstr.IntOrString }
 		}
-		Platform struct{ AWS launchSettings }
+		Platform struct {
+			AWS struct {
+				launchSettings
+				ResourceTags []struct{ Key, Value string }
+			}
+		}
 	}
 }
 
-// launchSettings are the fields of platform.aws that make a new machine template. Tags do not.
+// launchSettings are the fields of platform.aws that make a new machine template.
 type launchSettings struct {
 	InstanceType, InstanceProfile, AMI string
 	Subnet                             struct{ ID string }
@@ -71,18 +78,24 @@ func (n *nodePool) version() string {
 	return strings.TrimSuffix(image[strings.LastIndex(image, ":")+1:], "-multi")
 }
 
-// listing is one reading of the management cluster.
-type listing struct {
-	nodePools struct{ Items []nodePool }
-	machines  metav1.PartialObjectMetadataList
+// machineObject is what the controllers read of a Machine or an AWSMachine.
+type machineObject struct {
+	Metadata metav1.ObjectMeta
+	Spec     struct{ Version string }
+	Status   struct{ NodeRef *struct{ Name string } }
 }
 
 func (c *Cluster) resourceOf(kind string) (resource schema.GroupVersionResource, namespace string) {
-	plural := strings.ToLower(kind) + "s"
-	if strings.HasPrefix(kind, "Machine") {
-		return schema.GroupVersionResource{Group: machineGroup, Version: c.machineAPI, Resource: plural}, c.controlPlaneNamespace()
+	resource = schema.GroupVersionResource{Group: hyperShiftGroup, Version: "v1beta1", Resource: strings.ToLower(kind) + "s"}
+	switch {
+	case kind == "NodePool" || kind == "HostedCluster":
+		return resource, c.config.Namespace
+	case strings.HasPrefix(kind, "AWS"):
+		resource.Group, resource.Version = awsGroup, "v1beta2"
+	case kind != "HostedControlPlane":
+		resource.Group, resource.Version = machineGroup, c.machineAPI
 	}
-	return schema.GroupVersionResource{Group: hyperShiftGroup, Version: "v1beta1", Resource: plural}, c.config.Namespace
+	return resource, c.controlPlaneNamespace()
 }
 
 func (c *Cluster) resource(kind string) dynamic.ResourceInterface {
@@ -90,20 +103,7 @@ func (c *Cluster) resource(kind string) dynamic.ResourceInterface {
 	return c.management.Resource(resource).Namespace(namespace)
 }
 
-func (c *Cluster) list(ctx context.Context, kind string, into any) error {
-	list, err := c.resource(kind).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return err
-	}
-	text, err := list.MarshalJSON()
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(text, into)
-}
-
 func (c *Cluster) create(ctx context.Context, kind string, metadata, spec object) (*unstructured.Unstructured, error) {
-	defer c.stale.Store(true)
 	resource, _ := c.resourceOf(kind)
 	wanted := &unstructured.Unstructured{Object: object{"apiVersion": resource.GroupVersion().String(), "kind": kind, "metadata": metadata, "spec": spec}}
 	created, err := c.resource(kind).Create(ctx, wanted, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
@@ -114,7 +114,6 @@ func (c *Cluster) create(ctx context.Context, kind string, metadata, spec object
 }
 
 func (c *Cluster) patch(ctx context.Context, kind, name string, patch object, subresource ...string) error {
-	defer c.stale.Store(true)
 	text, err := json.Marshal(patch)
 	if err == nil {
 		_, err = c.resource(kind).Patch(ctx, name, types.MergePatchType, text, metav1.PatchOptions{FieldValidation: metav1.FieldValidationStrict}, subresource...)
@@ -134,7 +133,6 @@ func (c *Cluster) setFinalizers(ctx context.Context, kind, name string, finalize
 }
 
 func (c *Cluster) delete(ctx context.Context, kind, name string) error {
-	defer c.stale.Store(true)
 	return c.resource(kind).Delete(ctx, name, metav1.DeleteOptions{})
 }
 

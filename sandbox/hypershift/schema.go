@@ -12,11 +12,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"poolwright.dev/poolwright/sandbox/controlplane"
+	"poolwright.dev/poolwright/sandbox/programs"
 )
 
 const (
 	hyperShiftGroup = "hypershift.openshift.io"
 	machineGroup    = "cluster.x-k8s.io"
+	awsGroup        = "infrastructure." + machineGroup
 )
 
 //go:embed nodepool.yaml
@@ -26,53 +28,81 @@ var nodePoolSchema []byte
 type Schema struct {
 	// Upstream is the folder whose hypershift/ holds the vendor's CRDs. Without it, loose ones stand in.
 	Upstream string
-	// Old picks OpenShift 4.19: its NodePool, if Upstream is set, and v1beta1 of Cluster API.
+	// Old picks the NodePool of OpenShift 4.19, if Upstream is set, its operator's ways, and Cluster API 1.10.
 	Old bool
 }
 
-// Install makes a control plane a management cluster, and returns once it serves every kind.
+// Install makes a control plane a management cluster, and starts Cluster API's manager on it.
 func (s Schema) Install(ctx context.Context, plane *controlplane.Plane) error {
-	definitions, err := s.definitions()
+	release := programs.CurrentClusterAPI
+	if s.Old {
+		release = programs.OldClusterAPI
+	}
+	manager, folder, err := release.Find(ctx, os.Stderr)
 	if err != nil {
 		return err
 	}
-	return plane.Define(ctx, definitions)
+	definitions, err := s.hyperShiftDefinitions()
+	if err != nil {
+		return err
+	}
+	for _, plural := range []string{"clusters", "machinedeployments", "machinesets", "machines", "machinedrainrules"} {
+		definition, err := readDefinition(filepath.Join(folder, machineGroup+"_"+plural+".yaml"))
+		if err != nil {
+			return err
+		}
+		definitions = append(definitions, definition)
+	}
+	definitions = append(definitions, provided(hyperShiftGroup, "v1beta1", "HostedControlPlane"),
+		provided(awsGroup, "v1beta2", "AWSMachine"), provided(awsGroup, "v1beta2", "AWSMachineTemplate"))
+	if err := plane.Define(ctx, definitions); err != nil {
+		return err
+	}
+	return plane.RunController(manager)
 }
 
-func (s Schema) definitions() ([]*crd.CustomResourceDefinition, error) {
-	nodePoolFile, machineAPI := "nodepools-Default.crd.yaml", "v1beta2"
-	if s.Old {
-		nodePoolFile, machineAPI = "nodepools-Default-4.19.crd.yaml", "v1beta1"
-	}
-	nodePools := loose(hyperShiftGroup, "v1beta1", "NodePool")
-	version := &nodePools.Spec.Versions[0]
-	nodePools.Spec.Names.ShortNames, version.Schema.OpenAPIV3Schema = []string{"np"}, &crd.JSONSchemaProps{}
-	if err := yaml.UnmarshalStrict(nodePoolSchema, version.Schema.OpenAPIV3Schema); err != nil {
-		return nil, err
-	}
-	definitions := []*crd.CustomResourceDefinition{
-		nodePools, loose(hyperShiftGroup, "v1beta1", "HostedCluster"), loose(machineGroup, machineAPI, "Machine"),
-		loose(machineGroup, machineAPI, "MachineSet"), loose(machineGroup, machineAPI, "MachineDeployment"),
-	}
+func (s Schema) hyperShiftDefinitions() (definitions []*crd.CustomResourceDefinition, err error) {
 	if s.Upstream == "" {
-		return definitions, nil
+		nodePools := loose(hyperShiftGroup, "v1beta1", "NodePool")
+		version := &nodePools.Spec.Versions[0]
+		nodePools.Spec.Names.ShortNames, version.Schema.OpenAPIV3Schema = []string{"np"}, &crd.JSONSchemaProps{}
+		return append(definitions, nodePools, loose(hyperShiftGroup, "v1beta1", "HostedCluster")), yaml.UnmarshalStrict(nodePoolSchema, version.Schema.OpenAPIV3Schema)
 	}
-	for i, file := range []string{nodePoolFile, "hostedclusters-Hypershift-Default.crd.yaml", "cluster.x-k8s.io_machines.yaml"} {
-		text, err := os.ReadFile(filepath.Join(s.Upstream, "hypershift", file))
+	nodePoolFile := "nodepools-Default.crd.yaml"
+	if s.Old {
+		nodePoolFile = "nodepools-Default-4.19.crd.yaml"
+	}
+	for _, file := range []string{nodePoolFile, "hostedclusters-Hypershift-Default.crd.yaml"} {
+		definition, err := readDefinition(filepath.Join(s.Upstream, "hypershift", file))
 		if err != nil {
 			return nil, err
 		}
-		vendors, wanted := &crd.CustomResourceDefinition{}, definitions[i].Spec.Versions[0].Name
-		if err := yaml.Unmarshal(text, vendors); err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
-		}
-		// There is no webhook here to convert between versions.
-		vendors.Spec.Versions = slices.DeleteFunc(vendors.Spec.Versions, func(v crd.CustomResourceDefinitionVersion) bool { return v.Name != wanted })
-		vendors.Spec.Versions[0].Storage, definitions[i] = true, vendors
+		definitions = append(definitions, definition)
 	}
 	return definitions, nil
 }
 
+// readDefinition keeps only the stored version, as there is no webhook here to convert to another.
+func readDefinition(path string) (*crd.CustomResourceDefinition, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	definition := &crd.CustomResourceDefinition{}
+	if err := yaml.Unmarshal(text, definition); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	definition.Spec.Versions = slices.DeleteFunc(definition.Spec.Versions, func(v crd.CustomResourceDefinitionVersion) bool { return !v.Storage })
+	return definition, nil
+}
+
 func loose(group, version, kind string) *crd.CustomResourceDefinition {
 	return controlplane.LooseKind(group, version, kind, crd.NamespaceScoped)
+}
+
+// provided defines a kind that meets Cluster API's contract for providers. One write sets its spec and its status.
+func provided(group, version, kind string) *crd.CustomResourceDefinition {
+	definition := loose(group, version, kind)
+	definition.Labels, definition.Spec.Versions[0].Subresources = map[string]string{machineGroup + "/v1beta1": version}, nil
+	return definition
 }

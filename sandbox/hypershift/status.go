@@ -3,7 +3,6 @@ package hypershift
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -31,23 +30,24 @@ func flag(kind string, on bool) condition {
 func (c *Cluster) faultOf(n *nodePool) *condition {
 	cluster := version.MustParseGeneric(c.config.Version)
 	switch wanted, err := version.ParseGeneric(n.version()); {
-	case n.Spec.PausedUntil == "true":
-		return &condition{"ReconciliationActive", "ReconciliationPaused", "Reconciliation paused until field removed"}
 	case err != nil:
 		return &condition{"ValidReleaseImage", "ValidationFailed", "Failed to get release image " + n.Spec.Release.Image}
-	case wanted.GreaterThan(cluster):
+	// The ceiling is the minor version that the cluster last completed, whatever it is upgrading to.
+	case wanted.Minor() > cluster.Minor():
 		return &condition{"ValidReleaseImage", "ValidationFailed", "The release is newer than the control plane's"}
 	case n.Spec.Platform.AWS.Placement.CapacityReservation.ID != "" && cluster.LessThan(version.MajorMinor(4, 19)):
 		return &condition{"ValidPlatformConfig", "ValidationFailed", "A capacity reservation needs a hosted cluster of 4.19 or later"}
+	case n.Spec.PausedUntil == "true":
+		return &condition{"ReconciliationActive", "ReconciliationPaused", "Reconciliation paused until field removed"}
 	}
 	return nil
 }
 
-func (p *pool) statusOf(n *nodePool, fault *condition) object {
+func (c *Cluster) statusOf(p *pool, n *nodePool, fault *condition) object {
 	var conditions []object
 	add := func(generation int64, list ...condition) {
-		for _, c := range list {
-			written := c.object()
+		for _, condition := range list {
+			written := condition.object()
 			written["observedGeneration"], conditions = generation, append(conditions, written)
 		}
 	}
@@ -62,17 +62,21 @@ func (p *pool) statusOf(n *nodePool, fault *condition) object {
 	if p.accepted == nil {
 		return object{"conditions": conditions}
 	}
-	available, newest := p.count(nil, (*instance).available), p.newest()
-	oldVersion := p.count(nil, func(m *instance) bool { return m.version != newest.version }) > 0
-	oldTemplate := p.count(nil, func(m *instance) bool { return m.set.launchSettings != newest.launchSettings }) > 0
+	available := p.count((*instance).available)
+	oldVersion := p.count(func(m *instance) bool { return m.template.version != p.template.version }) > 0
+	oldTemplate := !n.inPlace() && p.count(func(m *instance) bool { return m.template.name != p.template.name }) > 0
 	if !oldVersion && available == p.replicas {
-		p.version = newest.version
+		p.version = p.template.version
+	}
+	updating := flag("UpdatingVersion", oldVersion)
+	if oldVersion && n.inPlace() && c.upgradeFailure != "" {
+		updating.reason, updating.message = "InplaceUpgradeFailed", c.upgradeFailure
 	}
 	ready := flag("Ready", true)
 	if available < p.replicas {
 		ready.reason, ready.message = "WaitingForAvailableMachines", fmt.Sprintf("Minimum availability requires %d replicas, current %d available", p.replicas, available)
 	}
-	add(p.accepted.Metadata.Generation, flag("UpdatingVersion", oldVersion), flag("UpdatingConfig", false), flag("UpdatingPlatformMachineTemplate", oldTemplate),
+	add(p.accepted.Metadata.Generation, updating, flag("UpdatingConfig", false), flag("UpdatingPlatformMachineTemplate", oldTemplate),
 		p.machinesReady(), flag("AllNodesHealthy", len(p.machines) > 0), ready)
 	return object{"conditions": conditions, "replicas": available, "version": p.version}
 }
@@ -94,33 +98,28 @@ func (p *pool) machinesReady() condition {
 }
 
 func (m *instance) infrastructure() condition {
-	c := condition{kind: "InfrastructureReady"}
+	c := condition{kind: "Ready"}
 	switch {
 	case m.trouble != "":
 		c.reason, c.message = "InstanceProvisionFailed", m.trouble
 	case m.stage == failed:
 		c.reason, c.message = "InstanceTerminated", `EC2 instance state "terminated" is unexpected`
+	case m.id == "":
+		c.reason = "InstanceNotReady"
 	}
 	return c
 }
 
-func (c *Cluster) machineStatus(m *instance) object {
-	phases := []string{"Deleting", "Failed", "Running", "Provisioned", "Provisioning"}
-	phase := phases[slices.Index([]bool{m.deleting, m.stage == failed, m.node != "", m.id != "", true}, true)]
-	cloud := m.infrastructure().object()
-	if cloud["message"] == "" && c.machineAPI == "v1beta1" {
-		delete(cloud, "message")
+// awsMachine is the patch by which the AWS provider tells Cluster API of an instance.
+func (m *instance) awsMachine() object {
+	cloud := m.infrastructure()
+	status := object{"ready": cloud.reason == "", "conditions": []object{cloud.object()}}
+	patch := object{"metadata": object{"finalizers": []string{finalizer}}, "status": status}
+	if m.id != "" {
+		patch["spec"], status["addresses"] = object{"providerID": m.providerID()}, []object{{"type": "InternalIP", "address": m.address}}
 	}
-	status := object{"phase": phase, "conditions": []object{cloud}}
-	if m.node != "" {
-		status["nodeRef"], status["addresses"] = object{"name": m.node}, []object{{"type": "InternalIP", "address": m.address}}
+	if m.stage == failed {
+		status["failureReason"], status["failureMessage"] = "UpdateError", cloud.message
 	}
-	switch message := m.infrastructure().message; {
-	case m.stage != failed:
-	case c.machineAPI == "v1beta1":
-		status["failureMessage"] = message
-	default:
-		status["deprecated"] = object{"v1beta1": object{"failureMessage": message}}
-	}
-	return status
+	return patch
 }

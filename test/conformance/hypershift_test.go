@@ -64,7 +64,8 @@ func (w hyperShiftWorld) Machines(name string) (machines []conformance.Machine, 
 
 func (w hyperShiftWorld) Tally() conformance.Tally {
 	c := w.Cluster.Counts()
-	return conformance.Tally{Pools: c.Pools, Machines: c.Created - c.Deleted, Updates: c.Deleted, Removed: c.Removed}
+	replaced := c.Created - c.Ordered
+	return conformance.Tally{Pools: c.Pools, Machines: c.Ordered, Updates: replaced, Removed: c.Gone - replaced}
 }
 
 // Calls leaves out the writes that a controller got ahead of, as another run need not meet those.

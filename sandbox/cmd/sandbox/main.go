@@ -75,6 +75,11 @@ func prepare(ctx context.Context) error {
 	if _, err := programs.Find(ctx, os.Stderr); err != nil {
 		return err
 	}
+	for _, release := range []programs.ClusterAPI{programs.CurrentClusterAPI, programs.OldClusterAPI} {
+		if _, _, err := release.Find(ctx, os.Stderr); err != nil {
+			return err
+		}
+	}
 	_, err := programs.Poolwright(ctx, os.Stderr)
 	return err
 }

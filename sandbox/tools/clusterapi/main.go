@@ -1,0 +1,70 @@
+// Command clusterapi runs Cluster API's own controllers for Clusters, MachineDeployments, MachineSets
+// and Machines. Cluster API's main would also serve webhooks on every interface. HyperShift installs
+// none of those, so this one listens nowhere.
+package main
+
+import (
+	"errors"
+	"flag"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/klog/v2"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/clustercache"
+	"sigs.k8s.io/cluster-api/core/reconcilers/cluster"
+	"sigs.k8s.io/cluster-api/core/reconcilers/machine"
+	"sigs.k8s.io/cluster-api/core/reconcilers/machinedeployment"
+	"sigs.k8s.io/cluster-api/core/reconcilers/machineset"
+	"sigs.k8s.io/cluster-api/core/setup"
+	"sigs.k8s.io/cluster-api/feature"
+	"sigs.k8s.io/cluster-api/util/index"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+)
+
+const name = "cluster-api"
+
+func main() {
+	flag.Parse()
+	ctrl.SetLogger(klog.Background())
+	if err := run(); err != nil {
+		klog.Exit(err)
+	}
+}
+
+func run() error {
+	// The limit is one pass a second for each object, which tests would spend waiting.
+	gates := feature.MutableGates.Set("ReconcilerRateLimiting=false,MachinePool=false")
+	if err := errors.Join(gates, clusterv1.AddToScheme(scheme.Scheme), apiextensionsv1.AddToScheme(scheme.Scheme)); err != nil {
+		return err
+	}
+	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
+		Metrics: metrics.Options{BindAddress: "0"},
+		Cache:   setup.ManagerCacheOptions(scheme.Scheme, name, "", 10*time.Minute), Client: setup.ManagerClientOptions(),
+	})
+	if err != nil {
+		return err
+	}
+	ctx, client, reader := ctrl.SetupSignalHandler(), manager.GetClient(), manager.GetAPIReader()
+	options := controller.Options{MaxConcurrentReconciles: 10}
+	clusters, err := clustercache.SetupWithManager(ctx, manager, clustercache.Options{
+		SecretClient: client, Cache: setup.ClusterCacheCacheOptions(), Client: setup.ClusterCacheClientOptions(name, 500, 500),
+	}, options)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		index.AddDefaultIndexes(ctx, manager),
+		(&cluster.Reconciler{Client: client, APIReader: reader, ClusterCache: clusters, RemoteConnectionGracePeriod: 50 * time.Second}).SetupWithManager(ctx, manager, options),
+		(&machine.Reconciler{Client: client, APIReader: reader, ClusterCache: clusters, RemoteConditionsGracePeriod: 5 * time.Minute}).SetupWithManager(ctx, manager, options),
+		(&machineset.Reconciler{Client: client, APIReader: reader, ClusterCache: clusters}).SetupWithManager(ctx, manager, options),
+		(&machinedeployment.Reconciler{Client: client, APIReader: reader}).SetupWithManager(ctx, manager, options),
+	)
+	if err != nil {
+		return err
+	}
+	return manager.Start(ctx)
+}
