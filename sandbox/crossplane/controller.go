@@ -41,6 +41,8 @@ type Config struct {
 	Poll time.Duration
 	// Old plays a release before 1.2.5, whose every update sends the count of an autoscaled pool.
 	Old bool
+	// Early plays v1.1.12, whose Synced has no generation, and whose status keeps the first version that it saw.
+	Early bool
 }
 
 // Controller is a running controller.

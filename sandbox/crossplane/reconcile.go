@@ -41,7 +41,9 @@ func (c *Controller) reconcile(ctx context.Context, object *unstructured.Unstruc
 	} else if err != nil {
 		synced.Status, synced.Reason, synced.Message = metav1.ConditionFalse, "ReconcileError", err.Error()
 	}
-	synced.ObservedGeneration = r.object.GetGeneration()
+	if !c.Early {
+		synced.ObservedGeneration = r.object.GetGeneration()
+	}
 	meta.SetStatusCondition(&r.n.Status.Conditions, synced)
 	if r.object.Object["status"], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&r.n.Status); err != nil {
 		return err
@@ -104,7 +106,11 @@ func (r *round) act(ctx context.Context) error {
 	case live == nil:
 		return r.create(ctx)
 	}
-	if r.n.Status.observe(live); deleted {
+	first := r.n.Status.AtProvider.K8sVersion
+	if r.n.Status.observe(live); r.Early && first != "" {
+		r.n.Status.AtProvider.K8sVersion = first
+	}
+	if deleted {
 		return r.destroy(ctx, live)
 	}
 	if err := r.initialiseLate(ctx, live); err != nil {

@@ -101,7 +101,8 @@ func rhcosZones(p *Pool) int {
 
 func checkLabels(labels map[string]string) *refusal {
 	for key, value := range labels {
-		if strings.HasPrefix(key, ibmPrefix) {
+		// IBM's DNS page has users set these two, and documents no other under its prefix.
+		if name, prefixed := strings.CutPrefix(key, ibmPrefix); prefixed && name != "node-local-dns-enabled" && name != "zone-aware-dns-enabled" {
 			return badRequest("The label '%s' belongs to IBM and cannot be set.", key)
 		}
 		if !validPair(key, value) {

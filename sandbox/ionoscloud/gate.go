@@ -25,6 +25,8 @@ const CrossplaneAgent = "crossplane-provider-ionoscloud"
 type Call struct {
 	// Path lacks the /cloudapi/v6 prefix.
 	Method, Path, Query, Body string
+	// Contract holds the values of X-Contract-Number.
+	Contract string
 	// ByCrossplane is set for the calls of the stand-in Crossplane.
 	ByCrossplane bool
 	// Status is that of the reply, even of one that was dropped.
@@ -66,7 +68,7 @@ func (c *Cloud) gate(routes http.Handler) http.Handler {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		call := Call{
 			Method: r.Method, Path: strings.TrimPrefix(r.URL.Path, apiRoot), Query: r.URL.RawQuery, Body: string(body),
-			ByCrossplane: r.UserAgent() == CrossplaneAgent,
+			ByCrossplane: r.UserAgent() == CrossplaneAgent, Contract: strings.Join(r.Header.Values("X-Contract-Number"), ","),
 		}
 		reply := httptest.NewRecorder()
 		var hit Fault

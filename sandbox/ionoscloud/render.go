@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -95,7 +96,11 @@ func (p *pool) render() object {
 }
 
 func (n *node) render() object {
-	reply := object{"type": "node", "metadata": object{"state": n.state, "createdDate": date(n.created)}, "properties": object{
+	created := date(n.created)
+	if n.pool.cluster.cloud.config.ZonelessDates {
+		created = strings.TrimSuffix(created, "Z")
+	}
+	reply := object{"type": "node", "metadata": object{"state": n.state, "createdDate": created}, "properties": object{
 		"name": n.name, "publicIP": n.publicIP, "privateIP": n.privateIP, "k8sVersion": n.version,
 	}}
 	if n.known {

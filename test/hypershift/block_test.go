@@ -8,12 +8,15 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/sandbox/ec2"
 	"poolwright.dev/poolwright/sandbox/hypershift"
+	"poolwright.dev/poolwright/sandbox/machine"
 	"poolwright.dev/poolwright/sandbox/workload"
+	"poolwright.dev/poolwright/test/rig"
 )
 
 // AWS terminates 30 minutes before the end, and the drain is due 30 minutes before that.
@@ -196,4 +199,66 @@ func TestReplacedPoolStaysUntilItsSuccessorsBlockHasStarted(t *testing.T) {
 	w.EC2.AdvanceTo(offering.Start)
 	w.Must(0, w.on("apply --yes", spec), "Pool old on cluster ml is gone")
 	w.wantMachines(1, on(w.bought(1)))
+}
+
+// Cluster API waits for a Node's volumes to detach, unless the Machine says not to.
+func TestEmptyingDoesNotWaitForVolumes(t *testing.T) {
+	w := start(t)
+	spec, block := w.heldSpec(1, ec2.Reservation{Block: true})
+	w.Must(0, w.on("apply --yes", spec))
+	w.Check(machine.Report(t.Context(), w.Plane.Client, w.Nodes(name)[0], func(node *corev1.Node) {
+		node.Status.VolumesAttached = []corev1.AttachedVolume{{Name: "kubernetes.io/csi/ebs.csi.aws.com^vol-1", DevicePath: "/dev/xvdb"}}
+	}))
+	w.EC2.AdvanceTo(block.End.Add(-drainAhead))
+	w.Must(0, w.on("apply --yes --timeout 1m", spec), "is empty")
+	w.wantNoneReclaimed(block.End)
+}
+
+func TestFailedMachineDoesNotCostTheDrain(t *testing.T) {
+	w := start(t)
+	spec, block := w.heldSpec(1, ec2.Reservation{Block: true, Count: 2})
+	w.Must(0, w.on("apply --yes", spec))
+	w.Occupy("training", workload.Pod{}, w.Nodes(name)...)
+	w.Cluster.Doom()
+	spec.Size = new(int32(2))
+	staying := w.begin(w.on("apply --yes --until-end", spec))
+	w.Await(staying, "to drain pool gpu")
+	w.EC2.AdvanceTo(block.End.Add(-drainAhead))
+	if result := staying.Wait(); result.Code != 1 || !strings.Contains(result.String(), "is failed") {
+		t.Errorf("want exit 1 for the failed machine, got %d:\n%s", result.Code, result)
+	}
+	w.wantMachines(0, nil)
+	w.wantNoneReclaimed(block.End)
+}
+
+func TestSlowClusterDoesNotDelayAnothersDrain(t *testing.T) {
+	w := start(t)
+	spec, block := w.heldSpec(1, ec2.Reservation{Block: true})
+	w.Must(0, w.on("apply --yes", spec))
+	other := rig.NewHyperShift(t, w.Plane, rig.HyperShiftConfig{EC2: w.EC2})
+	stuck := other.Spec(1)
+	stuck.HyperShift.Subnet = "subnet-0dead"
+	ctx, cut := rig.CutOff(t.Context())
+	staying := w.Begin(ctx, rig.Line("apply --yes --until-end -f", w.PoolFile("stuck", stuck), "-f", w.PoolFile(name, spec))...)
+	w.Await(staying, "failed to run instance")
+	w.EC2.AdvanceTo(block.End.Add(-drainAhead))
+	w.Eventually("the pool to be emptied", func() bool { return len(w.Nodes(name)) == 0 || staying.Ended() })
+	cut()
+	staying.Wait()
+	w.wantNoneReclaimed(block.End)
+}
+
+func TestTimersApplyDrainsThoughItsPlanFails(t *testing.T) {
+	w := start(t)
+	spec, block := w.heldSpec(1, ec2.Reservation{Block: true})
+	w.Must(0, w.on("apply --yes", spec))
+	w.Occupy("training", workload.Pod{}, w.Nodes(name)...)
+	w.EC2.AdvanceTo(block.End.Add(-drainAhead))
+	// The next request finds no offering.
+	w.Must(1, w.on("apply --dry-run", w.blockSpec(1)))
+	w.Must(1, w.on("apply", w.blockSpec(1)))
+	w.wantMachines(1, nil)
+	w.Must(1, w.on("apply --yes --buy", w.blockSpec(1)), "empty the pool")
+	w.wantMachines(0, nil)
+	w.wantNoneReclaimed(block.End)
 }

@@ -60,7 +60,7 @@ func TestNewPoolGetsTheDefaultsOfHCPAndNeedsNoAWS(t *testing.T) {
 }
 
 func TestChangeLeavesOtherFieldsAndTheNodesAlone(t *testing.T) {
-	w := start(t)
+	w := start(t, rig.HyperShiftConfig{Version: "4.21.0"})
 	w.seed(name, 1)
 	w.edit(`{metadata: {annotations: {team: a}}, spec: {nodeDrainTimeout: 5m0s, config: [{name: chrony}], platform: {aws: {securityGroups: [{id: sg-1}]}}}}`)
 	before := w.Nodes(name)

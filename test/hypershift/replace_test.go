@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -45,8 +46,9 @@ func TestNewInstanceTypeRollsUnderOurBudgetAndRestoresTheStrategy(t *testing.T) 
 	w.Must(0, w.on("apply --yes", spec), "for hypershift.instanceType, drains and replaces ip-", "4 to replace", "Forecast for the rollout")
 	judge()
 	w.wantReplaced(4)
-	if counts := w.Cluster.Counts(); counts.Deleted != 4 || counts.Peak != 4 {
-		t.Errorf("want four machines deleted by us, and never a fifth: %+v", counts)
+	deletions := slices.DeleteFunc(w.Writes(), func(c hypershift.Call) bool { return c.Method != http.MethodDelete })
+	if peak := w.Cluster.Counts().Peak; len(deletions) != 4 || peak != 4 {
+		t.Errorf("want four machines deleted by us, and never a fifth; there were %d, and we deleted %+v", peak, deletions)
 	}
 }
 
@@ -206,5 +208,20 @@ func TestSurgeIsCutToTheFreeSlots(t *testing.T) {
 	w.wantField("metadata.annotations", "null")
 	if peak, refusals := w.Cluster.Counts().Peak, w.Cluster.Refusals(); peak != 3 || len(refusals) > 0 {
 		t.Errorf("the pool had up to %d machines in 3 slots, and EC2 refused %v", peak, refusals)
+	}
+}
+
+func TestPlanToGoBackReplacesOnlyWhatHadMovedOn(t *testing.T) {
+	w := start(t)
+	spec := w.busyPool(3, budget(1, 0))
+	untouched := w.Nodes(name)
+	w.Cluster.Doom()
+	w.Must(1, w.on("apply --yes", spec))
+	spec.HyperShift.InstanceType = "m5.large"
+	result := w.Must(0, w.on("plan", spec), "1 to replace")
+	for _, node := range untouched {
+		if slices.Contains(w.Nodes(name), node) && strings.Contains(result.Out, "replaces "+node) {
+			t.Errorf("node %s has that type already:\n%s", node, result)
+		}
 	}
 }

@@ -166,3 +166,23 @@ func TestWaitSeesAnotherRunThrough(t *testing.T) {
 	w.Must(0, at("delete new --yes"))
 	w.Finish(deleted)
 }
+
+// IBM's DNS page has users set this label themselves.
+func TestUsersLabelUnderIBMsPrefixIsImportedAndKept(t *testing.T) {
+	const key = "ibm-cloud.kubernetes.io/node-local-dns-enabled"
+	w := start(t, ibmcloud.VPC)
+	w.Seed(ibmcloud.PoolSpec{Name: "web", SizePerZone: 1, Zones: w.Zones[:1], Labels: map[string]string{key: "true"}})
+	spec := w.Spec(1, w.Zones[0])
+	spec.Labels = map[string]string{"team": "shop"}
+	w.Must(0, w.on("apply --yes", "web", spec))
+	if labels := w.pool("web").Labels; labels[key] != "true" || labels["team"] != "shop" {
+		t.Errorf("the pool has labels %v", labels)
+	}
+	w.Must(0, at("import web"), key)
+
+	spec.Labels[key] = "false"
+	w.Must(0, w.on("apply --yes", "web", spec))
+	if value := w.Node(w.Nodes("web")[0]).Labels[key]; value != "false" {
+		t.Errorf("the Node has %s=%q", key, value)
+	}
+}

@@ -27,6 +27,12 @@ func (c *cluster) Change(ctx context.Context, step pool.Step, desired pool.Desir
 		}
 		return explainRefusal(err)
 	case pool.Delete:
+		// Cluster API does not delete a MachineDeployment that is paused.
+		if observed.Suspended {
+			if err := c.resume(ctx, observed.Name); err != nil {
+				return err
+			}
+		}
 		body, _ := json.Marshal(metav1.NewPreconditionDeleteOptions(observed.ID)) // it holds only a string
 		_, err := c.management.send(ctx, call{method: http.MethodDelete, path: c.hyperShiftPath("nodepools", observed.Name), body: body})
 		return unlessGone(err)
@@ -36,11 +42,13 @@ func (c *cluster) Change(ctx context.Context, step pool.Step, desired pool.Desir
 		}
 		return err
 	case pool.Resize:
-		err = c.pick(ctx, observed, step.Takes)
+		return c.shrink(ctx, shrinkage{pool: observed.Name, drained: step.Takes, lower: func(d *draft) { d.take(step, desired, observed) }})
+	case pool.Resume:
+		return c.shrink(ctx, shrinkage{pool: observed.Name})
 	case pool.Vacate:
-		// Cluster API's own drain would wait on disruption budgets, and on nodes that are dead by then.
+		// Cluster API would wait on disruption budgets and for volumes to detach, on nodes that are dead by then.
 		for i := 0; err == nil && i < len(observed.Machines); i++ {
-			err = c.annotateMachine(ctx, observed.Machines[i].ID, skipDrain, new(byUs))
+			err = c.annotateMachine(ctx, observed.Machines[i].ID, new(byUs), skipDrain, skipVolumes)
 		}
 	default:
 	}
@@ -107,28 +115,13 @@ func explainRefusal(err error) error {
 	return fmt.Errorf("the management cluster refuses the NodePool: %w; change the Pool, or upgrade the HyperShift operator", err)
 }
 
-// pick makes the drained machines the ones that a shrink takes. It would otherwise take any.
-func (c *cluster) pick(ctx context.Context, observed *pool.Observed, drained []string) error {
-	if len(drained) == 0 {
-		return nil
+// annotateMachine sets some annotations to one value, or removes them for nil.
+func (c *cluster) annotateMachine(ctx context.Context, name string, value *string, keys ...string) error {
+	annotations := map[string]*string{}
+	for _, key := range keys {
+		annotations[key] = value
 	}
-	machines, err := read[list[machine]](ctx, c.management, c.machinePath("machines"))
-	for i := 0; err == nil && i < len(machines.Items); i++ {
-		m := &machines.Items[i].Metadata
-		by, picked := m.Annotations[deleteFirst]
-		switch takes := slices.Contains(drained, m.Name); {
-		case takes && !picked:
-			err = c.annotateMachine(ctx, m.Name, deleteFirst, new(byUs))
-		case !takes && by == byUs && slices.Contains(observed.Staying(""), m.Name):
-			err = c.annotateMachine(ctx, m.Name, deleteFirst, nil)
-		}
-	}
-	return err
-}
-
-// annotateMachine sets an annotation, or removes it for nil.
-func (c *cluster) annotateMachine(ctx context.Context, name, key string, value *string) error {
-	patch, _ := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"annotations": {key: value}}}) // it holds only strings
+	patch, _ := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"annotations": annotations}}) // it holds only strings
 	_, err := c.management.repeat(ctx, call{method: http.MethodPatch, path: c.machinePath("machines", name), body: patch})
 	return unlessGone(err)
 }

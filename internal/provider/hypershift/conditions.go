@@ -46,14 +46,35 @@ func (n *nodePool) troubles() []string {
 	return troubles
 }
 
+func (n *nodePool) invalid() bool {
+	return slices.ContainsFunc(n.Status.Conditions, func(c condition) bool { return strings.HasPrefix(c.Type, "Valid") && n.is(c.Type, "False") && c.Reason != "AsExpected" })
+}
+
+// failure describes an upgrade in place that has failed. Its conditions are False, as after a good one.
+func (n *nodePool) failure() string {
+	for _, c := range n.Status.Conditions {
+		if n.current(c) && c.Reason == "InplaceUpgradeFailed" {
+			return fmt.Sprintf("HyperShift's upgrade in place has failed: %s; mend that node, or replace it with roll --node", brief(c.Message))
+		}
+	}
+	return ""
+}
+
+// withTrouble adds the first failing condition to a wait.
+func (n *nodePool) withTrouble(waiting string) string {
+	if troubles := n.troubles(); len(troubles) > 0 {
+		return waiting + " (" + troubles[0] + ")"
+	}
+	return waiting
+}
+
 // waiting says what HyperShift still has to do for the pool, if anything.
 func (n *nodePool) waiting(machines, replicas int) string {
 	subject := "NodePool " + n.Metadata.Name
-	invalid := slices.ContainsFunc(n.Status.Conditions, func(c condition) bool { return strings.HasPrefix(c.Type, "Valid") && n.is(c.Type, "False") })
 	updating := slices.ContainsFunc(n.Status.Conditions, func(c condition) bool { return strings.HasPrefix(c.Type, "Updating") && n.is(c.Type, "True") })
 	var waiting string
 	switch {
-	case invalid || !n.heeded():
+	case n.invalid() || !n.heeded():
 		waiting = "HyperShift to act on " + subject
 	case updating && !n.updatesOnDelete():
 		waiting = "HyperShift to update the nodes of " + subject
@@ -64,10 +85,7 @@ func (n *nodePool) waiting(machines, replicas int) string {
 	default:
 		return ""
 	}
-	if troubles := n.troubles(); len(troubles) > 0 {
-		waiting += " (" + troubles[0] + ")"
-	}
-	return waiting
+	return n.withTrouble(waiting)
 }
 
 // updatesOnDelete reports whether HyperShift leaves outdated machines as they are.

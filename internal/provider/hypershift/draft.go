@@ -44,8 +44,9 @@ func (d *draft) take(step pool.Step, desired pool.Desired, observed *pool.Observ
 	case pool.SetLabels, pool.SetTaints:
 		d.mark(desired)
 	case pool.Configure:
-		if len(step.Because) > 0 && d.Spec.Management.UpgradeType == replaceType {
+		if (len(step.Because) > 0 || step.Holds) && d.Spec.Management.UpgradeType == replaceType {
 			d.hold()
+			d.remember(observed)
 		}
 		d.configure(desired)
 	case pool.Resize:
@@ -54,6 +55,8 @@ func (d *draft) take(step pool.Step, desired pool.Desired, observed *pool.Observ
 		d.resize(pool.Shape{})
 	case pool.Replace:
 		d.release()
+	case pool.Resume:
+		d.unpause()
 	case pool.Forget:
 		d.kept.DroppedLabels, d.kept.DroppedTaints = nil, nil
 	default:
@@ -142,6 +145,7 @@ func marketOf(r pool.Reservation) string {
 }
 
 func (d *draft) resize(sized pool.Shape) {
+	d.unpause()
 	d.Spec.Replicas, d.Spec.AutoScaling, d.kept.Surge = nil, sized.Bounds, 0
 	if sized.Bounds == nil {
 		d.Spec.Replicas = new(int32(sized.PerZone))
@@ -155,10 +159,28 @@ func (d *draft) hold() {
 	management.Replace = &strategy{Strategy: onDelete}
 }
 
+// remember notes the settings of the machines that are about to be outdated.
+func (d *draft) remember(observed *pool.Observed) {
+	current := generation{Settings: map[string]string{}}
+	for _, m := range observed.Machines {
+		if !observed.Behind && !m.Outdated && !m.Leaving && d.kept.madeWith(m.ID) == nil {
+			current.Machines = append(current.Machines, m.ID)
+		}
+	}
+	for _, setting := range append(settingsOf(observed.Spec.HyperShift), reservationSettings("", "", nil)...) {
+		if setting.Effect == pool.Outdates {
+			current.Settings[setting.Field] = pool.ValueOf(observed.Settings, setting.Field)
+		}
+	}
+	if len(current.Machines) > 0 {
+		d.kept.Former = append(d.kept.Former, current)
+	}
+}
+
 // release undoes hold, unless someone has chosen another strategy since.
 func (d *draft) release() {
 	if d.kept.Strategy != nil && d.updatesOnDelete() {
 		d.Spec.Management.Replace = d.kept.Strategy
 	}
-	d.kept.Strategy, d.kept.Surge, d.kept.Retired = nil, 0, nil
+	d.kept.Strategy, d.kept.Surge, d.kept.Retired, d.kept.Former = nil, 0, nil, nil
 }

@@ -13,14 +13,27 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// machinesOf returns a pool's machines, in the order in which a shrink takes them.
-//
-// Cluster API shrinks the oldest outdated MachineSet first, and heeds the annotation that picks a Machine
-// only within a set. So the machines of every later set are pinned.
-func (in *inventory) machinesOf(n *nodePool, labels map[string]string) []pool.Machine {
-	owned := slices.DeleteFunc(slices.Clone(in.machines.Items), func(m machine) bool {
+func (in *inventory) owned(n *nodePool) []machine {
+	return slices.DeleteFunc(slices.Clone(in.machines.Items), func(m machine) bool {
 		return m.Metadata.Annotations[poolKey] != n.Metadata.Namespace+"/"+n.Metadata.Name
 	})
+}
+
+// setsOf returns the MachineSets of a MachineDeployment.
+func (in *inventory) setsOf(deployment string) []machineGroupObject {
+	return slices.DeleteFunc(slices.Clone(in.sets.Items), func(set machineGroupObject) bool { return set.Metadata.owner("MachineDeployment") != deployment })
+}
+
+// hasOutdatedSet reports whether an outdated MachineSet of a MachineDeployment still asks for machines.
+func (in *inventory) hasOutdatedSet(deployment *machineGroupObject) bool {
+	return slices.ContainsFunc(in.setsOf(deployment.Metadata.Name), func(set machineGroupObject) bool {
+		return set.Spec.Replicas > 0 && set.Spec.Template.Spec != deployment.Spec.Template.Spec
+	})
+}
+
+// machinesOf returns a pool's machines, first those that a shrink loses least by.
+func (in *inventory) machinesOf(n *nodePool, labels map[string]string, kept notes) []pool.Machine {
+	owned := in.owned(n)
 	deployment := named(in.deployments, n.Metadata.Name)
 	// currency is 0 for a machine of an outdated set.
 	currency := func(m *machine) int {
@@ -33,13 +46,11 @@ func (in *inventory) machinesOf(n *nodePool, labels map[string]string) []pool.Ma
 		return cmp.Or(cmp.Compare(currency(&a), currency(&b)), in.setCreated(&a).Compare(in.setCreated(&b)), strings.Compare(a.set(), b.set()),
 			cmp.Compare(a.worth(), b.worth()), b.Metadata.Created.Compare(a.Metadata.Created.Time), strings.Compare(a.Metadata.Name, b.Metadata.Name))
 	})
-	machines, oldest := make([]pool.Machine, len(owned)), ""
+	machines := make([]pool.Machine, len(owned))
 	for i := range owned {
 		m, listed := &owned[i], &machines[i]
-		if *listed = m.listed(); !listed.Leaving {
-			oldest = cmp.Or(oldest, m.set())
-		}
-		listed.Group, listed.Labels, listed.Pinned, listed.Target = n.Metadata.Name, labels, m.set() != oldest, listed.Release
+		*listed = m.listed()
+		listed.Group, listed.Labels, listed.Target, listed.MadeWith = n.Metadata.Name, labels, listed.Release, kept.madeWith(listed.ID)
 		if listed.Outdated = currency(m) == 0; listed.Outdated {
 			listed.Target = deployment.Spec.Template.Spec.Version
 		}
@@ -47,9 +58,11 @@ func (in *inventory) machinesOf(n *nodePool, labels map[string]string) []pool.Ma
 	return machines
 }
 
-func (m *machine) set() string {
-	if i := slices.IndexFunc(m.Metadata.Owners, func(o metav1.OwnerReference) bool { return o.Kind == "MachineSet" }); i >= 0 {
-		return m.Metadata.Owners[i].Name
+func (m *machine) set() string { return m.Metadata.owner("MachineSet") }
+
+func (m *metadata) owner(kind string) string {
+	if i := slices.IndexFunc(m.Owners, func(o metav1.OwnerReference) bool { return o.Kind == kind }); i >= 0 {
+		return m.Owners[i].Name
 	}
 	return ""
 }

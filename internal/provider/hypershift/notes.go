@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,11 +25,37 @@ type notes struct {
 	// the Machines for which it has taken one away.
 	Surge   int32    `json:"surge,omitempty"`
 	Retired []string `json:"retired,omitempty"`
+	// Paused holds the pool's own pausedUntil while a shrink has paused it. Retiring names the Machines
+	// that such a shrink deletes, for each of which it then takes a replica of the surge away.
+	Paused   *string  `json:"paused,omitempty"`
+	Retiring []string `json:"retiring,omitempty"`
+	// Former holds what the outdated Machines were made with, for a plan that goes back.
+	Former []generation `json:"former,omitempty"`
 	// HyperShift never takes a label or a taint off a Node, so these are ours to.
 	DroppedLabels map[string]string `json:"droppedLabels,omitempty"`
 	DroppedTaints []corev1.Taint    `json:"droppedTaints,omitempty"`
 	// DrainLead lets commands with no file tell when the pool's drain is due.
 	DrainLead *metav1.Duration `json:"drainLead,omitempty"`
+}
+
+// generation is the Machines that were made with the same settings.
+type generation struct {
+	Machines []string          `json:"machines"`
+	Settings map[string]string `json:"settings"`
+}
+
+func (kept notes) madeWith(machine string) map[string]string {
+	for _, g := range kept.Former {
+		if slices.Contains(g.Machines, machine) {
+			return g.Settings
+		}
+	}
+	return nil
+}
+
+func (n *nodePool) pausedByUs() bool {
+	kept, err := n.notes()
+	return err == nil && kept.Paused != nil
 }
 
 func (n *nodePool) notes() (kept notes, err error) {

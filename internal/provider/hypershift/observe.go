@@ -19,13 +19,7 @@ type inventory struct {
 	machines          list[machine]
 }
 
-// Observe implements pool.Reader.
-func (c *cluster) Observe(ctx context.Context) ([]*pool.Observed, error) {
-	// NodePools come first: what is read after one that says it has been acted on shows that action.
-	nodePools, err := read[list[nodePool]](ctx, c.management, c.hyperShiftPath("nodepools"))
-	if err != nil {
-		return nil, err
-	}
+func (c *cluster) inventory(ctx context.Context) (*inventory, error) {
 	var in inventory
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
@@ -40,7 +34,18 @@ func (c *cluster) Observe(ctx context.Context) ([]*pool.Observed, error) {
 		in.machines, err = read[list[machine]](ctx, c.management, c.machinePath("machines"))
 		return err
 	})
-	if err := group.Wait(); err != nil {
+	return &in, group.Wait()
+}
+
+// Observe implements pool.Reader.
+func (c *cluster) Observe(ctx context.Context) ([]*pool.Observed, error) {
+	// NodePools come first: what is read after one that says it has been acted on shows that action.
+	nodePools, err := read[list[nodePool]](ctx, c.management, c.hyperShiftPath("nodepools"))
+	if err != nil {
+		return nil, err
+	}
+	in, err := c.inventory(ctx)
+	if err != nil {
 		return nil, err
 	}
 	var pools []*pool.Observed
@@ -49,7 +54,7 @@ func (c *cluster) Observe(ctx context.Context) ([]*pool.Observed, error) {
 		if n.Spec.ClusterName != c.name || n.Spec.Platform.Type != awsPlatform {
 			continue
 		}
-		observed, err := c.observed(n, &in)
+		observed, err := c.observed(n, in)
 		if err != nil {
 			return nil, err
 		}
@@ -66,9 +71,9 @@ func (c *cluster) observed(n *nodePool, in *inventory) (*pool.Observed, error) {
 	name, spec := n.Metadata.Name, c.export(n, kept)
 	o := &pool.Observed{
 		Shape: shapeOf(name, &spec), ID: n.Metadata.UID, MachineType: spec.HyperShift.InstanceType, Spec: spec,
-		Selector: map[string]string{poolKey: name}, Machines: in.machinesOf(n, c.bornWith(name, &spec)), Deleting: n.Metadata.Deleted != nil,
+		Selector: map[string]string{poolKey: name}, Machines: in.machinesOf(n, c.bornWith(name, &spec), kept), Deleting: n.Metadata.Deleted != nil,
 		Messages: n.troubles(), Facts: n.facts(), Held: kept.Strategy != nil || kept.Surge > 0, CanSurge: spec.Autoscaling == nil,
-		DroppedLabels: kept.DroppedLabels, DroppedTaints: kept.DroppedTaints,
+		DroppedLabels: kept.DroppedLabels, DroppedTaints: kept.DroppedTaints, Suspended: kept.Paused != nil, Failure: n.failure(),
 	}
 	o.Settings = append(o.Settings, n.unstatedSettings(spec.HyperShift)...)
 	if id := n.Spec.Platform.AWS.Placement.CapacityReservation.ID; id != "" {

@@ -94,10 +94,14 @@ func merged(object []byte, patches ...[]byte) (_ []byte, err error) {
 func (n *nodePool) checkIdle(observed *pool.Observed, drains bool) error {
 	outdated := slices.ContainsFunc(observed.Machines, func(m pool.Machine) bool { return m.Outdated && !m.Leaving })
 	switch {
-	case n.is("ReconciliationActive", "False"):
-		return fmt.Errorf("NodePool %s is paused, so HyperShift would not act on a change; remove its spec.pausedUntil first", observed.Name)
+	case n.is("ReconciliationActive", "False") && !observed.Suspended:
+		return n.pausedError()
 	case drains && outdated && !n.updatesOnDelete():
 		return fmt.Errorf("HyperShift is replacing the nodes of NodePool %s itself; let it finish, as wait --for updated does. If it lacks room to add a node first, give it maxSurge 0 and maxUnavailable 1", observed.Name)
 	}
 	return nil
+}
+
+func (n *nodePool) pausedError() error {
+	return fmt.Errorf("NodePool %s is paused, so HyperShift would not act on a change; remove its spec.pausedUntil first", n.Metadata.Name)
 }

@@ -114,8 +114,14 @@ func (c *cluster) load(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("looking for Cluster API: %w", err)
 	}
-	c.machineAPI = group.PreferredVersion.Version
-	return nil
+	// The preferred version is the stored one, which needs no conversion webhook.
+	for _, served := range append([]metav1.GroupVersionForDiscovery{group.PreferredVersion}, group.Versions...) {
+		if served.Version == "v1beta1" || served.Version == "v1beta2" {
+			c.machineAPI = served.Version
+			return c.checkSupported()
+		}
+	}
+	return fmt.Errorf("the management cluster at %s serves Cluster API as %s, and Poolwright knows v1beta1 and v1beta2; use a newer Poolwright", c.management.host, group.PreferredVersion.Version)
 }
 
 // notFound tells a wrong name from a wrong kubeconfig.

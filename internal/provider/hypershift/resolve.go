@@ -58,6 +58,7 @@ func (c *cluster) Resolve(_ context.Context, p *v1alpha1.Pool, pools []*pool.Obs
 	if whole.HyperShift.UpgradeType == inPlaceType {
 		return resolveInPlace(desired, observed)
 	}
+	c.guardTags(&desired, observed)
 	return desired, nil
 }
 
@@ -75,7 +76,7 @@ func (c *cluster) withDefaults(stated *v1alpha1.Pool) (*v1alpha1.Pool, error) {
 	h := p.Spec.HyperShift
 	h.Arch, h.UpgradeType = cmp.Or(h.Arch, defaultArch), cmp.Or(h.UpgradeType, replaceType)
 	h.InstanceType = cmp.Or(h.InstanceType, map[string]string{"amd64": "m5.large", "arm64": "m6g.large"}[h.Arch])
-	h.ReleaseImage = cmp.Or(h.ReleaseImage, c.hosted.Spec.Release.Image)
+	h.ReleaseImage = cmp.Or(h.ReleaseImage, c.hosted.defaultRelease())
 	h.InstanceProfile = cmp.Or(h.InstanceProfile, c.hosted.Spec.InfraID+"-worker")
 	h.Subnet = cmp.Or(h.Subnet, c.hosted.Spec.Platform.AWS.CloudProviderConfig.Subnet.ID)
 	h.AutoRepair, h.RootVolume = new(ptr.Deref(h.AutoRepair, false)), volumeOver(nil, cmp.Or(h.RootVolume, &v1alpha1.RootVolume{}))

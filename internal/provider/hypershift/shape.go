@@ -18,6 +18,7 @@ import (
 const (
 	releaseField     = "hypershift.releaseImage"
 	reservationField = "hypershift.capacityReservation"
+	tagsField = "hypershift.tags"
 	leadField        = "drainLead"
 	marketField      = "marketType"
 	paceField        = "inPlace.maxUnavailable"
@@ -52,7 +53,7 @@ func settingsOf(h *v1alpha1.HyperShiftPool) []pool.Setting {
 		{Field: "hypershift.rootVolume.encryptionKey", Value: volume.EncryptionKey, Effect: pool.Outdates},
 		{Field: "hypershift.subnet", Value: h.Subnet, Effect: pool.Outdates},
 		{Field: "hypershift.instanceProfile", Value: h.InstanceProfile, Effect: pool.Outdates},
-		{Field: "hypershift.tags", Value: tagsText(h.Tags)},
+		{Field: tagsField, Value: tagsText(h.Tags)},
 		{Field: "hypershift.autoRepair", Value: switchText(h.AutoRepair)},
 		{Field: "hypershift.upgradeType", Value: h.UpgradeType, Fixed: pool.NewPool},
 	}

@@ -3,7 +3,9 @@ package hypershift
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -35,10 +37,18 @@ func (c *cluster) Updates(ctx context.Context, pools []*pool.Observed, reload bo
 type updater struct {
 	*cluster
 	pools []string
+	// shrinking is held while a pool may be paused.
+	shrinking sync.Mutex
 }
 
 // Update implements runner.Updater. Cluster API answers a deleted Machine with a new one.
 func (u *updater) Update(ctx context.Context, request runner.Request) error {
+	u.shrinking.Lock()
+	defer u.shrinking.Unlock()
+	// A pool that a killed run left paused would make no successor.
+	if err := u.resume(ctx, request.Member.Group); err != nil {
+		return err
+	}
 	if m, err := u.due(ctx, request); m == nil {
 		return err
 	}
@@ -71,20 +81,20 @@ func (u *updater) Grow(ctx context.Context, name string, size int) error {
 
 // Retire implements runner.Surger.
 func (u *updater) Retire(ctx context.Context, request runner.Request) error {
+	u.shrinking.Lock()
+	defer u.shrinking.Unlock()
 	name, id := request.Member.Group, request.Member.Machine
-	m, err := u.due(ctx, request)
-	if m == nil {
-		return err
-	}
-	if _, picked := m.Metadata.Annotations[deleteFirst]; !picked {
-		if err := u.annotateMachine(ctx, id, deleteFirst, new(byUs)); err != nil {
-			return err
+	err := u.whileBusy(ctx, func() error {
+		m, err := u.due(ctx, request)
+		if m == nil {
+			if err != nil {
+				return err
+			}
+			return u.resume(ctx, name)
 		}
-	}
-	err = u.edit(ctx, name, func(d *draft) {
-		if d.Spec.Replicas != nil && d.kept.Surge > 0 && !slices.Contains(d.kept.Retired, id) {
-			*d.Spec.Replicas, d.kept.Surge, d.kept.Retired = *d.Spec.Replicas-1, d.kept.Surge-1, append(d.kept.Retired, id)
-		}
+		// The wait for the pause can be long, so each further try checks the drain again.
+		request.Resumed = true
+		return u.shrink(ctx, shrinkage{pool: name, drained: []string{id}, retires: true})
 	})
 	if err == nil {
 		err = u.awaitHeeded(ctx, name)
@@ -97,16 +107,39 @@ func (u *updater) Retire(ctx context.Context, request runner.Request) error {
 	return u.deleteMachine(ctx, id)
 }
 
-func (u *updater) awaitHeeded(ctx context.Context, name string) error {
+// whileBusy repeats something until it is no longer busy.
+func (c *cluster) whileBusy(ctx context.Context, try func() error) error {
 	for {
-		n, err := read[nodePool](ctx, u.management, u.hyperShiftPath("nodepools", name))
-		if err != nil || n.heeded() {
+		err := try()
+		if _, busy := errors.AsType[*pool.BusyError](err); !busy || pool.Sleep(ctx, 4*c.management.backoff) != nil {
 			return err
 		}
-		if pool.Sleep(ctx, 4*u.management.backoff) != nil {
-			return ctx.Err()
-		}
 	}
+}
+
+func (c *cluster) awaitHeeded(ctx context.Context, name string) error {
+	return c.whileBusy(ctx, func() error {
+		n, err := read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", name))
+		switch {
+		case err != nil || n.heeded():
+			return err
+		case n.invalid():
+			return fmt.Errorf("HyperShift does not act on NodePool %s (%s); mend that, and run the command again", name, n.troubles()[0])
+		}
+		return pool.Busy("HyperShift to act on NodePool " + name)
+	})
+}
+
+// resume ends a pause of ours, if the pool has one, and waits until HyperShift has seen that.
+func (c *cluster) resume(ctx context.Context, name string) error {
+	n, err := read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", name))
+	if err != nil || !n.pausedByUs() {
+		return err
+	}
+	if err := c.whileBusy(ctx, func() error { return c.shrink(ctx, shrinkage{pool: name}) }); err != nil {
+		return err
+	}
+	return c.awaitHeeded(ctx, name)
 }
 
 // Finish implements runner.Finisher. It restores the strategy of each pool that has no outdated machine left.

@@ -23,6 +23,8 @@ const (
 	// deleteFirst makes a Machine the one that a shrink takes. Cluster API ignores its value, so ours says who set it.
 	deleteFirst = "cluster.x-k8s.io/delete-machine"
 	skipDrain   = "machine.cluster.x-k8s.io/exclude-node-draining"
+	skipVolumes = "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach"
+	pausedKey = "cluster.x-k8s.io/paused"
 	byUs        = "poolwright"
 
 	replaceType, inPlaceType    = "Replace", "InPlace"
@@ -82,11 +84,17 @@ type hostedCluster struct {
 		Kubeconfig  struct{ Name string }
 		PayloadArch string
 		Version     struct {
-			Desired struct{ Version string }
+			Desired struct{ Version, Image string }
 			// History has the newest first.
-			History []struct{ State, Version string }
+			History []pastRelease
 		}
 	}
+}
+
+// pastRelease has no CompletionTime while the cluster is on its way to it.
+type pastRelease struct {
+	Version, Image string
+	CompletionTime *metav1.Time
 }
 
 type nodePool struct {
@@ -109,6 +117,7 @@ type nodePoolSpec struct {
 	AutoScaling *v1alpha1.Autoscaling `json:"autoScaling,omitempty"`
 	NodeLabels  map[string]string     `json:"nodeLabels,omitempty"`
 	Taints      []v1alpha1.Taint      `json:"taints,omitempty"`
+	PausedUntil string `json:"pausedUntil,omitempty"`
 	Management  struct {
 		UpgradeType string    `json:"upgradeType"`
 		AutoRepair  bool      `json:"autoRepair"`
@@ -172,6 +181,7 @@ type machineGroupObject struct {
 		Replicas int32
 		Template struct{ Spec template }
 	}
+	Status struct{ ObservedGeneration int64 }
 }
 
 // template is what makes two Machines of a pool alike.

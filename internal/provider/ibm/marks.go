@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"poolwright.dev/poolwright/internal/pool"
 )
 
 const (
@@ -16,7 +18,27 @@ const (
 	protectionLabel = "poolwright.dev/deletion-protection"
 )
 
-func reserved(key string) bool { return strings.HasPrefix(key, ibmPrefix) || key == protectionLabel }
+// reserved reports whether a label is set by IBM or by us. Others under IBM's prefix, such as
+// node-local-dns-enabled, are switches that users set.
+func reserved(key string) bool {
+	name, prefixed := strings.CutPrefix(key, ibmPrefix)
+	return key == protectionLabel || prefixed && slices.Contains([]string{
+		"worker-pool-id", "worker-pool-name", "worker-id", "worker-version", "machine-type", "zone", "region", "os", "iaas-provider",
+		"internal-ip", "external-ip", "instance-id", "subnet-id", "ha-worker", "sgx-enabled", "encrypted-docker-data",
+	}, name)
+}
+
+// withSwitches adds to a file's labels those under IBM's prefix that the pool has and the file leaves out.
+func withSwitches(stated map[string]string, observed *pool.Observed) map[string]string {
+	if observed == nil {
+		return stated
+	}
+	labels := map[string]string{}
+	maps.Copy(labels, observed.Labels)
+	maps.DeleteFunc(labels, func(key, _ string) bool { return !strings.HasPrefix(key, ibmPrefix) })
+	maps.Copy(labels, stated)
+	return labels
+}
 
 func usersLabels(all map[string]string) map[string]string {
 	labels := maps.Clone(all)

@@ -30,6 +30,7 @@ func (c *cluster) Resolve(ctx context.Context, p *v1alpha1.Pool, pools []*pool.O
 		return pool.Desired{}, err
 	}
 	desired := pool.Desired{Shape: shapeOf(name, &p.Spec), Pool: p, Accelerated: strings.HasPrefix(spec.Flavor, "gx") || strings.HasPrefix(spec.Flavor, "mg")}
+	desired.Labels = withSwitches(desired.Labels, observed)
 	var vpc resourceReply
 	if !c.classic() {
 		var err error

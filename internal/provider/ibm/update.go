@@ -25,7 +25,7 @@ const (
 )
 
 // Updates implements pool.Cluster.
-func (c *cluster) Updates(_ context.Context, pools []*pool.Observed, reloading bool) (pool.Updates, error) {
+func (c *cluster) Updates(ctx context.Context, pools []*pool.Observed, reloading bool) (pool.Updates, error) {
 	operation, expect := replace, rollout.ExpectReplace
 	switch {
 	case reloading:
@@ -41,8 +41,12 @@ func (c *cluster) Updates(_ context.Context, pools []*pool.Observed, reloading b
 			return pool.Updates{}, fmt.Errorf("pool %s has virtual VPC workers, which IBM cannot reload; leave out --reload to replace them", p.Name)
 		}
 	}
+	storage, err := c.storageNodes(ctx)
+	if err != nil {
+		return pool.Updates{}, err
+	}
 	return pool.Updates{
-		Operation: operation, Expect: expect, Destroys: true,
+		Operation: operation, Expect: expect, Destroys: true, Guard: storageGuard(storage, pools, operation == replace),
 		Updater: &updater{c, operation}, Fleet: &fleet{cluster: c, reload: reloading},
 	}, nil
 }

@@ -35,6 +35,13 @@ func (w *workerReply) state() view.MachineState {
 	return view.MachineRunning
 }
 
+// starting reports whether the worker is on its way up for the first time.
+func (w *workerReply) starting() bool {
+	state := w.Lifecycle.ActualState
+	return slices.Contains([]string{"", "provision_pending", "provisioning", "provisioned", "deploying"}, state) ||
+		state == stateDeployed && (w.Health.State == "" || w.Health.State == "pending")
+}
+
 func (w *workerReply) status() string {
 	status, detail := w.Lifecycle.ActualState, w.Lifecycle.Message
 	switch {
@@ -83,7 +90,7 @@ func (c *cluster) machine(w *workerReply, of poolReply, reload bool) pool.Machin
 		},
 		Zone: w.Zone, Address: w.address(), Release: w.Version.Actual, Target: w.Version.Target,
 		Healthy: slices.Contains([]string{"normal", "warning", "unsupported"}, w.Health.State),
-		Leaving: w.Lifecycle.leaving(),
+		Leaving: w.Lifecycle.leaving(), Starting: w.starting(),
 	}
 }
 

@@ -41,7 +41,24 @@ func newClient(login Login, backoff time.Duration) *client {
 	config.HTTPClient = &http.Client{Timeout: callTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	// The SDK would repeat a PUT that holds a stale count, and its log would print kubeconfigs and credentials.
 	config.MaxRetries, config.LogLevel, config.UserAgent = 1, sdk.Off, "poolwright "+config.UserAgent
-	return &client{sdk.NewAPIClient(config), backoff, rate.NewLimiter(rate.Inf, 0)}
+	c := &client{sdk.NewAPIClient(config), backoff, rate.NewLimiter(rate.Inf, 0)}
+	config.HTTPClient.Transport = contractTransport{cmp.Or(config.HTTPClient.Transport, http.DefaultTransport), login.Contract}
+	return c
+}
+
+// contractTransport names a login's contract. The SDK would name the process's own for every login.
+type contractTransport struct {
+	next     http.RoundTripper
+	contract string
+}
+
+func (t contractTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	const header = "X-Contract-Number"
+	r = r.Clone(r.Context())
+	if r.Header.Del(header); t.contract != "" {
+		r.Header.Set(header, t.contract)
+	}
+	return t.next.RoundTrip(r)
 }
 
 // request is one of the SDK's, ready to go.

@@ -19,9 +19,10 @@ func (r *resource) condition(kind string) metav1.Condition {
 	return ptr.Deref(meta.FindStatusCondition(r.Status.Conditions, kind), metav1.Condition{Status: metav1.ConditionUnknown})
 }
 
-// synced is the zero condition until the controller has seen the resource as it is now.
+// synced is the zero condition until the controller has seen the resource as it is now. Up to
+// v1.1.12 the condition has no generation, and only the pool itself shows what has been sent.
 func (r *resource) synced() metav1.Condition {
-	if synced := r.condition("Synced"); synced.ObservedGeneration == r.Generation {
+	if synced := r.condition("Synced"); synced.ObservedGeneration == r.Generation || synced.ObservedGeneration == 0 {
 		return synced
 	}
 	return metav1.Condition{}
@@ -91,12 +92,13 @@ func (e *entry) unsynced() string {
 }
 
 // unready goes by the status too, as Ready has no generation and may tell of the time before an edit.
+// The status's version is of no use, as up to v1.1.17 it is set only once.
 func (e *entry) unready() string {
 	subject, at, ready, p := "NodePool "+e.resource.Name, e.resource.Status.AtProvider, e.resource.condition("Ready"), e.properties()
 	switch {
 	case ready.Status != metav1.ConditionTrue:
 		return fmt.Sprintf("%s to be Ready (%s)", subject, cmp.Or(ready.Reason, "no condition yet"))
-	case phaseOf(at.State) != resting, at.K8sVersion != p.K8sVersion, at.NodeCount != p.NodeCount && !p.Bounds.on():
+	case phaseOf(at.State) != resting, ptr.Deref(at.NodeCount, p.NodeCount) != p.NodeCount && !p.Bounds.on():
 		return "the status of " + subject + " to show the pool as it is"
 	}
 	return ""

@@ -15,7 +15,10 @@ import (
 	"poolwright.dev/poolwright/internal/credential"
 )
 
-const endpointVariable = "IONOS_API_URL"
+const (
+	endpointVariable = "IONOS_API_URL"
+	contractVariable = "IONOS_CONTRACT_NUMBER"
+)
 
 // Config is how to reach IONOS Cloud, and how patient to be with it.
 type Config struct {
@@ -29,12 +32,13 @@ type Config struct {
 }
 
 // Login is a token, or else a user with a password, for an endpoint. The default is IONOS's own.
-type Login struct{ Token, Username, Password, Endpoint string }
+// Contract picks one of the user's contracts.
+type Login struct{ Token, Username, Password, Endpoint, Contract string }
 
 // ConfigFrom reads the variables of IONOS's own tools.
 func ConfigFrom(getenv func(string) string) Config {
 	return Config{
-		Login:   Login{strings.TrimSpace(getenv("IONOS_TOKEN")), getenv("IONOS_USERNAME"), getenv("IONOS_PASSWORD"), getenv(endpointVariable)},
+		Login:   Login{strings.TrimSpace(getenv("IONOS_TOKEN")), getenv("IONOS_USERNAME"), getenv("IONOS_PASSWORD"), getenv(endpointVariable), strings.TrimSpace(getenv(contractVariable))},
 		Backoff: 250 * time.Millisecond, Linger: 10 * time.Second, Patience: 3 * time.Minute,
 	}
 }
@@ -86,7 +90,7 @@ func (m *management) login(ctx context.Context, name string) (Login, error) {
 	// A parser's error is left out, as it may quote the secret.
 	unreadable := json.Unmarshal(secret.Data[ref.Key], &stored)
 	password, _ := base64.StdEncoding.DecodeString(stored.Password)
-	login := Login{stored.Token, stored.User, string(password), stored.Endpoint}
+	login := Login{Token: stored.Token, Username: stored.User, Password: string(password), Endpoint: stored.Endpoint}
 	if unreadable != nil || !login.complete() {
 		return failed(fmt.Errorf("key %s of Secret %s/%s holds neither a token nor a user with a base64 password", ref.Key, ref.Namespace, ref.Name))
 	}

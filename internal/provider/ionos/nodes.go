@@ -84,7 +84,7 @@ func machinesOf(live livePool, nodes []liveNode) (machines []pool.Machine) {
 		return cmp.Or(
 			cmp.Compare(last[a.Metadata.State == "READY"], last[b.Metadata.State == "READY"]),
 			cmp.Compare(last[!older(a.Properties.K8sVersion, target)], last[!older(b.Properties.K8sVersion, target)]),
-			a.Metadata.CreatedDate.Compare(b.Metadata.CreatedDate), cmp.Compare(a.ID, b.ID),
+			a.Metadata.CreatedDate.Compare(b.Metadata.CreatedDate.Time), cmp.Compare(a.ID, b.ID),
 		)
 	})
 	for _, n := range nodes {

@@ -46,7 +46,7 @@ func New(config Config) *Provider {
 
 // Variables implements pool.Lasting.
 func (*Provider) Variables() []string {
-	return []string{"IONOS_TOKEN", "IONOS_USERNAME", "IONOS_PASSWORD", endpointVariable}
+	return []string{"IONOS_TOKEN", "IONOS_USERNAME", "IONOS_PASSWORD", contractVariable, endpointVariable}
 }
 
 // Under implements pool.Lasting.
@@ -117,6 +117,7 @@ func (p *Provider) loginFor(ctx context.Context, spec *v1alpha1.PoolSpec, m *man
 		return login, nil
 	}
 	if login, err = m.login(ctx, key[1]); err == nil {
+		login.Contract = p.config.Login.Contract
 		p.logins[key] = login
 	}
 	return login, err

@@ -42,8 +42,9 @@ type resource struct {
 	}
 	Status struct {
 		AtProvider struct {
-			State, K8sVersion string
-			NodeCount         int32
+			State string
+			// NodeCount is missing in the first releases.
+			NodeCount *int32
 		}
 		Conditions []metav1.Condition
 	}

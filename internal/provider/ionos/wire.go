@@ -2,8 +2,8 @@ package ionos
 
 import (
 	"slices"
-	"time"
 
+	sdk "github.com/ionos-cloud/sdk-go/v6"
 	corev1 "k8s.io/api/core/v1"
 )
 
@@ -12,7 +12,8 @@ type item[T any] struct {
 	ID       string
 	Metadata struct {
 		State, Etag string
-		CreatedDate time.Time
+		// CreatedDate may lack its zone.
+		CreatedDate sdk.IonosTime
 	}
 	Properties T
 }

@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+// PlanEnds plans, for Vacate, only the ends of the reservations that pools run on, whatever their
+// Pools ask. A reservation that cannot be read goes by recorded, which may be nil. The error is that
+// of the pools that the plan leaves out.
+func (e *Engine) PlanEnds(ctx context.Context, pools []v1alpha1.Pool, recorded *pool.Capacity) (*Plan, error) {
+	plan := &Plan{Clusters: []*ClusterPlan{}}
+	var errs []error
+	// One at a time, so that a cluster that cannot be reached costs no other its drain.
+	for i := range pools {
+		c, err := e.planEnd(ctx, pools[i:i+1], recorded)
+		if errs = append(errs, err); c == nil {
+			continue
+		}
+		if at := slices.IndexFunc(plan.Clusters, func(known *ClusterPlan) bool { return known.Info == c.Info }); at >= 0 {
+			plan.Clusters[at].Pools = append(plan.Clusters[at].Pools, c.Pools...)
+		} else {
+			plan.Clusters = append(plan.Clusters, c)
+		}
+	}
+	return plan, errors.Join(errs...)
+}
+
+// planEnd returns nil for a pool whose machines do not end, or that is an operator's to empty.
+func (e *Engine) planEnd(ctx context.Context, one []v1alpha1.Pool, recorded *pool.Capacity) (*ClusterPlan, error) {
+	sites, err := e.open(ctx, one)
+	if err != nil {
+		return nil, err
+	}
+	s, p := sites[0], sites[0].pools[0]
+	if _, reserves := s.provider.(pool.Reserver); !reserves {
+		return nil, nil
+	}
+	all, err := s.observe(ctx)
+	observed := pool.Find(all, p.ProviderPoolName())
+	if observed == nil || observed.Deleting {
+		return nil, err
+	}
+	capacity, err := s.capacityOf(ctx, observed)
+	if err != nil && recorded != nil && recorded.ID == observed.Reservation.ID {
+		capacity, err = new(*recorded), nil
+		capacity.Reservation = observed.Reservation
+	}
+	if err != nil || !capacity.Ends() {
+		return nil, err
+	}
+	if err := s.connect(ctx, e, s.byContext); err != nil {
+		return nil, err
+	}
+	if contested, err := s.contested(ctx, e.Holder, []string{observed.Name}); contested != "" || err != nil {
+		return nil, err
+	}
+	v, err := s.read(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("pool %s: %w", observed.Name, err)
+	}
+	return &ClusterPlan{Info: s.Info, site: s, Pools: []*PoolPlan{s.ending(asItIs(p, observed), all, v, capacity)}}, nil
+}
+
+func (s *site) ending(p *v1alpha1.Pool, all []*pool.Observed, v *view.View, capacity *pool.Capacity) *PoolPlan {
+	observed := pool.Find(all, p.ProviderPoolName())
+	planned := &PoolPlan{
+		Name: observed.Name, Pool: p, Capacity: capacity, SizeBefore: observed.Size(), NodeNames: map[string]string{},
+		resolved: pool.Desired{Shape: observed.Shape, Pool: p}, reservedAt: time.Now(), seen: s.describe(p, all, v, capacity),
+	}
+	planned.desired = planned.resolved
+	planned.desired.Capacity = capacity
+	if step := new(pool.Plan(planned.desired, observed)).Step(pool.Vacate); step != nil {
+		planned.Steps = []pool.Step{*step}
+	}
+	for _, id := range planned.Takes() {
+		if node := v.NodeOfMachine(id); node != nil {
+			planned.NodeNames[id] = node.Name
+		}
+	}
+	return planned
+}
+
+// DropUndue takes the pools whose drain is not due yet out of a plan of ends.
+func (p *Plan) DropUndue() {
+	for _, c := range p.Clusters {
+		c.Pools = slices.DeleteFunc(c.Pools, func(planned *PoolPlan) bool { return !planned.Has(pool.Vacate) })
+	}
+	p.Clusters = slices.DeleteFunc(p.Clusters, func(c *ClusterPlan) bool { return len(c.Pools) == 0 })
+}
