@@ -1583,7 +1583,8 @@ metadata:
   name: poolwright-machines
   labels: {app.kubernetes.io/name: poolwright, app.kubernetes.io/instance: "poolwright"}
 rules:
-- {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments, machinesets], verbs: [list]}
+- {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments], verbs: [list]}
+- {apiGroups: [cluster.x-k8s.io], resources: [machinesets], verbs: [list, patch]}
 - {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [get, list, patch, delete]}
 ---
 # Source: poolwright/templates/rbac.yaml

@@ -32,7 +32,7 @@ func (a *app) applyCommand() *cobra.Command {
 			}
 			switch {
 			case saved == "":
-				return a.change(cmd.Context(), &flags, "Apply this", a.planFiles(files, flags.drainFlags))
+				return a.applyFiles(cmd.Context(), &flags, files)
 			case len(files) > 0 || flags.drainFlags != drainFlags{}:
 				return errors.New("a saved plan is applied as it was reviewed; give -f and the drain flags to plan, not to apply --plan")
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/engine"
 	"poolwright.dev/poolwright/internal/report"
 )
@@ -58,12 +59,17 @@ func (a *app) planCommand() *cobra.Command {
 }
 
 func (a *app) planFiles(files []string, drain drainFlags) planner {
+	return a.planFilesOf(new([]v1alpha1.Pool), files, drain)
+}
+
+// planFilesOf also hands out the Pools that it read.
+func (a *app) planFilesOf(read *[]v1alpha1.Pool, files []string, drain drainFlags) planner {
 	return func(ctx context.Context) (*engine.Plan, error) {
 		set, err := a.readFiles(ctx, files)
 		if err != nil {
 			return nil, err
 		}
-		if len(set.Pools) == 0 && set.UpdateConfig == nil {
+		if *read = set.Pools; len(set.Pools) == 0 && set.UpdateConfig == nil {
 			return nil, errors.New("the files hold no Pool and no update ConfigMap; name one that does")
 		}
 		return a.engine().Plan(ctx, set.Pools, set.UpdateConfig, drain.options())

@@ -208,9 +208,11 @@ func planSummary(plan *engine.Plan) string {
 		return "No changes."
 	}
 	var adds, takes, expels, renews int
+	holds := false
 	for _, c := range plan.Clusters {
 		for _, p := range c.Pools {
 			adds, takes, expels = adds+p.Adds(), takes+len(p.Takes()), expels+len(p.Expels)
+			holds = holds || p.Holds()
 			for _, step := range p.Steps {
 				takes, renews = takes+step.Passing, renews+len(step.Replaces)+len(step.Upgrades)
 			}
@@ -227,7 +229,7 @@ func planSummary(plan *engine.Plan) string {
 	switch {
 	case plan.Blocked():
 		return summary + " It is blocked."
-	case takes+expels+renews == 0:
+	case takes+expels+renews == 0 && !holds:
 		return summary + " No running pod is disturbed."
 	}
 	return summary

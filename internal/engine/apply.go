@@ -55,10 +55,15 @@ func (e *Engine) Apply(ctx context.Context, plan *Plan, options ApplyOptions, si
 	for _, c := range plan.Clusters {
 		convergence := e.Converge(c)
 		convergence.patience, convergence.observe = options.Patience, options.Observe
+		convergences = append(convergences, convergence)
+	}
+	if options.Stay == UntilEnd {
+		return applyUntilEnd(ctx, convergences, sink)
+	}
+	for _, convergence := range convergences {
 		if err := convergence.run(ctx, sink, convergence.Advance); err != nil {
 			return err
 		}
-		convergences = append(convergences, convergence)
 	}
 	if options.Stay == Leave {
 		return plan.notStarted()
@@ -67,7 +72,7 @@ func (e *Engine) Apply(ctx context.Context, plan *Plan, options ApplyOptions, si
 	errs := make([]error, len(convergences))
 	var group sync.WaitGroup
 	for i, convergence := range convergences {
-		group.Go(func() { errs[i] = convergence.stayFor(ctx, options.Stay, sink) })
+		group.Go(func() { errs[i] = convergence.stayForStart(ctx, sink) })
 	}
 	group.Wait()
 	return errors.Join(errs...)

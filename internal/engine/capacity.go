@@ -208,16 +208,10 @@ func (c *Convergence) awaitStart(_ context.Context, now sight) (string, error) {
 	return "", nil
 }
 
-// stayFor follows the reservations of a cluster whose plan has been carried out as far as it could be.
-func (c *Convergence) stayFor(ctx context.Context, stay Stay, sink progress.Sink) error {
-	c.stay = stay
-	if slices.ContainsFunc(c.plan.Pools, func(p *PoolPlan) bool { return p.Capacity.Awaited() }) {
-		if err := c.run(ctx, sink, c.Advance); err != nil {
-			return err
-		}
-	}
-	if stay == UntilEnd && slices.ContainsFunc(c.plan.Pools, func(p *PoolPlan) bool { return p.Capacity.Ends() }) {
-		return c.run(ctx, sink, c.Attend)
+// stayForStart waits for the reservations of a cluster whose plan has been carried out as far as it could be.
+func (c *Convergence) stayForStart(ctx context.Context, sink progress.Sink) error {
+	if c.stay = UntilStart; slices.ContainsFunc(c.plan.Pools, func(p *PoolPlan) bool { return p.Capacity.Awaited() }) {
+		return c.run(ctx, sink, c.Advance)
 	}
 	return nil
 }

@@ -30,6 +30,8 @@ type Convergence struct {
 	patience time.Duration
 	// settlingSince is since when only nodes have been waited for.
 	settlingSince time.Time
+	// waits holds since when some things have been waited for.
+	waits pool.Memory[string, time.Time]
 }
 
 // Turn is what came of one look at the world.
@@ -79,7 +81,7 @@ func (c *Convergence) Advance(ctx context.Context, v *view.View) (Turn, error) {
 		return c.turn, err
 	}
 	for _, phase := range []func(context.Context, sight) (string, error){
-		c.vacate, c.buy, c.build, c.join, c.awaitSuccessors, c.makeRoom, c.drain, c.remove, c.replace, c.settle, c.awaitStart,
+		c.vacate, c.buy, c.build, c.join, c.awaitSuccessors, c.makeRoom, c.awaitPick, c.awaitNodes, c.drain, c.remove, c.replace, c.settle, c.awaitStart,
 	} {
 		waiting, err := phase(ctx, now)
 		if err != nil || waiting != "" || c.turn.Again {
@@ -122,7 +124,8 @@ func (c *Convergence) survey(ctx context.Context, v *view.View) (now sight, err 
 		}
 		c.observe(sightings)
 	}
-	return now, nil
+	now.view, err = c.verifiedView(ctx, now)
+	return now, err
 }
 
 // next returns the pool's next step that is one call to the provider, or nil.

@@ -66,6 +66,11 @@ func (e *Engine) foreseeDrain(ctx context.Context, c *ClusterPlan, all []*pool.O
 	for _, p := range c.Pools {
 		// Nothing blocks the drain at a reservation's end.
 		if len(p.Takes()) > 0 && !p.Has(pool.Vacate) {
+			if checker, checks := c.site.provider.(pool.RemovalChecker); checks {
+				if err := checker.CheckRemoval(ctx, p.Takes(), p.Pool.Spec.Rollout); err != nil {
+					return fmt.Errorf("pool %s: %w", p.Name, err)
+				}
+			}
 			work = append(work, &poolWork{PoolPlan: p, observed: pool.Find(all, p.Name), left: p.Changes})
 		}
 	}

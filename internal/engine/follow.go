@@ -26,7 +26,11 @@ func (e *Engine) follow(ctx context.Context, s *site, board *board, advance func
 	defer stop()
 	lastAction, silent := time.Now(), 0
 	for {
-		turn, err := advance(ctx, current())
+		var turn Turn
+		v, err := s.currentView(ctx, current())
+		if err == nil {
+			turn, err = advance(ctx, v)
+		}
 		for _, note := range turn.Notes {
 			board.sink.Note(note)
 		}
@@ -34,6 +38,9 @@ func (e *Engine) follow(ctx context.Context, s *site, board *board, advance func
 		case err == nil:
 			silent = 0
 			board.show(turn.Status)
+		case v == nil && ctx.Err() == nil:
+			silent = 0
+			board.wait(fmt.Sprintf("the cluster to answer (%v)", err))
 		case errors.Is(err, pool.ErrUnsettled) && ctx.Err() == nil && silent < silenceLimit:
 			board.wait(fmt.Sprintf("the provider to answer (%v)", err))
 		default:

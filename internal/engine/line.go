@@ -25,7 +25,7 @@ type line struct {
 	read    func(context.Context) (*view.View, error)
 	claims  func(context.Context) (map[string]claim.Claim, error)
 	records func(context.Context) ([]*runner.Record, error)
-	// watch returns the way to get a current view, and the way to stop.
+	// watch returns the way to get a current view, which is nil while changes may be passing unseen, and the way to stop.
 	watch func(context.Context) (current func() *view.View, stop func(), err error)
 
 	connecting sync.Mutex
@@ -83,6 +83,9 @@ func (l *line) watchAlone(ctx context.Context) (func() *view.View, func(), error
 		return nil, nil, err
 	}
 	return func() *view.View {
+		if current, _ := watch.Current(); !current {
+			return nil
+		}
 		watch.Sync()
 		return watch.View
 	}, watch.Stop, nil
@@ -116,6 +119,10 @@ func (s *sharedWatch) join(ctx context.Context) (_ func() *view.View, _ func(), 
 func (s *sharedWatch) current() *view.View {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if current, _ := s.watch.Current(); !current {
+		s.snapshot = nil
+		return nil
+	}
 	if s.snapshot == nil || time.Since(s.taken) > s.life {
 		s.watch.Sync()
 		s.snapshot, s.taken = s.watch.View.Clone(), time.Now()

@@ -160,6 +160,11 @@ func (s *site) updateTargets(ctx context.Context, pools []*pool.Observed, update
 	var targets []rollout.Target
 	for i, p := range s.pools {
 		policy := overridden(p.Spec.Rollout, override)
+		if updates.Guard != nil {
+			if err := updates.Guard(pools[i], policy); err != nil {
+				return nil, err
+			}
+		}
 		restarts := func(h v1alpha1.Hook) bool { return h.RestartPods != nil && *h.RestartPods == *portworx }
 		if portworx != nil && !slices.ContainsFunc(policy.AfterUpdate, restarts) {
 			policy.AfterUpdate = slices.Insert(policy.AfterUpdate, 0, v1alpha1.Hook{RestartPods: portworx})

@@ -13,21 +13,28 @@ import (
 // pickLimit is how long a shrink waits for machines that are coming up. After it they count as stuck.
 const pickLimit = 30 * time.Minute
 
-// verify reads the cluster anew if a machine that is to go has no Node in the view, as a watch can
-// fall silent without ending.
-func (c *Convergence) verify(ctx context.Context, now *sight) error {
+// verifiedView reads the cluster anew if a machine that is to go has no Node in the view, as a watch
+// can fall silent without ending.
+func (c *Convergence) verifiedView(ctx context.Context, now sight) (*view.View, error) {
 	unseen := func(w *poolWork) bool {
 		return slices.ContainsFunc(w.left.Takes(), func(id string) bool { return now.view.NodeOfMachine(id) == nil })
 	}
 	if !slices.ContainsFunc(now.work, unseen) {
-		return nil
+		return now.view, nil
 	}
 	v, err := c.plan.site.read(ctx)
 	if err != nil {
-		return pool.Unsettled(err)
+		return now.view, pool.Unsettled(err)
 	}
-	now.view = v
-	return nil
+	return v, nil
+}
+
+// currentView lists the cluster while its watch is lost.
+func (s *site) currentView(ctx context.Context, watched *view.View) (*view.View, error) {
+	if watched != nil {
+		return watched, nil
+	}
+	return s.read(ctx)
 }
 
 // awaitNodes holds a removal back while one of its machines runs well by its provider's word, and

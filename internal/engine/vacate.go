@@ -131,8 +131,8 @@ func (c *Convergence) surveyEnds(ctx context.Context, v *view.View) (now sight, 
 		if p.Delete || !p.desired.CapacityUnder(w.observed).Ends() || w.observed.Deleting {
 			continue
 		}
-		if err := c.refresh(ctx, w); err != nil {
-			return now, "", err
+		if c.refresh(ctx, w) != nil {
+			w.age(w.Capacity, w.Outgoing)
 		}
 		w.left = p.replan(w.observed, v)
 		now.work = append(now.work, w)
@@ -144,5 +144,6 @@ func (c *Convergence) surveyEnds(ctx context.Context, v *view.View) (now sight, 
 			waiting = cmp.Or(waiting, "the machines of pool "+p.Name+" to go")
 		}
 	}
-	return now, waiting, nil
+	now.view, err = c.verifiedView(ctx, now)
+	return now, waiting, err
 }

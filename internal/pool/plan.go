@@ -59,7 +59,8 @@ func Plan(desired Desired, observed *Observed) Changes {
 		c.Warnings = append(c.Warnings, "the size is left alone, since "+observed.Autoscaler)
 	}
 	c.reshape(&sized, observed)
-	c.replace(append(outdating, c.configure(late, nil, observed)...), observed)
+	c.leaveOpen(observed)
+	c.replace(append(outdating, c.configure(late, nil, observed)...), desired.Settings, observed)
 	if observed.Suspended {
 		c.Steps = append(c.Steps, Step{Kind: Resume})
 	}

@@ -74,6 +74,12 @@ type Keeper interface {
 	Keeps(*v1alpha1.Pool, *Observed) string
 }
 
+// RemovalChecker is a Cluster whose machines may hold data that no drain moves.
+type RemovalChecker interface {
+	// CheckRemoval refuses the removal of such machines, unless the policy, which may be nil, sees to the data. It follows Connect.
+	CheckRemoval(ctx context.Context, machines []string, policy *v1alpha1.RolloutPolicy) error
+}
+
 // Previewer is a Cluster that keeps each pool as an object which people know.
 type Previewer interface {
 	// Preview returns the object as the changes leave it, once the provider has judged it without storing it.
@@ -110,6 +116,8 @@ type Updates struct {
 	Destroys bool
 	Updater  runner.Updater
 	Fleet    runner.Fleet
+	// Guard, if set, adds what the provider requires to a pool's policy, or refuses its rollout.
+	Guard func(*Observed, *v1alpha1.RolloutPolicy) error
 }
 
 // BusyError is that of a change which was not made, as its time has not come.

@@ -1,6 +1,9 @@
 package pool
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Effect is what a change to a setting does to the machines that exist.
 type Effect int
@@ -13,6 +16,8 @@ const (
 	Outdates
 	// Upgrades has the provider drain and update them itself.
 	Upgrades
+	// MayOutdate is Outdates or Harmless, and which shows only once the change is made.
+	MayOutdate
 )
 
 // causing returns the fields of a diff that have an effect.
@@ -32,7 +37,7 @@ func (c *Changes) configure(settings []Setting, more []Change, observed *Observe
 		return nil
 	}
 	if observed.PerZone > 0 {
-		outdating = causing(Outdates, step.Diff, settings)
+		outdating, step.Holds = causing(Outdates, step.Diff, settings), len(causing(MayOutdate, step.Diff, settings)) > 0
 		upgrading := causing(Upgrades, step.Diff, settings)
 		if step.Because = slices.Concat(outdating, upgrading); len(upgrading) > 0 {
 			taken := c.Takes()
@@ -44,15 +49,15 @@ func (c *Changes) configure(settings []Setting, more []Change, observed *Observe
 }
 
 // replace plans the rollout of the machines that some fields outdate, or that an earlier run outdated.
-func (c *Changes) replace(outdating []string, observed *Observed) {
-	if len(outdating) == 0 && !observed.Held {
+func (c *Changes) replace(outdating []string, desired []Setting, observed *Observed) {
+	if len(outdating) == 0 && !observed.Held && !c.Holds() {
 		return
 	}
 	all, taken := len(outdating) > 0 || observed.Behind, c.Takes()
 	discard, replace := Step{Kind: Discard}, Step{Kind: Replace, Because: outdating}
 	for _, m := range observed.staying() {
 		switch {
-		case slices.Contains(taken, m.ID), !all && !m.Outdated:
+		case slices.Contains(taken, m.ID), !all && !m.Outdated, all && m.madeWith(desired, observed.Settings):
 		case !all && m.Unborn():
 			discard.Replaces = append(discard.Replaces, m.ID)
 		default:
@@ -63,4 +68,19 @@ func (c *Changes) replace(outdating []string, observed *Observed) {
 		c.Steps = append(c.Steps, discard)
 	}
 	c.Steps = append(c.Steps, replace)
+}
+
+// Holds reports whether a step may turn out to outdate the machines.
+func (c *Changes) Holds() bool {
+	return slices.ContainsFunc(c.Steps, func(s Step) bool { return s.Holds })
+}
+
+// madeWith reports whether an outdated machine has the settings that its pool is to have, and so will be current again.
+func (m *Machine) madeWith(desired, observed []Setting) bool {
+	for field, value := range m.MadeWith {
+		if value != cmp.Or(ValueOf(desired, field), ValueOf(observed, field)) {
+			return false
+		}
+	}
+	return len(m.MadeWith) > 0
 }

@@ -144,7 +144,11 @@ type Machine struct {
 	Healthy bool
 	// Leaving is set while it is being deleted.
 	Leaving bool
-	Listing Listing
+	// Starting is set until a new machine has first been judged, where that changes which a shrink takes.
+	Starting bool
+	// MadeWith, where it is known of an outdated machine, holds by field every setting that outdates.
+	MadeWith map[string]string
+	Listing  Listing
 }
 
 // Unborn reports whether the machine is still being made.

@@ -66,6 +66,8 @@ type Step struct {
 	Replaces []string `json:"replaces,omitempty"`
 	Upgrades []string `json:"upgrades,omitempty"`
 	Because  []string `json:"because,omitempty"`
+	// Holds is set where the provider may outdate the machines for the step, and so is kept from replacing them.
+	Holds bool `json:"-"`
 	// Reservation is the id of the one that Vacate leaves.
 	Reservation string `json:"reservation,omitempty"`
 	// Postponed is set until the pool's reservation starts.

@@ -23,7 +23,7 @@ type Config struct {
 	Burst, PerMinute int
 	// LimitUnstated keeps replies from announcing them, so that a client cannot pace itself.
 	LimitUnstated bool
-	// ZonelessDates leaves the Z off a node's date, which IONOS's SDK allows for.
+	// ZonelessDates leaves the Z off a node's date, which IONOS's SDK allows for and its OpenAPI file does not.
 	ZonelessDates bool
 	// Upstream is the folder whose ionos/ holds the OpenAPI file. With it, every call is checked.
 	Upstream string

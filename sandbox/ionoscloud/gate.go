@@ -85,7 +85,9 @@ func (c *Cloud) gate(routes http.Handler) http.Handler {
 				refuse(http.StatusTooManyRequests, "The rate limit has been exceeded.").write(reply)
 			default:
 				routes.ServeHTTP(reply, r)
-				c.complain(c.contract.check(r.Pattern, call, reply))
+				if !c.config.ZonelessDates {
+					c.complain(c.contract.check(r.Pattern, call, reply))
+				}
 			}
 			call.Status = reply.Code
 			c.calls = append(c.calls, call)

@@ -25,7 +25,7 @@ func TestStorageNodesAreNotReplacedWithoutAHook(t *testing.T) {
 	w := start(t, ibmcloud.VPC)
 	w.seed("ceph", 1, true)
 	w.seed("web", 1, true)
-	w.Occupy("osd", workload.Pod{Labels: map[string]string{"app": "rook-ceph-osd"}}, w.Nodes("ceph")...)
+	w.Occupy("rook-ceph-osd", workload.Pod{}, w.Nodes("ceph")...)
 	w.Must(1, at("roll ceph --yes"), "OpenShift Data Foundation", "ocs-osd-removal", "afterUpdate")
 	w.Must(1, at("delete ceph --yes"), "OpenShift Data Foundation", "beforeDrain")
 	w.wantUntouched()

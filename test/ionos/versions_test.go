@@ -40,6 +40,7 @@ func TestDateWithNoZoneIsRead(t *testing.T) {
 func TestContractNumberComesFromTheSecretAlone(t *testing.T) {
 	t.Setenv("IONOS_CONTRACT_NUMBER", "11111111")
 	w := world{rig.NewIONOS(t, controlplane.Private(t), ionoscloud.Config{})}
+	w.seed(properties{NodeCount: 1})
 	for _, contract := range []string{"22222222", ""} {
 		secret, own := map[string]string{"IONOS_TOKEN": w.Cloud.Token(), "IONOS_CONTRACT_NUMBER": contract}, ionos.New(w.Config)
 		if !slices.Contains(own.Variables(), "IONOS_CONTRACT_NUMBER") {

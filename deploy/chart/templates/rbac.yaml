@@ -57,7 +57,8 @@ metadata:
 {{- end }}
 
 {{- include "poolwright.role" (dict "root" . "role" "machines") }}
-- {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments, machinesets], verbs: [list]}
+- {apiGroups: [cluster.x-k8s.io], resources: [machinedeployments], verbs: [list]}
+- {apiGroups: [cluster.x-k8s.io], resources: [machinesets], verbs: [list, patch]}
 - {apiGroups: [cluster.x-k8s.io], resources: [machines], verbs: [get, list, patch, delete]}
 {{- range (.Values.hypershiftControlPlanes | uniq) }}
 {{- include "poolwright.binding" (dict "root" $ "role" "machines" "namespace" .) }}

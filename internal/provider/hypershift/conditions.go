@@ -47,7 +47,9 @@ func (n *nodePool) troubles() []string {
 }
 
 func (n *nodePool) invalid() bool {
-	return slices.ContainsFunc(n.Status.Conditions, func(c condition) bool { return strings.HasPrefix(c.Type, "Valid") && n.is(c.Type, "False") && c.Reason != "AsExpected" })
+	return slices.ContainsFunc(n.Status.Conditions, func(c condition) bool {
+		return strings.HasPrefix(c.Type, "Valid") && n.is(c.Type, "False") && c.Reason != "AsExpected"
+	})
 }
 
 // failure describes an upgrade in place that has failed. Its conditions are False, as after a good one.

@@ -18,7 +18,7 @@ import (
 const (
 	releaseField     = "hypershift.releaseImage"
 	reservationField = "hypershift.capacityReservation"
-	tagsField = "hypershift.tags"
+	tagsField        = "hypershift.tags"
 	leadField        = "drainLead"
 	marketField      = "marketType"
 	paceField        = "inPlace.maxUnavailable"

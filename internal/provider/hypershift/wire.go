@@ -24,7 +24,7 @@ const (
 	deleteFirst = "cluster.x-k8s.io/delete-machine"
 	skipDrain   = "machine.cluster.x-k8s.io/exclude-node-draining"
 	skipVolumes = "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach"
-	pausedKey = "cluster.x-k8s.io/paused"
+	pausedKey   = "cluster.x-k8s.io/paused"
 	byUs        = "poolwright"
 
 	replaceType, inPlaceType    = "Replace", "InPlace"
@@ -117,7 +117,7 @@ type nodePoolSpec struct {
 	AutoScaling *v1alpha1.Autoscaling `json:"autoScaling,omitempty"`
 	NodeLabels  map[string]string     `json:"nodeLabels,omitempty"`
 	Taints      []v1alpha1.Taint      `json:"taints,omitempty"`
-	PausedUntil string `json:"pausedUntil,omitempty"`
+	PausedUntil string                `json:"pausedUntil,omitempty"`
 	Management  struct {
 		UpgradeType string    `json:"upgradeType"`
 		AutoRepair  bool      `json:"autoRepair"`
