@@ -137,6 +137,8 @@ func (c *Cluster) AddMixedPool(ctx context.Context, name string, sizes ...int) e
 	}
 	for i, size := range sizes[1:] {
 		total += size
+		// A MachineSet's age is known to the second.
+		time.Sleep(time.Second - time.Duration(time.Now().Nanosecond()))
 		for _, patch := range []string{
 			fmt.Sprintf("spec: {replicas: %d, platform: {aws: {rootVolume: {size: %d}}}}", total, 121+i), "spec: {platform: {aws: {rootVolume: {size: 120}}}}",
 		} {

@@ -15,11 +15,13 @@ import (
 
 func TestHyperShift(t *testing.T) {
 	t.Parallel()
-	conformance.Run(t, func(t *testing.T, plane *controlplane.Plane) conformance.World {
+	start := func(t *testing.T, plane *controlplane.Plane) conformance.World {
 		w := hyperShiftWorld{rig.NewHyperShift(t, plane, rig.HyperShiftConfig{})}
 		w.Check(machine.Register(t.Context(), plane.Client, machine.Spec{Name: "spare"}))
 		return w
-	})
+	}
+	conformance.Run(t, start)
+	conformance.RunMixed(t, start)
 }
 
 type hyperShiftWorld struct{ *rig.HyperShift }
@@ -34,6 +36,10 @@ func (w hyperShiftWorld) Refit(spec *v1alpha1.PoolSpec) {
 
 func (w hyperShiftWorld) Seed(name string, size int) {
 	w.Check(w.Cluster.AddPool(w.T.Context(), name, size, true))
+}
+
+func (w hyperShiftWorld) SeedMixed(name string) {
+	w.Check(w.Cluster.AddMixedPool(w.T.Context(), name, 1, 2))
 }
 
 // Tamper also labels the Nodes, as HyperShift's users have to.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"poolwright.dev/poolwright/sandbox/controlplane"
+	"poolwright.dev/poolwright/sandbox/workload"
 	"poolwright.dev/poolwright/test/rig"
 )
 
@@ -15,17 +16,35 @@ func Run(t *testing.T, start Start) {
 		begin(t, start, scenario{prepare: func(*trial) []string { return nil }}).failedReplacement()
 	})
 	for _, s := range scenarios() {
-		t.Run(s.name, func(t *testing.T) {
-			t.Parallel()
-			var reads, writes int
-			if !t.Run("undisturbed", func(t *testing.T) { reads, writes = begin(t, start, s).undisturbed() }) {
-				return
-			}
-			for _, m := range mishaps(reads, writes) {
-				t.Run(m.name, func(t *testing.T) { begin(t, start, s).suffer(m) })
-			}
-		})
+		s.run(t, start)
 	}
+}
+
+// RunMixed shrinks a pool whose machines are of several generations. Start must make a Mixer.
+func RunMixed(t *testing.T, start Start) {
+	scenario{
+		name: "scale down a mixed pool",
+		prepare: func(t *trial) []string {
+			t.World.(Mixer).SeedMixed(poolName)
+			t.Occupy("tenant", workload.Pod{}, t.nodeNames()...)
+			return t.byName("scale --yes --size 2")
+		},
+		does:   Tally{Removed: 1},
+		verify: func(t *trial, _ rig.Result) { t.wantPool(t.Spec(2)) },
+	}.run(t, start)
+}
+
+func (s scenario) run(t *testing.T, start Start) {
+	t.Run(s.name, func(t *testing.T) {
+		t.Parallel()
+		var reads, writes int
+		if !t.Run("undisturbed", func(t *testing.T) { reads, writes = begin(t, start, s).undisturbed() }) {
+			return
+		}
+		for _, m := range mishaps(reads, writes) {
+			t.Run(m.name, func(t *testing.T) { begin(t, start, s).suffer(m) })
+		}
+	})
 }
 
 // trial is one scenario in a world of its own.

@@ -42,6 +42,12 @@ type Orderer interface {
 	Doom()
 }
 
+// Mixer is a World whose pools can hold machines of two outdated generations.
+type Mixer interface {
+	// SeedMixed makes the pool that Spec describes, with one machine of the oldest generation and two of the next.
+	SeedMixed(name string)
+}
+
 // Taintless is a World that may have no way to taint a pool. Its scenarios check that taints are refused.
 type Taintless interface{ RefusesTaints() bool }
 

@@ -42,13 +42,13 @@ func (w world) cutNodeWatch() {
 }
 
 // interrupt runs a command until it says something.
-func (w world) interrupt(line []string, text string) {
+func (w world) interrupt(line []string, text string) rig.Result {
 	w.T.Helper()
 	ctx, cut := rig.CutOff(w.T.Context())
 	running := w.Begin(ctx, line...)
 	w.Await(running, text)
 	cut()
-	running.Wait()
+	return running.Wait()
 }
 
 func TestNodeThatRegistersWhileTheWatchIsCutIsDrained(t *testing.T) {
@@ -78,7 +78,9 @@ func TestRunningWorkerWithNoNodeIsNotTakenForDrained(t *testing.T) {
 	w.Occupy("shop", workload.Pod{}, node.Name)
 	// This Node no longer says whose it is.
 	w.Label([]string{node.Name}, "ibm-cloud.kubernetes.io/worker-id", "another")
-	w.interrupt(at("scale web --yes --size 0"), "the Node of worker")
+	if result := w.interrupt(at("scale web --yes --size 0"), "to register its Node"); !strings.Contains(result.Err, "which runs and must be drained") {
+		t.Errorf("the command did not wait for the Node:\n%s", result)
+	}
 	w.wantUntouched()
 }
 
