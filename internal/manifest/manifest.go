@@ -20,6 +20,9 @@ type Set struct {
 	Policies []Position
 	// Omissions name what a converted object holds and its Pool does not.
 	Omissions Problems
+
+	// converted holds, by name, where the Pools came from that were another tool's objects.
+	converted map[string]*translation
 }
 
 // Read reads files, folders and, for the path "-", stdin. A faulty input gives Problems and no Set.
@@ -77,6 +80,10 @@ func ReadPolicy(path string, stdin io.Reader) (*v1alpha1.RolloutPolicy, error) {
 			policy = r.policy(doc)
 		}
 	})
+	// A failed pipe or template leaves such a file, which would drop a Pool's budgets and windows.
+	if r.objects == 0 && len(r.problems) == 0 {
+		r.report(Problem{Position: Position{File: displayName(path)}, Message: "there is no setting in it; write some, or {} for the defaults"})
+	}
 	if err := r.err(); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"sigs.k8s.io/yaml"
 )
 
@@ -63,7 +64,7 @@ func TestNodePoolReadsAsThePoolThatSaysTheSame(t *testing.T) {
 		},
 		"protected": {editNodePool("  name: train", "  name: train\n  annotations: {poolwright.dev/deletion-protection: 'true'}"), samePool + "  deletionProtection: true"},
 	} {
-		if diff := cmp.Diff(mustRead(t, c.pool), mustRead(t, c.nodePool)); diff != "" {
+		if diff := cmp.Diff(mustRead(t, c.pool), mustRead(t, c.nodePool), cmpopts.IgnoreUnexported(Set{})); diff != "" {
 			t.Errorf("%s (-Pool +NodePool):\n%s", name, diff)
 		}
 	}

@@ -63,6 +63,10 @@ func (t *translation) read(keep func(Problem) bool) {
 	first := len(r.problems)
 	doc.root, doc.top = t.to, nil
 	r.pool(doc)
+	if r.set.converted == nil {
+		r.set.converted = map[string]*translation{}
+	}
+	r.set.converted[doc.text("metadata", "name")] = t
 	r.problems = append(r.problems[:first], slices.DeleteFunc(r.problems[first:], func(p Problem) bool { return !keep(p) })...)
 	for i := first; i < len(r.problems); i++ {
 		r.problems[i].Field = t.origin(r.problems[i].Field)

@@ -8,9 +8,12 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/sandbox/ec2"
 	"poolwright.dev/poolwright/sandbox/hypershift"
+	"poolwright.dev/poolwright/sandbox/machine"
 	"poolwright.dev/poolwright/sandbox/workload"
 	"poolwright.dev/poolwright/test/rig"
 )
@@ -224,4 +227,20 @@ func TestPlanToGoBackReplacesOnlyWhatHadMovedOn(t *testing.T) {
 			t.Errorf("node %s has that type already:\n%s", node, result)
 		}
 	}
+}
+
+func TestFailedCanaryIsNamedByItsCordonedSuccessor(t *testing.T) {
+	w := start(t)
+	policy := budget(1, 0)
+	policy.Canary = &v1alpha1.Canary{Nodes: 1, Soak: metav1.Duration{Duration: time.Hour}}
+	spec := w.busyPool(2, policy)
+	rolling := w.begin(w.on("apply --yes", spec))
+	w.Await(rolling, "soak")
+	successor := w.Nodes(name)[1]
+	w.Check(machine.PowerOff(t.Context(), w.Plane.Client, successor))
+	result := rolling.Wait()
+	if _, failure, _ := strings.Cut(result.String(), "Failed:"); result.Code != 1 || !strings.Contains(failure, successor) {
+		t.Errorf("want exit 1 with a failure that names %s, got %d:\n%s", successor, result.Code, result)
+	}
+	w.Eventually("the successor's cordon", func() bool { return w.Node(successor).Spec.Unschedulable })
 }

@@ -1,7 +1,9 @@
 package ibm_test
 
 import (
+	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,6 +13,7 @@ import (
 	"poolwright.dev/poolwright/sandbox/machine"
 	"poolwright.dev/poolwright/sandbox/witness"
 	"poolwright.dev/poolwright/sandbox/workload"
+	"poolwright.dev/poolwright/test/rig"
 )
 
 func TestVPCReplacementsStayWithinTheBudget(t *testing.T) {
@@ -164,5 +167,18 @@ func TestNodeOfAReplacedWorkerIsRemovedAndOneOfALivingWorkerIsNot(t *testing.T) 
 	}
 	if want := slices.Concat(w.Nodes("default"), w.Nodes("web")); !slices.Equal(names, want) {
 		t.Errorf("the Nodes are %v, want %v", names, want)
+	}
+}
+
+// Step 8 of IBM's procedure reads the ConfigMap's Events with kubectl describe.
+func TestGoodRollLeavesAnEventOnTheUpdateConfigMap(t *testing.T) {
+	w := start(t, ibmcloud.Classic)
+	w.seed("web", 1, true)
+	w.Must(0, rig.Line("apply --yes -f ../../examples/update-configuration.yaml"))
+	w.Must(0, at("roll web --yes"))
+	described, err := exec.CommandContext(t.Context(), w.Plane.Kubectl, "--kubeconfig", w.Plane.Kubeconfig, "--cache-dir", t.TempDir(),
+		"describe", "-n", "kube-system", "cm", "ibm-cluster-update-configuration").CombinedOutput()
+	if _, events, _ := strings.Cut(string(described), "Events:"); err != nil || !strings.Contains(events, "RolloutStarted") {
+		t.Errorf("kubectl describe ends with %v, and prints:\n%s", err, described)
 	}
 }

@@ -90,3 +90,16 @@ func TestManifestKeepsTaintsAndHonoursPauseAndOrphan(t *testing.T) {
 		t.Error("the pool has lost its taint")
 	}
 }
+
+func TestWhatOnlyIONOSCanTellIsNamedByTheManifestsLine(t *testing.T) {
+	w := start(t)
+	file := w.File(`apiVersion: k8s.ionoscloud.crossplane.io/v1alpha1
+kind: NodePool
+metadata: {name: np}
+spec:
+  forProvider:
+    {name: workers, nodeCount: 1, availabilityZone: AUTO, coresCount: 4, ramSize: 8192, storageType: SSD, storageSize: 100,
+    k8sVersion: 1.99.0,
+    clusterConfig: {clusterId: "` + w.Cluster.ID + `"}, datacenterConfig: {datacenterId: "` + w.Datacenter.ID + `"}}`)
+	w.Must(1, rig.Line("plan -f", file), file+":7: spec.forProvider.k8sVersion: cluster production cannot run 1.99.0")
+}
