@@ -3,6 +3,7 @@ package hypershift
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -94,9 +95,15 @@ func (c *Cluster) BeginUpgrade(ctx context.Context, to string) error {
 	if err := c.patch(ctx, "HostedCluster", c.config.Name, object{"spec": object{"release": object{"image": Image(to)}}}); err != nil {
 		return err
 	}
-	return c.patchStatus(ctx, "HostedCluster", c.config.Name, object{"version": object{
-		"desired": object{"version": to, "image": Image(to)}, "history": []object{entry(to, "Partial", nil), entry(c.config.Version, "Completed", someTime)},
-	}})
+	// A merge patch cannot write the null that the schema requires.
+	patch, err := json.Marshal([]object{
+		{"op": "add", "path": "/status/version/desired", "value": object{"version": to, "image": Image(to)}},
+		{"op": "add", "path": "/status/version/history", "value": []object{entry(to, "Partial", nil), entry(c.config.Version, "Completed", someTime)}},
+	})
+	if err == nil {
+		_, err = c.resource("HostedCluster").Patch(ctx, c.config.Name, types.JSONPatchType, patch, metav1.PatchOptions{}, "status")
+	}
+	return err
 }
 
 // NodePool reads a NodePool.
