@@ -74,7 +74,8 @@ func (a *app) planFilesOf(read *[]v1alpha1.Pool, files []string, drain drainFlag
 		}
 		options := drain.options()
 		options.OperatorRollouts = true
-		return a.engine().Plan(ctx, set.Pools, set.UpdateConfig, options)
+		plan, err := a.engine().Plan(ctx, set.Pools, set.UpdateConfig, options)
+		return plan, set.Locate(err)
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"poolwright.dev/poolwright/internal/budget"
 	"poolwright.dev/poolwright/internal/cluster"
 	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/internal/rollout"
@@ -99,14 +98,8 @@ func (r *run) greet(outset *Outset) {
 	if unseen := r.watch.View.Unseen; len(unseen) > 0 {
 		r.sink.Note("warning: may not read " + strings.Join(unseen, ", ") + ", so the checks that need them are left out")
 	}
-	if r.watch.View.UpdateConfig == nil {
-		return
-	}
-	about := corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: budget.UpdateConfigNamespace, Name: budget.UpdateConfigName}
-	for _, problem := range budget.ParseUpdateConfig(r.watch.View.UpdateConfig).Problems {
-		message := problem.Key + ": " + problem.Message
-		r.sink.Note("warning: " + budget.UpdateConfigName + ": " + message)
-		r.announce(cluster.Event{About: about, Warning: true, Reason: "MalformedEntry", Message: message})
+	if config := r.watch.View.UpdateConfig; config != nil {
+		r.announceUpdateConfig(config)
 	}
 }
 

@@ -262,3 +262,11 @@ func TestTimersApplyDrainsThoughItsPlanFails(t *testing.T) {
 	w.wantMachines(0, nil)
 	w.wantNoneReclaimed(block.End)
 }
+
+// AWS's guide has the instances of a P6e-GB200 UltraServer terminated 60 minutes before the end.
+func TestUltraServerIsDrainedHalfAnHourEarlier(t *testing.T) {
+	w := start(t)
+	spec, block := w.heldSpec(1, ec2.Reservation{Block: true, InstanceType: "p6e-gb200.36xlarge"})
+	spec.HyperShift.InstanceType, spec.HyperShift.Arch = block.InstanceType, "arm64"
+	w.Must(0, w.on("plan", spec), "The drain is due on "+moment(block.End.Add(-90*time.Minute)))
+}

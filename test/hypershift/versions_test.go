@@ -67,3 +67,12 @@ func TestHostedClusterOfAnUnsupportedReleaseIsRefused(t *testing.T) {
 	w.refuses(w.on("apply --yes", w.Spec(1)), "is at OpenShift 4.13.9", "4.14 or later")
 	w.wantUntouched()
 }
+
+// HyperShift copies a label to each Machine behind a prefix of 32 characters, and stalls if that is no valid key.
+func TestLabelThatWouldStallHyperShiftIsRefused(t *testing.T) {
+	w := start(t)
+	spec := w.Spec(1)
+	spec.Labels = map[string]string{strings.Repeat("a", 32): "x"}
+	w.refuses(w.on("apply --yes", spec), "too long for HyperShift")
+	w.wantUntouched()
+}

@@ -257,3 +257,15 @@ func TestReplacementResumesWhileItsNodesAreStillToCome(t *testing.T) {
 	w.Must(0, line, "Pool workers on cluster production is gone")
 	w.wantCounts(ionoscloud.Counts{Pools: 1, Nodes: 1, Removed: 1})
 }
+
+// IONOS may rebuild the nodes for a LAN, and deletes the pods that a budget still holds after an hour.
+func TestEditThatMayRebuildIsBlockedAsAnUpgradeIs(t *testing.T) {
+	w := start(t)
+	w.seed(properties{NodeCount: 1})
+	w.Check(workload.Create(t.Context(), w.Plane.Client, workload.PDB("db", "0")))
+	w.Occupy("db", workload.Pod{}, w.Nodes(name)...)
+	spec := w.Spec(1)
+	spec.IONOS.LANs = []v1alpha1.IONOSLAN{{LAN: "backend"}}
+	w.Must(3, w.on("apply --yes", spec), "default/db")
+	w.wantNoWrites()
+}
