@@ -183,7 +183,7 @@ func (e *extension) write(w io.Writer) {
 // conclude says how the payment stands, and ends with the exit code for that.
 func (e *extension) conclude(w io.Writer, waited bool) error {
 	drain := func(end time.Time) string {
-		return bothTimes(end.Add(-capacityblock.TerminationLead - e.pool.spec.DrainLead()))
+		return bothTimes(end.Add(-capacityblock.TerminationLead(e.Block.InstanceType) - e.pool.spec.DrainLead()))
 	}
 	offering := e.Bought.Offering
 	switch e.Bought.State {

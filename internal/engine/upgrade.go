@@ -24,6 +24,7 @@ func (e *Engine) foreseeUpgrade(ctx context.Context, c *ClusterPlan, all []*pool
 				imitation.Pool = p.Pool.DeepCopy()
 				imitation.Pool.Spec.Rollout = providersPolicy(cmp.Or(p.Pool.Spec.Rollout, &v1alpha1.RolloutPolicy{}))
 				pools, machines = append(pools, &imitation), append(machines, step.Upgrades...)
+				break // A second step upgrades the same machines.
 			}
 		}
 	}

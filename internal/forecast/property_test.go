@@ -335,7 +335,9 @@ func (o *ordeal) checkBudgets(taken *view.Node, seen map[string]bool) {
 }
 
 // keptOut reports whether a drain has to move a pod, and a cordon keeps its like away.
-func keptOut(pod *view.Pod) bool { return pod.Movable() && !pod.Stopping() && len(pod.Needs.Tolerations) == 0 }
+func keptOut(pod *view.Pod) bool {
+	return pod.Movable() && !pod.Stopping() && len(pod.Needs.Tolerations) == 0
+}
 
 // update is an Updater that keeps its contract, and the machine behind it.
 func (o *ordeal) update(a *rollout.Action, m *rollout.Member, done func(error)) {

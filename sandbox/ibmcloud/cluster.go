@@ -21,6 +21,8 @@ type ClusterSpec struct {
 	Name      string
 	Provider  Provider
 	OpenShift bool
+	// Minor, if set, is the master's minor version.
+	Minor int
 	// ResourceGroup is an id. The default is DefaultResourceGroup.
 	ResourceGroup string
 	// Kube is the control plane that workers join. Without one they have no Nodes.
@@ -62,6 +64,7 @@ func (c *Cloud) AddCluster(ctx context.Context, spec ClusterSpec) (*Cluster, err
 	if spec.OpenShift {
 		cluster.master, cluster.newestPatch = version{openShift: true, minor: 21, patch: 35}, 40
 	}
+	cluster.master.minor = cmp.Or(spec.Minor, cluster.master.minor)
 	switch spec.Provider {
 	case Classic:
 		cluster.networks = accountVLANs()

@@ -70,3 +70,14 @@ func TestPlanningManyPoolsTakesNoMoreCallsThanOne(t *testing.T) {
 		t.Errorf("one pool takes %d calls, and 100 take %d", one, many)
 	}
 }
+
+// Kubernetes serves evictions as policy/v1 from 1.22 on, which is OpenShift 4.9.
+func TestClusterWithoutTodaysEvictionAPIIsRefused(t *testing.T) {
+	w := start(t, ibmcloud.Classic)
+	_, err := w.Cloud.AddCluster(t.Context(), ibmcloud.ClusterSpec{Name: "ancient", Provider: ibmcloud.Classic, OpenShift: true, Minor: 8})
+	w.Check(err)
+	spec := w.Spec(2, w.Zones[0])
+	spec.IBM.Cluster = "ancient"
+	w.Must(1, w.on("apply --yes", "web", spec), "is at 4.8", "OpenShift 4.9")
+	w.wantUntouched()
+}

@@ -51,8 +51,9 @@ func (c *cluster) Resolve(_ context.Context, p *v1alpha1.Pool, pools []*pool.Obs
 		Shape: shapeOf(name, &p.Spec), Pool: p, BornWith: c.bornWith(name, &whole), Accelerated: acceleratedFamily.MatchString(whole.HyperShift.InstanceType),
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Spec.Labels)) {
+		// HyperShift would fail at every Machine, and act on no further change.
 		if len(validation.IsQualifiedName(labelPrefix+key)) > 0 {
-			desired.Warnings = append(desired.Warnings, fmt.Sprintf("label %s is too long for HyperShift to pass on, as it puts %s before it; shorten it, or give it a prefix such as example.com/", key, labelPrefix))
+			return pool.Desired{}, fmt.Errorf("spec.labels: %s is too long for HyperShift to pass on, as it puts %s before it; shorten it, or give it a prefix such as example.com/", key, labelPrefix)
 		}
 	}
 	if whole.HyperShift.UpgradeType == inPlaceType {

@@ -73,6 +73,10 @@ func (p *Provider) Open(ctx context.Context, spec *v1alpha1.PoolSpec, kubeconfig
 	if details.Provider != vpcInfrastructure && details.Provider != classicInfrastructure {
 		return nil, fmt.Errorf("cluster %s runs on %q infrastructure; only VPC and classic clusters are supported", details.Name, details.Provider)
 	}
+	// Older clusters lack the policy/v1 evictions that every drain makes.
+	if minor := minorOf(details.Version); minor[0] == 1 && minor[1] < 22 || minor[0] == 3 || minor[0] == 4 && minor[1] < 9 {
+		return nil, fmt.Errorf("cluster %s is at %s, and Poolwright needs Kubernetes 1.22 or OpenShift 4.9; update its master first", details.Name, details.Version)
+	}
 	c := &cluster{client: p.client, clusterReply: details, kubeconfig: kubeconfig}
 	c.client.group = details.ResourceGroup
 	return c, nil

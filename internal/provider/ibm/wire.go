@@ -9,6 +9,7 @@ type clusterReply struct {
 	ResourceGroup    string   `json:"resourceGroup"`
 	Provider         string   `json:"provider"`
 	Type             string   `json:"type"`
+	Version          string   `json:"masterKubeVersion"`
 	VPCs             []string `json:"vpcs"`
 	OperatingSystems []string `json:"supportedOperatingSystems"`
 }

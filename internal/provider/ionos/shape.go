@@ -110,7 +110,7 @@ func shapeOf(p properties) pool.Shape {
 		Labels: p.usersLabels(), Taints: p.Taints, Protected: p.protected(), Settings: []pool.Setting{
 			{Field: "ionos.datacenter", Value: p.DatacenterID, Fixed: pool.NewPool},
 			{Field: "ionos.availabilityZone", Value: p.AvailabilityZone, Fixed: pool.NewPool},
-			{Field: serverTypeField, Value: p.ServerType},
+			{Field: serverTypeField, Value: p.ServerType, Effect: pool.Upgrades},
 			{Field: "ionos.cpuFamily", Value: p.CPUFamily, Fixed: pool.NewPool},
 			{Field: "ionos.coresCount", Value: number(p.CoresCount), Fixed: pool.NewPool},
 			{Field: "ionos.ramSize", Value: number(p.RAMSize), Fixed: pool.NewPool},
@@ -119,9 +119,9 @@ func shapeOf(p properties) pool.Shape {
 			{Field: versionField, Value: p.K8sVersion, Effect: pool.Upgrades, Late: true},
 			{Field: "ionos.maintenanceWindow", Value: p.Window.String()},
 			{Field: "ionos.annotations", Value: mapText(p.usersAnnotations())},
-			{Field: lansField, Value: lansText(p.LANs)},
+			{Field: lansField, Value: lansText(p.LANs), Effect: pool.Upgrades},
 			// IONOS refuses fewer addresses until the nodes are fewer.
-			{Field: addressesField, Value: setText(p.PublicIPs), Late: true},
+			{Field: addressesField, Value: setText(p.PublicIPs), Effect: pool.Upgrades, Late: true},
 		},
 	}
 }

@@ -4,13 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"poolwright.dev/poolwright/internal/pool"
 )
 
-// TerminationLead is how long before a block's end AWS starts to terminate its instances.
-const TerminationLead = 30 * time.Minute
+// TerminationLead is how long before a block's end the instances of a type are terminated.
+func TerminationLead(instanceType string) time.Duration {
+	// These are the instances of UltraServers.
+	if strings.HasPrefix(instanceType, "p6e-gb") {
+		return time.Hour
+	}
+	return 30 * time.Minute
+}
 
 // ErrEnded marks the error of a reservation whose time is over.
 var ErrEnded = errors.New("has ended")
@@ -84,7 +91,7 @@ func (r *Reservation) DrainAt(lead time.Duration) time.Time {
 	if !r.Block || r.End.IsZero() {
 		return time.Time{}
 	}
-	return r.End.Add(-TerminationLead - lead)
+	return r.End.Add(-TerminationLead(r.InstanceType) - lead)
 }
 
 func (r *Reservation) String() string {
