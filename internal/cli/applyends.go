@@ -18,14 +18,14 @@ func (a *app) applyFiles(ctx context.Context, flags *changeFlags, files []string
 	if err == nil || !flags.yes || flags.dryRun || ctx.Err() != nil {
 		return err
 	}
-	var unpaused []v1alpha1.Pool
+	var reservable []v1alpha1.Pool
 	for _, p := range pools {
-		if !p.Paused() {
-			unpaused = append(unpaused, p)
+		if p.Spec.HyperShift != nil && !p.Paused() {
+			reservable = append(reservable, p)
 		}
 	}
 	// What keeps a reservation from being read is in err already.
-	ends, _ := within(ctx, flags.timeout, func(ctx context.Context) (*engine.Plan, error) { return a.engine().PlanEnds(ctx, unpaused, nil) })
+	ends, _ := within(ctx, flags.timeout, func(ctx context.Context) (*engine.Plan, error) { return a.engine().PlanEnds(ctx, reservable, nil) })
 	if ends.DropUndue(); !ends.Pending() {
 		return err
 	}

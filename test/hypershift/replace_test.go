@@ -244,3 +244,11 @@ func TestFailedCanaryIsNamedByItsCordonedSuccessor(t *testing.T) {
 	}
 	w.Eventually("the successor's cordon", func() bool { return w.Node(successor).Spec.Unschedulable })
 }
+
+func TestRolloutIsFoundFromTheManagementCluster(t *testing.T) {
+	w := start(t)
+	w.seed(name, 1)
+	w.Must(0, w.on("roll --yes --include-current", w.Spec(1)))
+	w.Must(0, w.on("rollout status", w.Spec(1)), "rolling gpu on ml")
+	w.Must(0, w.at("rollout status"), "rolling gpu on ml")
+}

@@ -46,8 +46,9 @@ func (c *cluster) shrink(ctx context.Context, s shrinkage) error {
 	finish(&after)
 	lowers := deployment != nil && after.ceiling() < max(deployment.Spec.Replicas, ptr.Deref(n.Spec.Replicas, 0))
 	switch {
-	case !lowers || after.ceiling() == 0 || kept.Paused == nil && !in.hasOutdatedSet(deployment):
-		if err := c.pick(ctx, in.owned(&n), s.drained); err != nil {
+	case !lowers || after.ceiling() == 0 || kept.Paused == nil && !in.hasOutdatedSet(deployment) && !slices.ContainsFunc(staying, pickedByOthers):
+		unretired := slices.DeleteFunc(in.owned(&n), func(m machine) bool { return slices.Contains(kept.Retired, m.Metadata.Name) })
+		if err := c.pick(ctx, unretired, s.drained); err != nil {
 			return err
 		}
 		return c.edit(ctx, s.pool, finish)
@@ -140,6 +141,12 @@ func (c *cluster) pick(ctx context.Context, machines []machine, drained []string
 		}
 	}
 	return err
+}
+
+// pickedByOthers reports whether a MachineSet might give a machine up in place of one that we pick.
+func pickedByOthers(m machine) bool {
+	by, picked := m.Metadata.Annotations[deleteFirst]
+	return picked && by != byUs
 }
 
 // ceiling is the most machines that HyperShift lets the pool have.
