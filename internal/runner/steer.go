@@ -40,7 +40,7 @@ func Find(records []*Record, prefix string) (*Record, error) {
 	case len(records) > 0:
 		return records[0], nil
 	}
-	return nil, errors.New("this cluster has no rollout on record; start one with poolwright roll")
+	return nil, errors.New("this cluster has no rollout on record; start one with poolwright roll, or name the pool's own cluster with -f or --provider")
 }
 
 // Attended reports whether a runner is at work on the rollout, as far as its record shows.
