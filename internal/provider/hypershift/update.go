@@ -104,6 +104,9 @@ func (u *updater) Retire(ctx context.Context, request runner.Request) error {
 	}
 	// A shrink takes a Machine that is being replaced before the one that is picked. That one would
 	// then stay, and the other get no successor.
+	if m, err := u.due(ctx, request); m == nil {
+		return err
+	}
 	return u.deleteMachine(ctx, id)
 }
 
