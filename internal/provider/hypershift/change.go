@@ -28,10 +28,8 @@ func (c *cluster) Change(ctx context.Context, step pool.Step, desired pool.Desir
 		return explainRefusal(err)
 	case pool.Delete:
 		// Cluster API does not delete a MachineDeployment that is paused.
-		if observed.Suspended {
-			if err := c.resume(ctx, observed.Name); err != nil {
-				return err
-			}
+		if err := c.resume(ctx, observed.Name); err != nil {
+			return unlessGone(err)
 		}
 		body, _ := json.Marshal(metav1.NewPreconditionDeleteOptions(observed.ID)) // it holds only a string
 		_, err := c.management.send(ctx, call{method: http.MethodDelete, path: c.hyperShiftPath("nodepools", observed.Name), body: body})

@@ -48,7 +48,10 @@ func (d *draft) take(step pool.Step, desired pool.Desired, observed *pool.Observ
 			d.hold()
 			d.remember(observed)
 		}
-		d.configure(desired)
+		// HyperShift would not pass this on under a pause that no later step ends.
+		if d.configure(desired); observed != nil && !observed.Suspended {
+			d.unpause()
+		}
 	case pool.Resize:
 		d.resize(desired.SizedFor(observed))
 	case pool.Vacate:

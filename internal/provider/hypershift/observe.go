@@ -73,7 +73,7 @@ func (c *cluster) observed(n *nodePool, in *inventory) (*pool.Observed, error) {
 		Shape: shapeOf(name, &spec), ID: n.Metadata.UID, MachineType: spec.HyperShift.InstanceType, Spec: spec,
 		Selector: map[string]string{poolKey: name}, Machines: in.machinesOf(n, c.bornWith(name, &spec), kept), Deleting: n.Metadata.Deleted != nil,
 		Messages: n.troubles(), Facts: n.facts(), Held: kept.Strategy != nil || kept.Surge > 0, CanSurge: spec.Autoscaling == nil,
-		DroppedLabels: kept.DroppedLabels, DroppedTaints: kept.DroppedTaints, Suspended: kept.Paused != nil, Failure: n.failure(),
+		DroppedLabels: kept.DroppedLabels, DroppedTaints: kept.DroppedTaints, Failure: n.failure(),
 	}
 	o.Settings = append(o.Settings, n.unstatedSettings(spec.HyperShift)...)
 	if id := n.Spec.Platform.AWS.Placement.CapacityReservation.ID; id != "" {
@@ -88,7 +88,10 @@ func (c *cluster) observed(n *nodePool, in *inventory) (*pool.Observed, error) {
 	}
 	staying := slices.DeleteFunc(o.Staying(""), func(id string) bool { return slices.Contains(kept.Retired, id) })
 	replicas := o.PerZone + int(kept.Surge)
-	o.Behind = !n.heeded() || len(staying) > replicas
+	// A killed rollout's pause is left for that rollout to go on with, while it holds nothing else back.
+	retiring := kept.Surge > 0 && len(kept.Retiring) > 0 && len(staying) >= o.PerZone &&
+		!slices.ContainsFunc(kept.Retiring, func(id string) bool { return !slices.Contains(staying, id) })
+	o.Suspended, o.Behind = kept.Paused != nil && !retiring, !n.heeded() && !retiring || len(staying) > replicas
 	o.Waiting = n.waiting(len(staying), replicas)
 	return o, nil
 }

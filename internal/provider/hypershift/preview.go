@@ -94,7 +94,7 @@ func merged(object []byte, patches ...[]byte) (_ []byte, err error) {
 func (n *nodePool) checkIdle(observed *pool.Observed, drains bool) error {
 	outdated := slices.ContainsFunc(observed.Machines, func(m pool.Machine) bool { return m.Outdated && !m.Leaving })
 	switch {
-	case n.is("ReconciliationActive", "False") && !observed.Suspended:
+	case n.is("ReconciliationActive", "False") && !n.pausedByUs():
 		return n.pausedError()
 	case drains && outdated && !n.updatesOnDelete():
 		return fmt.Errorf("HyperShift is replacing the nodes of NodePool %s itself; let it finish, as wait --for updated does. If it lacks room to add a node first, give it maxSurge 0 and maxUnavailable 1", observed.Name)

@@ -147,6 +147,11 @@ func (c *cluster) resume(ctx context.Context, name string) error {
 
 // Finish implements runner.Finisher. It restores the strategy of each pool that has no outdated machine left.
 func (u *updater) Finish(ctx context.Context) error {
+	for _, name := range u.pools {
+		if err := u.resume(ctx, name); unlessGone(err) != nil {
+			return err
+		}
+	}
 	all, err := u.Observe(ctx)
 	for i := 0; err == nil && i < len(all); i++ {
 		observed := all[i]
