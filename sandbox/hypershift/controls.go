@@ -172,11 +172,21 @@ func (c *Cluster) Settle(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return wait.PollUntilContextTimeout(ctx, tick, time.Minute, true, func(context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, tick, time.Minute, true, func(ctx context.Context) (bool, error) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		p := c.pools[name]
-		return p != nil && p.accepted != nil && p.accepted.Metadata.Generation >= n.GetGeneration() && len(p.machines) == p.replicas &&
-			p.count(func(m *instance) bool { return m.stage == running && !m.deleting }) == p.replicas, c.failure
+		if p == nil || p.accepted == nil || p.accepted.Metadata.Generation < n.GetGeneration() || len(p.machines) != p.replicas ||
+			p.count(func(m *instance) bool { return m.stage == running && !m.deleting }) != p.replicas {
+			return false, c.failure
+		}
+		// Under OnDelete, Cluster API cuts a set that becomes outdated down to the count in its status.
+		owner, err := c.resource(p.owner()).Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return false, err
+		}
+		counted, _, _ := unstructured.NestedInt64(owner.Object, "status", "replicas")
+		observed, _, _ := unstructured.NestedInt64(owner.Object, "status", "observedGeneration")
+		return int(counted) == p.replicas && observed == owner.GetGeneration(), c.failure
 	})
 }

@@ -39,6 +39,10 @@ func (c *cluster) Change(ctx context.Context, step pool.Step, desired pool.Desir
 			err = c.deleteMachine(ctx, step.Replaces[i])
 		}
 		return err
+	case pool.Configure:
+		if len(step.Because) > 0 || step.Holds {
+			err = c.awaitCounted(ctx, observed.Name)
+		}
 	case pool.Resize:
 		return c.shrink(ctx, shrinkage{pool: observed.Name, drained: step.Takes, lower: func(d *draft) { d.take(step, desired, observed) }})
 	case pool.Resume:

@@ -127,6 +127,22 @@ func (c *cluster) trimSets(ctx context.Context, in *inventory, s shrinkage, stay
 	return err
 }
 
+// awaitCounted is busy while the status of one of a pool's MachineSets lags behind its Machines.
+// Cluster API cuts a set that becomes outdated down to that count, whatever runs on the Machines.
+func (c *cluster) awaitCounted(ctx context.Context, name string) error {
+	in, err := c.inventory(ctx)
+	if err != nil {
+		return err
+	}
+	for _, set := range in.setsOf(name) {
+		staying := slices.DeleteFunc(slices.Clone(in.machines.Items), func(m machine) bool { return m.set() != set.Metadata.Name || m.Metadata.Deleted != nil })
+		if set.Status.Replicas < len(staying) {
+			return pool.Busy("Cluster API to count the Machines of MachineSet " + set.Metadata.Name)
+		}
+	}
+	return nil
+}
+
 // pick makes the drained machines the ones that their MachineSet gives up. It would otherwise take any.
 func (c *cluster) pick(ctx context.Context, machines []machine, drained []string) (err error) {
 	for i := 0; err == nil && len(drained) > 0 && i < len(machines); i++ {

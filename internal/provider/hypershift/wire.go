@@ -181,7 +181,10 @@ type machineGroupObject struct {
 		Replicas int32
 		Template struct{ Spec template }
 	}
-	Status struct{ ObservedGeneration int64 }
+	Status struct {
+		ObservedGeneration int64
+		Replicas           int
+	}
 }
 
 // template is what makes two Machines of a pool alike.
