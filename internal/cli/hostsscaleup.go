@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -64,14 +63,14 @@ func (a *app) scaleup(ctx context.Context, f *scaleupFlags, args []string) error
 	if err != nil {
 		return err
 	}
-	if found, err := roster.FindNew(cluster); err != nil {
+	if found, err := roster.FindNew(ctx, cluster); err != nil {
 		return err
 	} else if !found && roster.IsInstaller() && !f.yes && a.interactive() {
 		if err := a.promptForNodes(roster, cluster); err != nil {
 			return err
 		}
 	}
-	dialer := remote.NewDialer(os.Getenv)
+	dialer := remote.NewDialer()
 	defer dialer.Close()
 	began := time.Now()
 	f.Only = only

@@ -112,7 +112,7 @@ func TestInventoryIsCheckedFirst(t *testing.T) {
 		"[OSEv3:children]\nmasters\nnodes\n[new_nodes]\nw1\n":                   "hosts:8: new_nodes is not a child of OSEv3",
 		"[OSEv3:children]\nmasters\nnodes\nnew_masters\n[new_masters]\nm2\n":    "hosts:10: m2 is a new master but no new node",
 		"[new_masters]\nm2 openshift_node_labels=\"{'region': 'infra'}\"\n":     "hosts:6: no infra host takes pods",
-		"[new_nodes]\nw1 ansible_user=\"{{ admin }}\"\n":                        "hosts:6: ansible_user holds a Jinja template",
+		"[new_nodes]\nw1 ansible_user=\"{{ admin }}\"\n":                        "hosts:6: ansible_user refers to admin, which the inventory does not set",
 		"[new_nodes]\nw1 openshift_node_labels={'region':'primary'}\n":          "hosts:6: openshift_node_labels is not a dictionary",
 		"[new_nodes]\nw1 openshift_node_labels=\"{'team': 'a; touch /x'}\"\n":   "hosts:6: openshift_node_labels.team is not a valid label",
 		"[new_nodes]\nw1 ansible_user='$(touch x)'\n":                           "holds a character that none can have",
@@ -198,6 +198,7 @@ func TestSaysWhereNoProxyLacksTheNewHosts(t *testing.T) {
 func TestAilingEtcdTakesNoNewMember(t *testing.T) {
 	const more = "[new_masters]\nm2\n"
 	w := begin(t, more, "m2")
+	w.Site.AddMember(simhost.Member{Name: "well", Address: "192.0.2.98", Healthy: true})
 	w.Site.AddMember(simhost.Member{Name: "dead", Address: "192.0.2.99"})
 	w.scaleup(1, "etcd is not healthy on dead")
 	w.wantUnchanged(more)
