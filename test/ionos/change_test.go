@@ -233,7 +233,7 @@ func TestReplacementThatThePodsCannotUseKeepsBothPools(t *testing.T) {
 	w.Occupy("tenant", workload.Pod{NodeSelector: team}, w.Nodes(name)...)
 	spec := w.Spec(1)
 	spec.Replaces = name
-	w.Must(3, rig.Line("apply --yes -f", w.PoolFile("next", spec)), "(and 1 more like it)", "fits on no other node")
+	w.Must(3, rig.Line("apply --yes -f", w.PoolFile("next", spec)), "the same holds for 1 more of Deployment default/tenant", "fits on no other node")
 	w.wantCounts(ionoscloud.Counts{Pools: 1, Nodes: 1})
 	if slices.ContainsFunc(w.Nodes(name), func(node string) bool { return w.Node(node).Spec.Unschedulable }) {
 		t.Error("a node of the old pool is cordoned")
