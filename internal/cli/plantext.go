@@ -240,10 +240,11 @@ func planSummary(plan *engine.Plan) string {
 		return "No changes."
 	}
 	var adds, takes, expels, renews, volumes int
+	holds := false
 	for _, c := range plan.Clusters {
 		for _, p := range c.Pools {
 			adds, takes, expels = adds+p.Adds(), takes+len(p.Takes()), expels+len(p.Expels)
-			volumes += len(p.LostVolumes)
+			volumes, holds = volumes+len(p.LostVolumes), holds || p.Holds()
 			for _, step := range p.Steps {
 				takes, renews = takes+step.Passing, renews+len(step.Replaces)+len(step.Upgrades)
 			}
@@ -266,7 +267,7 @@ func planSummary(plan *engine.Plan) string {
 	switch {
 	case plan.Blocked():
 		return summary + " It is blocked."
-	case takes+expels+renews+rolls == 0:
+	case takes+expels+renews+rolls == 0 && !holds:
 		return summary + " No running pod is disturbed."
 	}
 	return summary

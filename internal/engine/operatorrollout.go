@@ -25,7 +25,8 @@ type OperatorRollout struct {
 
 // outdatedAfter returns the ids of the machines that are still outdated once the steps are taken.
 func (p *PoolPlan) outdatedAfter(observed *pool.Observed) (ids []string) {
-	if p.Delete || p.Left != "" || observed == nil || observed.Deleting || p.desired.CapacityUnder(observed).Ending() {
+	// A Replace step leaves no machine outdated: one that it does not name is made current by the change.
+	if p.Delete || p.Has(pool.Replace) || p.Left != "" || observed == nil || observed.Deleting || p.desired.CapacityUnder(observed).Ending() {
 		return nil
 	}
 	handled := p.Takes()

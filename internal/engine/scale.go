@@ -56,11 +56,6 @@ func (e *Engine) PlanUnprotection(ctx context.Context, pools []v1alpha1.Pool) (*
 	return e.planAsTheyAre(ctx, pools, func(spec *v1alpha1.PoolSpec) { spec.DeletionProtection = false })
 }
 
-// PlanStanding plans only what time does to pools, such as a reservation's end, whatever their Pools ask.
-func (e *Engine) PlanStanding(ctx context.Context, pools []v1alpha1.Pool) (*Plan, error) {
-	return e.planAsTheyAre(ctx, pools, func(*v1alpha1.PoolSpec) {})
-}
-
 func (e *Engine) planAsTheyAre(ctx context.Context, pools []v1alpha1.Pool, change func(*v1alpha1.PoolSpec)) (*Plan, error) {
 	return e.plan(ctx, pools, PlanOptions{}, func(p *v1alpha1.Pool, s *site, all []*pool.Observed) (*PoolPlan, error) {
 		observed, err := s.existing(all, p.ProviderPoolName())

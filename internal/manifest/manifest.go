@@ -20,6 +20,9 @@ type Set struct {
 	Policies []Position
 	// Omissions name what a converted object holds and its Pool does not.
 	Omissions Problems
+
+	// converted holds, by name, where the Pools came from that were another tool's objects.
+	converted map[string]*translation
 }
 
 // Read reads files, folders and, for the path "-", stdin. A faulty input gives Problems and no Set.

@@ -12,6 +12,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/yaml"
 
@@ -141,7 +142,7 @@ func TestFilesAsPeopleSaveThemReadLikeCleanOnes(t *testing.T) {
   annotations: {kubectl.kubernetes.io/last-applied-configuration: "{}"}`) + "status: {ready: 6}\n",
 	} {
 		t.Run(name, func(t *testing.T) {
-			if diff := cmp.Diff(want, mustRead(t, text)); diff != "" {
+			if diff := cmp.Diff(want, mustRead(t, text), cmpopts.IgnoreUnexported(Set{})); diff != "" {
 				t.Error(diff)
 			}
 		})

@@ -39,9 +39,9 @@ type pass struct {
 // run makes the pass, reports on it, and says when the next is due. Denied is the error of accessOf.
 func (p *pass) run(ctx context.Context, denied error) wake {
 	err := p.tend(ctx, denied)
-	// Nothing that has gone wrong may cost the drain ahead of a reservation's end.
-	if err != nil && !p.pool.Paused() && ctx.Err() == nil {
-		if p.ending == nil && denied == nil && !errors.Is(err, errOvertaken) {
+	// Neither a pause nor anything that has gone wrong may cost the drain ahead of a reservation's end.
+	if (err != nil || p.pool.Paused()) && ctx.Err() == nil {
+		if (p.ending == nil || p.pool.Paused()) && denied == nil && !errors.Is(err, errOvertaken) {
 			p.recallEnd(ctx)
 		}
 		p.vacate(ctx)

@@ -31,7 +31,11 @@ func (s *step) soak(i int) {
 	if changed.Soaked = fault == ""; !changed.Soaked {
 		// Without its update on record, a later run repeats the update and the soak.
 		changed.Held, changed.Drained, changed.Updated, changed.Outdated = true, time.Time{}, time.Time{}, false
-		changed.fail("the canary failed its soak: "+fault, s.now)
+		canary := "the canary"
+		if node != nil && node.Name != m.Name {
+			canary = "its successor " + node.Name + ", the canary, stays cordoned as it"
+		}
+		changed.fail(canary+" failed its soak: "+fault, s.now)
 	}
 }
 

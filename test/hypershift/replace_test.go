@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/sandbox/ec2"
 	"poolwright.dev/poolwright/sandbox/hypershift"
+	"poolwright.dev/poolwright/sandbox/machine"
 	"poolwright.dev/poolwright/sandbox/workload"
 	"poolwright.dev/poolwright/test/rig"
 )
@@ -45,8 +49,9 @@ func TestNewInstanceTypeRollsUnderOurBudgetAndRestoresTheStrategy(t *testing.T) 
 	w.Must(0, w.on("apply --yes", spec), "for hypershift.instanceType, drains and replaces ip-", "4 to replace", "Forecast for the rollout")
 	judge()
 	w.wantReplaced(4)
-	if counts := w.Cluster.Counts(); counts.Deleted != 4 || counts.Peak != 4 {
-		t.Errorf("want four machines deleted by us, and never a fifth: %+v", counts)
+	deletions := slices.DeleteFunc(w.Writes(), func(c hypershift.Call) bool { return c.Method != http.MethodDelete })
+	if peak := w.Cluster.Counts().Peak; len(deletions) != 4 || peak != 4 {
+		t.Errorf("want four machines deleted by us, and never a fifth; there were %d, and we deleted %+v", peak, deletions)
 	}
 }
 
@@ -207,4 +212,43 @@ func TestSurgeIsCutToTheFreeSlots(t *testing.T) {
 	if peak, refusals := w.Cluster.Counts().Peak, w.Cluster.Refusals(); peak != 3 || len(refusals) > 0 {
 		t.Errorf("the pool had up to %d machines in 3 slots, and EC2 refused %v", peak, refusals)
 	}
+}
+
+func TestPlanToGoBackReplacesOnlyWhatHadMovedOn(t *testing.T) {
+	w := start(t)
+	spec := w.busyPool(3, budget(1, 0))
+	untouched := w.Nodes(name)
+	w.Cluster.Doom()
+	w.Must(1, w.on("apply --yes", spec))
+	spec.HyperShift.InstanceType = "m5.large"
+	result := w.Must(0, w.on("plan", spec), "1 to replace")
+	for _, node := range untouched {
+		if slices.Contains(w.Nodes(name), node) && strings.Contains(result.Out, "replaces "+node) {
+			t.Errorf("node %s has that type already:\n%s", node, result)
+		}
+	}
+}
+
+func TestFailedCanaryIsNamedByItsCordonedSuccessor(t *testing.T) {
+	w := start(t)
+	policy := budget(1, 0)
+	policy.Canary = &v1alpha1.Canary{Nodes: 1, Soak: metav1.Duration{Duration: time.Hour}}
+	spec := w.busyPool(2, policy)
+	rolling := w.begin(w.on("apply --yes", spec))
+	w.Await(rolling, "soak")
+	successor := w.Nodes(name)[1]
+	w.Check(machine.PowerOff(t.Context(), w.Plane.Client, successor))
+	result := rolling.Wait()
+	if _, failure, _ := strings.Cut(result.String(), "Failed:"); result.Code != 1 || !strings.Contains(failure, successor) {
+		t.Errorf("want exit 1 with a failure that names %s, got %d:\n%s", successor, result.Code, result)
+	}
+	w.Eventually("the successor's cordon", func() bool { return w.Node(successor).Spec.Unschedulable })
+}
+
+func TestRolloutIsFoundFromTheManagementCluster(t *testing.T) {
+	w := start(t)
+	w.seed(name, 1)
+	w.Must(0, w.on("roll --yes --include-current", w.Spec(1)))
+	w.Must(0, w.on("rollout status", w.Spec(1)), "rolling gpu on ml")
+	w.Must(0, w.at("rollout status"), "rolling gpu on ml")
 }

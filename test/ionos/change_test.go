@@ -233,7 +233,7 @@ func TestReplacementThatThePodsCannotUseKeepsBothPools(t *testing.T) {
 	w.Occupy("tenant", workload.Pod{NodeSelector: team}, w.Nodes(name)...)
 	spec := w.Spec(1)
 	spec.Replaces = name
-	w.Must(3, rig.Line("apply --yes -f", w.PoolFile("next", spec)), "(and 1 more like it)", "fits on no other node")
+	w.Must(3, rig.Line("apply --yes -f", w.PoolFile("next", spec)), "the same holds for 1 more of Deployment default/tenant", "fits on no other node")
 	w.wantCounts(ionoscloud.Counts{Pools: 1, Nodes: 1})
 	if slices.ContainsFunc(w.Nodes(name), func(node string) bool { return w.Node(node).Spec.Unschedulable }) {
 		t.Error("a node of the old pool is cordoned")
@@ -256,4 +256,16 @@ func TestReplacementResumesWhileItsNodesAreStillToCome(t *testing.T) {
 	w.Cloud.Break(ionoscloud.Fault{})
 	w.Must(0, line, "Pool workers on cluster production is gone")
 	w.wantCounts(ionoscloud.Counts{Pools: 1, Nodes: 1, Removed: 1})
+}
+
+// IONOS may rebuild the nodes for a LAN, and deletes the pods that a budget still holds after an hour.
+func TestEditThatMayRebuildIsBlockedAsAnUpgradeIs(t *testing.T) {
+	w := start(t)
+	w.seed(properties{NodeCount: 1})
+	w.Check(workload.Create(t.Context(), w.Plane.Client, workload.PDB("db", "0")))
+	w.Occupy("db", workload.Pod{}, w.Nodes(name)...)
+	spec := w.Spec(1)
+	spec.IONOS.LANs = []v1alpha1.IONOSLAN{{LAN: "backend"}}
+	w.Must(3, w.on("apply --yes", spec), "default/db")
+	w.wantNoWrites()
 }

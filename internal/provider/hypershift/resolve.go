@@ -51,13 +51,15 @@ func (c *cluster) Resolve(_ context.Context, p *v1alpha1.Pool, pools []*pool.Obs
 		Shape: shapeOf(name, &p.Spec), Pool: p, BornWith: c.bornWith(name, &whole), Accelerated: acceleratedFamily.MatchString(whole.HyperShift.InstanceType),
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.Spec.Labels)) {
+		// HyperShift would fail at every Machine, and act on no further change.
 		if len(validation.IsQualifiedName(labelPrefix+key)) > 0 {
-			desired.Warnings = append(desired.Warnings, fmt.Sprintf("label %s is too long for HyperShift to pass on, as it puts %s before it; shorten it, or give it a prefix such as example.com/", key, labelPrefix))
+			return pool.Desired{}, fmt.Errorf("spec.labels: %s is too long for HyperShift to pass on, as it puts %s before it; shorten it, or give it a prefix such as example.com/", key, labelPrefix)
 		}
 	}
 	if whole.HyperShift.UpgradeType == inPlaceType {
 		return resolveInPlace(desired, observed)
 	}
+	c.guardTags(&desired, observed)
 	return desired, nil
 }
 
@@ -75,7 +77,7 @@ func (c *cluster) withDefaults(stated *v1alpha1.Pool) (*v1alpha1.Pool, error) {
 	h := p.Spec.HyperShift
 	h.Arch, h.UpgradeType = cmp.Or(h.Arch, defaultArch), cmp.Or(h.UpgradeType, replaceType)
 	h.InstanceType = cmp.Or(h.InstanceType, map[string]string{"amd64": "m5.large", "arm64": "m6g.large"}[h.Arch])
-	h.ReleaseImage = cmp.Or(h.ReleaseImage, c.hosted.Spec.Release.Image)
+	h.ReleaseImage = cmp.Or(h.ReleaseImage, c.hosted.defaultRelease())
 	h.InstanceProfile = cmp.Or(h.InstanceProfile, c.hosted.Spec.InfraID+"-worker")
 	h.Subnet = cmp.Or(h.Subnet, c.hosted.Spec.Platform.AWS.CloudProviderConfig.Subnet.ID)
 	h.AutoRepair, h.RootVolume = new(ptr.Deref(h.AutoRepair, false)), volumeOver(nil, cmp.Or(h.RootVolume, &v1alpha1.RootVolume{}))
