@@ -51,7 +51,7 @@ func (s *step) chooseRetirees(target int) {
 		chosen := map[string]bool{}
 		for i, m := range s.members {
 			free := m.Target == target && m.Phase == Pending && m.Machine != "" && !m.Retires() && !m.ControlPlane
-			if wanted > 0 && free && !chosen[m.Group] && s.removable(m) && len(s.obstacles(m)) == 0 {
+			if wanted > 0 && free && !chosen[m.Group] && s.machine(m.Machine) != nil && len(s.obstacles(m)) == 0 {
 				retiree := s.change(i)
 				retiree.GroupSize, retiree.Ordered = sizes[m.Group]+round, s.now
 				chosen[m.Group], wanted = true, wanted-1
@@ -61,11 +61,6 @@ func (s *step) chooseRetirees(target int) {
 			return
 		}
 	}
-}
-
-func (s *step) removable(m *Member) bool {
-	machine := s.machine(m.Machine)
-	return machine != nil && !machine.Pinned
 }
 
 // groupSizes counts each group's machines, a machine that is being replaced and its successor as one.

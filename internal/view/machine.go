@@ -33,8 +33,6 @@ type Machine struct {
 	Version string
 	// Outdated is set when the rollout's operation would change Version.
 	Outdated bool
-	// Pinned is set while the provider could not remove this very machine without replacing it.
-	Pinned bool
 }
 
 // SetMachines replaces the list of all the cluster's machines.

@@ -31,7 +31,7 @@ func main() {
 
 func run(args []string) error {
 	commands := map[string]func(context.Context) error{
-		"up":                  inWorld(up, (*world).startIBM, (*world).startAWS, (*world).startIONOS),
+		"up":                  inWorld(up, (*world).startIBM, (*world).startAWS, (*world).startIONOS, (*world).startHosts),
 		"demo":                inWorld(demo, (*world).startIBM, (*world).startOnPremises),
 		"demo capacity-block": inWorld(demoCapacityBlock, (*world).startAWS),
 		"demo ionos":          inWorld(demoIONOS, (*world).startIONOS),

@@ -34,6 +34,15 @@ const suggestions = `Each cluster is a context of that kubeconfig. From the top 
   poolwright apply -f examples/ionos-replace.yaml
   kubectl --context production get nodes
 
+  # datacenter: kubeadm on your own hosts, with an inventory that these commands rewrite
+  kubectl config use-context datacenter
+  cd "$(dirname "$KUBECONFIG")/hosts"
+  poolwright hosts list -i hosts.ini
+  poolwright hosts scaleup -i hosts.ini
+  poolwright apply -f hosts.yaml
+  poolwright roll -f hosts.yaml
+  poolwright hosts remove -i hosts.ini node2.example.com
+
 Enter here moves EC2's clock on to a block's start, then to its drain, then to its end.
 Ctrl-C here stops the sandbox and deletes all that it holds.
 `

@@ -43,16 +43,17 @@ func TestPrintedVariablesWorkAndInterruptLeavesNothing(t *testing.T) {
 		t.Fatalf("the sandbox printed no variables: %v", sandbox.Wait())
 	}
 
-	script := strings.Join(exports, "\n") + "\npoolwright version && kubectl --context classiccluster get nodes -o name"
+	script := strings.Join(exports, "\n") + "\npoolwright version && kubectl --context classiccluster get nodes -o name" +
+		` && poolwright hosts scaleup --context datacenter -i "$(dirname "$KUBECONFIG")/hosts/hosts.ini" --dry-run`
 	shell := exec.CommandContext(t.Context(), "sh", "-c", script)
-	shell.Env = []string{"HOME=" + t.TempDir()}
+	shell.Env = []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH")}
 	if out, err := shell.CombinedOutput(); err != nil || strings.Count(string(out), "node/") != 12 {
 		t.Errorf("want a version and 12 nodes, got %v:\n%s", err, out)
 	}
 
 	children := childrenOf(t, sandbox.Process.Pid)
-	if len(children) != 22 {
-		t.Errorf("%d child processes, want five for each of four clusters, and two for the management cluster", len(children))
+	if len(children) != 27 {
+		t.Errorf("%d child processes, want five for each of five clusters, and two for the management cluster", len(children))
 	}
 	if err := errors.Join(sandbox.Process.Signal(os.Interrupt), sandbox.Wait()); err != nil {
 		t.Errorf("interrupt: %v", err)
