@@ -184,6 +184,7 @@ linters:
           files: ["**/internal/runner/**", "!$test"]
           deny: *upwards
           allow:
+            - poolwright.dev/poolwright/internal/forecast
             - poolwright.dev/poolwright/internal/cluster
             - poolwright.dev/poolwright/internal/rollout
             - poolwright.dev/poolwright/internal/budget
@@ -195,17 +196,43 @@ linters:
           files: ["**/internal/pool/**", "!$test"]
           deny: *upwards
           allow:
+            - poolwright.dev/poolwright/internal/manifest
             - poolwright.dev/poolwright/internal/runner
             - poolwright.dev/poolwright/internal/rollout
             - poolwright.dev/poolwright/internal/budget
             - poolwright.dev/poolwright/internal/fit
             - poolwright.dev/poolwright/internal/view
             - poolwright.dev/poolwright/internal/progress
-        providers:
+        roll:
           list-mode: lax
-          files: ["**/internal/provider/*/**", "!$test"]
+          files: ["**/internal/roll/**", "!$test"]
           deny: *upwards
           allow:
+            - poolwright.dev/poolwright/internal/pool
+            - poolwright.dev/poolwright/internal/runner
+            - poolwright.dev/poolwright/internal/cluster
+            - poolwright.dev/poolwright/internal/forecast
+            - poolwright.dev/poolwright/internal/rollout
+            - poolwright.dev/poolwright/internal/budget
+            - poolwright.dev/poolwright/internal/view
+            - poolwright.dev/poolwright/internal/progress
+        provider-commands:
+          list-mode: lax
+          files: ["**/internal/provider/*/*cmd/**", "!$test"]
+          deny:
+            - {pkg: poolwright.dev/poolwright/internal/engine, desc: a provider's command calls its provider}
+            - {pkg: poolwright.dev/poolwright/internal/operator, desc: a provider's command calls its provider}
+        providers:
+          list-mode: lax
+          files: ["**/internal/provider/*/**", "!**/internal/provider/*/*cmd/**", "!$test"]
+          deny: *upwards
+          allow:
+            - poolwright.dev/poolwright/internal/provider/machines
+            - poolwright.dev/poolwright/internal/provider/management
+            - poolwright.dev/poolwright/internal/provider/ionos/crossplane
+            - poolwright.dev/poolwright/internal/manifest
+            - poolwright.dev/poolwright/internal/roll
+            - poolwright.dev/poolwright/internal/cluster
             - poolwright.dev/poolwright/internal/credential
             - poolwright.dev/poolwright/internal/provider/hosts/inventory
             - poolwright.dev/poolwright/internal/provider/hosts/remote
@@ -236,6 +263,11 @@ linters:
             - poolwright.dev/poolwright/internal/forecast
             - poolwright.dev/poolwright/internal/report
             - poolwright.dev/poolwright/internal/rollout
+        cli:
+          list-mode: lax
+          files: ["**/internal/cli/**", "!$test"]
+          deny:
+            - {pkg: poolwright.dev/poolwright/internal/provider, desc: main hands the providers in}
         engine:
           list-mode: lax
           files: ["**/internal/engine/**", "!$test"]

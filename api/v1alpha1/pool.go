@@ -1,6 +1,10 @@
 package v1alpha1
 
 import (
+	"reflect"
+	"strings"
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -115,16 +119,16 @@ type PoolSpec struct {
 	Rollout *RolloutPolicy `json:"rollout,omitempty"`
 
 	// IBM makes this a worker pool of IBM Cloud Kubernetes Service or Red Hat OpenShift on IBM Cloud.
-	IBM *IBMPool `json:"ibm,omitempty"`
+	IBM *IBMPool `json:"ibm,omitempty" provider:"true"`
 
 	// HyperShift makes this a NodePool of a hosted cluster on AWS.
-	HyperShift *HyperShiftPool `json:"hypershift,omitempty"`
+	HyperShift *HyperShiftPool `json:"hypershift,omitempty" provider:"true"`
 
 	// IONOS makes this a node pool of IONOS Cloud Managed Kubernetes.
-	IONOS *IONOSPool `json:"ionos,omitempty"`
+	IONOS *IONOSPool `json:"ionos,omitempty" provider:"true"`
 
 	// Hosts makes this a group of your own machines in an Ansible inventory.
-	Hosts *HostsPool `json:"hosts,omitempty"`
+	Hosts *HostsPool `json:"hosts,omitempty" provider:"true"`
 }
 
 // Autoscaling bounds the size of a pool.
@@ -189,21 +193,6 @@ func (p *Pool) ProviderPoolName() string {
 	return p.Name
 }
 
-// Provider returns the name of the provider field that is set, or "" if none is.
-func (s *PoolSpec) Provider() string {
-	switch {
-	case s.IBM != nil:
-		return "ibm"
-	case s.HyperShift != nil:
-		return "hypershift"
-	case s.IONOS != nil:
-		return "ionos"
-	case s.Hosts != nil:
-		return "hosts"
-	}
-	return ""
-}
-
 // Cluster returns the provider's name or id for the pool's cluster.
 func (s *PoolSpec) Cluster() string {
 	switch {
@@ -236,4 +225,32 @@ func (s *PoolSpec) SetTotalSize(size int32) {
 	if s.IBM != nil {
 		s.IBM.SizePerZone = nil
 	}
+}
+
+// AdoptSize moves a size that kubectl scale has set into the field in which the Pool states it, and
+// reports whether there was one to move.
+func (s *PoolSpec) AdoptSize() bool {
+	if s.Size == nil || s.IBM == nil || s.IBM.SizePerZone == nil || len(s.IBM.Zones) == 0 {
+		return false
+	}
+	s.IBM.SizePerZone, s.Size = new(*s.Size/int32(len(s.IBM.Zones))), nil
+	return true
+}
+
+// Provider returns the name of the provider field that is set, or "" if none is. Such a field has the tag provider:"true".
+func (s *PoolSpec) Provider() string {
+	for field, value := range reflect.ValueOf(s).Elem().Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.Tag.Get("provider") != "" && !value.IsNil() {
+			return name
+		}
+	}
+	return ""
+}
+
+// DrainLead returns how long before its machines are terminated a pool on a reservation is drained.
+func (s *PoolSpec) DrainLead() time.Duration {
+	if s.HyperShift == nil {
+		return DefaultDrainLead
+	}
+	return s.HyperShift.DrainLead()
 }

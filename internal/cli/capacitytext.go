@@ -18,14 +18,14 @@ func capacityText(c *pool.Capacity) (sentences []string) {
 	case c.Upcoming:
 		say("%s is %s, and starts on %s. Run apply then to get the nodes, or now with --wait.", titleOf(c), c.State, pool.Moment(c.Start))
 	case c.Ending() && c.AsOf.Before(c.End):
-		say("%s ends on %s, and AWS terminates its instances from %s. Its drain is due, so apply keeps the pool empty.", titleOf(c), pool.Moment(c.End), pool.Moment(c.Terminates))
+		say("%s ends on %s, and %s terminates its instances from %s. Its drain is due, so apply keeps the pool empty.", titleOf(c), pool.Moment(c.End), c.Terms.Vendor, pool.Moment(c.Terminates))
 	case c.Ending():
-		say("%s ended on %s. For another block, change capacityBlock.request.", titleOf(c), pool.Moment(c.End))
+		say("%s ended on %s. For another block, change %s.request.", titleOf(c), pool.Moment(c.End), c.Terms.Field)
 	default:
 		say("%s is %s, with %d of %d slots free.", titleOf(c), c.State, c.Free, c.Size)
 	}
 	if c.Ends() && !c.Ending() {
-		say("The drain is due on %s, past disruption budgets if need be, as AWS terminates the instances from %s.", pool.Moment(c.DrainAt), pool.Moment(c.Terminates))
+		say("The drain is due on %s, past disruption budgets if need be, as %s terminates the instances from %s.", pool.Moment(c.DrainAt), c.Terms.Vendor, pool.Moment(c.Terminates))
 		say("Nothing drains by itself: keep apply --until-end or the operator running, or run apply --yes when it is due.")
 	}
 	return sentences
@@ -41,7 +41,7 @@ func plannedCapacityText(p *engine.PoolPlan) []string {
 	case !p.Delete:
 		return capacityText(c)
 	case !c.Prepaid:
-		return []string{titleOf(c) + " stays, and AWS bills it until you cancel it."}
+		return []string{titleOf(c) + " stays, and " + c.Terms.Vendor + " bills it until you cancel it."}
 	case c.End.IsZero():
 		return []string{titleOf(c) + " stays paid for: deleting its pool neither cancels nor refunds it."}
 	default:

@@ -9,60 +9,51 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/engine"
 	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/internal/report"
+	"poolwright.dev/poolwright/internal/roll"
 )
 
-// drainFlags say how the nodes that a change removes are drained.
-type drainFlags struct{ allowPending, emptyDir, unmanaged, localVolumes, includeCordoned bool }
-
-func addDrainFlags(cmd *cobra.Command, f *drainFlags) {
-	cmd.Flags().BoolVar(&f.allowPending, "allow-pending", false, "remove nodes though their pods fit nowhere else")
-	cmd.Flags().BoolVar(&f.emptyDir, "delete-emptydir-data", false, "remove nodes though pods keep data in an emptyDir there")
-	cmd.Flags().BoolVar(&f.unmanaged, "delete-unmanaged-pods", false, "remove nodes though no controller will replace their pods")
-	cmd.Flags().BoolVar(&f.localVolumes, "delete-local-volumes", false, "destroy machines though they hold bound local PersistentVolumes, whose data is lost")
-	cmd.Flags().BoolVar(&f.includeCordoned, "include-cordoned", false, "remove nodes though someone else cordoned them")
+// addDrainFlags adds those that say how the nodes which a change removes are drained.
+func addDrainFlags(cmd *cobra.Command, o *roll.Options) {
+	f := &o.Policy.Flags
+	cmd.Flags().BoolVar(&f.AllowPending, "allow-pending", false, "evict pods though they fit nowhere else")
+	cmd.Flags().BoolVar(&f.DeleteEmptyDirData, "delete-emptydir-data", false, "evict pods though they keep data in an emptyDir")
+	cmd.Flags().BoolVar(&f.DeleteUnmanagedPods, "delete-unmanaged-pods", false, "evict pods though no controller will replace them")
+	cmd.Flags().BoolVar(&f.DeleteLocalVolumes, "delete-local-volumes", false, "destroy machines though they hold bound local PersistentVolumes, whose data is lost")
+	cmd.Flags().BoolVar(&o.IncludeCordoned, "include-cordoned", false, "also take nodes that someone else cordoned; they stay cordoned")
 }
 
-func (f drainFlags) options() engine.PlanOptions {
-	options := engine.PlanOptions{IncludeCordoned: f.includeCordoned}
-	if f.allowPending || f.emptyDir || f.unmanaged || f.localVolumes {
-		options.Override = func(policy *v1alpha1.RolloutPolicy) {
-			policy.AllowPending = policy.AllowPending || f.allowPending
-			policy.DeleteEmptyDirData = policy.DeleteEmptyDirData || f.emptyDir
-			policy.DeleteUnmanagedPods = policy.DeleteUnmanagedPods || f.unmanaged
-			policy.DeleteLocalVolumes = policy.DeleteLocalVolumes || f.localVolumes
-		}
-	}
-	return options
+func planOptions(drain roll.Options) engine.PlanOptions {
+	return engine.PlanOptions{IncludeCordoned: drain.IncludeCordoned, Policy: drain.Policy}
 }
 
-// changeFlags are those of every command that changes pools.
-type changeFlags struct {
-	drainFlags
-	output      report.Format
-	yes, dryRun bool
-	timeout     time.Duration
-	// Only apply buys, stays with a reservation, and settles a purchase that an earlier run left open.
-	buy, settles bool
+// ChangeFlags are those of every command that changes pools.
+type ChangeFlags struct {
+	Drain       roll.Options
+	Output      report.Format
+	Yes, DryRun bool
+	Timeout     time.Duration
+	// Only apply buys, and stays with a reservation. Applied is set once the plan is being carried out.
+	buy, applied bool
 	stay         engine.Stay
 }
 
-func addChangeFlags(cmd *cobra.Command, f *changeFlags) {
-	addDrainFlags(cmd, &f.drainFlags)
-	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "show the plan, and change nothing")
-	addOutputFlag(cmd, &f.output)
-	addYesFlag(cmd, &f.yes)
-	addTimeoutFlag(cmd, &f.timeout)
+// AddChangeFlags adds them to a command.
+func AddChangeFlags(cmd *cobra.Command, f *ChangeFlags) {
+	addDrainFlags(cmd, &f.Drain)
+	cmd.Flags().BoolVar(&f.DryRun, "dry-run", false, "show the plan, and change nothing")
+	AddOutputFlag(cmd, &f.Output)
+	AddYesFlag(cmd, &f.Yes)
+	AddTimeoutFlag(cmd, &f.Timeout)
 }
 
-// planner makes a command's plan.
-type planner func(context.Context) (*engine.Plan, error)
+// planner makes a command's plan. With a sink, it first settles a purchase that an earlier run left open.
+type planner func(context.Context, progress.Sink) (*engine.Plan, error)
 
-// within runs a planner or a reading under --timeout.
-func within[T any](ctx context.Context, timeout time.Duration, run func(context.Context) (T, error)) (T, error) {
+// Within runs a planner or a reading under --timeout.
+func Within[T any](ctx context.Context, timeout time.Duration, run func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := withTimeout(ctx, timeout)
 	defer cancel()
 	result, err := run(ctx)
@@ -72,8 +63,8 @@ func within[T any](ctx context.Context, timeout time.Duration, run func(context.
 	return result, err
 }
 
-// timeoutLeft is what planning has left of a timeout, where 0 is never. A person's time to answer does not count.
-func timeoutLeft(timeout time.Duration, began time.Time) time.Duration {
+// TimeoutLeft is what planning has left of a timeout, where 0 is never. A person's time to answer does not count.
+func TimeoutLeft(timeout time.Duration, began time.Time) time.Duration {
 	if timeout == 0 {
 		return 0
 	}
@@ -81,69 +72,72 @@ func timeoutLeft(timeout time.Duration, began time.Time) time.Duration {
 }
 
 // change shows a plan, asks, and carries it out. The question begins with verb.
-func (a *app) change(ctx context.Context, flags *changeFlags, verb string, makePlan planner) error {
+func (a *App) change(ctx context.Context, flags *ChangeFlags, verb string, makePlan planner) error {
 	began := time.Now()
-	plan, err := within(ctx, flags.timeout, makePlan)
-	if open, ok := errors.AsType[engine.OpenPurchase](err); ok && flags.settles && !flags.dryRun {
-		if err = a.work(ctx, flags.timeout, open.Settle); err == nil {
-			plan, err = within(ctx, flags.timeout, makePlan)
-		}
+	plan, err := Within(ctx, flags.Timeout, func(ctx context.Context) (*engine.Plan, error) { return makePlan(ctx, nil) })
+	if _, open := errors.AsType[engine.OpenPurchase](err); open && !flags.DryRun {
+		err = a.Work(ctx, flags.Timeout, func(ctx context.Context, sink progress.Sink) (err error) {
+			plan, err = makePlan(ctx, sink)
+			return err
+		})
 	}
 	if err != nil {
 		return err
 	}
-	left := timeoutLeft(flags.timeout, began)
-	if !flags.output.IsData() || flags.dryRun || plan.Refusal() != nil || plan.Blocked() {
-		if err := a.printPlan(flags.output, plan); err != nil || flags.dryRun {
+	left := TimeoutLeft(flags.Timeout, began)
+	if !flags.Output.IsData() || flags.DryRun || plan.Refusal() != nil || plan.Blocked() {
+		if err := a.printPlan(flags.Output, plan); err != nil || flags.DryRun {
 			return err
 		}
 	} else {
 		// Stdout is kept for the result, and nothing changes unseen.
-		writePlan(a.Err, styleOf(a.Err), plan, false)
+		writePlan(a.Err, StyleOf(a.Err), plan, false)
 	}
-	if err := plan.Contest(); err != nil {
+	if err := plan.Conflict(); err != nil {
 		return err
 	}
 	if err := a.agree(flags, verb, plan); err != nil {
 		return err
 	}
-	err = a.work(ctx, left, func(ctx context.Context, sink progress.Sink) error {
+	flags.applied = true
+	err = a.Work(ctx, left, func(ctx context.Context, sink progress.Sink) error {
 		return a.engine().Apply(ctx, plan, engine.ApplyOptions{Buy: true, Stay: flags.stay}, sink)
 	})
-	if stopped, ok := errors.AsType[*engine.DrainError](err); ok {
-		return a.drainStopped(stopped)
+	if stopped, ok := errors.AsType[*roll.IncompleteError](err); ok {
+		return a.DrainStopped(stopped)
 	}
 	_, early := errors.AsType[*engine.NotStartedError](err)
 	if err != nil && !early {
 		return err
 	}
-	if err := a.printApplied(flags.output, plan); err != nil || !early {
+	if err := a.printApplied(flags.Output, plan); err != nil || !early {
 		return err
 	}
-	return exit(exitWaiting)
+	return Exit(ExitWaiting)
 }
 
 // agree asks for the change, and for each purchase on its own.
-func (a *app) agree(flags *changeFlags, verb string, plan *engine.Plan) error {
+func (a *App) agree(flags *ChangeFlags, verb string, plan *engine.Plan) error {
 	if targets := plan.Targets(); len(targets) > 0 {
 		noun := map[bool]string{false: "cluster", true: "clusters"}[len(targets) > 1]
-		if err := a.confirm(flags.yes, report.Clean(fmt.Sprintf("%s on %s %s", verb, noun, strings.Join(targets, ", ")))); err != nil {
+		if err := a.Confirm(flags.Yes, report.Clean(fmt.Sprintf("%s on %s %s", verb, noun, strings.Join(targets, ", ")))); err != nil {
 			return err
 		}
 	}
 	for _, p := range plan.Purchases() {
 		question := fmt.Sprintf("Buy %d × %s for %s, which cannot be cancelled", p.Count, p.MachineType, p.Price())
-		if err := a.confirmPurchase(flags.buy, report.Clean(question)); err != nil {
+		if err := a.ConfirmPurchase(flags.buy, report.Clean(question)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (a *app) drainStopped(stopped *engine.DrainError) error {
+// DrainStopped prints why a drain did not finish, and returns the exit code for that.
+func (a *App) DrainStopped(stopped *roll.IncompleteError) error {
 	result := stopped.Result
 	if len(result.Blockers) > 0 {
-		writeBlockers(a.Err, styleOf(a.Err), result.Blockers, false)
+		writeBlockers(a.Err, StyleOf(a.Err), result.Blockers, false)
 	}
 	next := "the same command resumes"
 	if !result.Until.IsZero() {
@@ -152,19 +146,19 @@ func (a *app) drainStopped(stopped *engine.DrainError) error {
 	if result.Record != nil {
 		for _, row := range result.Record.Status().Rows {
 			if row.State == progress.Troubled {
-				fmt.Fprintln(a.Err, styleOf(a.Err).Bad("Failed:"), report.Clean(row.Name+": "+row.Waiting))
+				fmt.Fprintln(a.Err, StyleOf(a.Err).Bad("Failed:"), report.Clean(row.Name+": "+row.Waiting))
 			}
 		}
 	}
-	a.finish(fmt.Errorf("%w; %s", stopped, next))
+	a.Finish(fmt.Errorf("%w; %s", stopped, next))
 	return exitCodeOf(result.Outcome)
 }
 
-func (a *app) printApplied(output report.Format, plan *engine.Plan) error {
+func (a *App) printApplied(output report.Format, plan *engine.Plan) error {
 	if output.IsData() {
 		return report.Data(a.Out, output, plan)
 	}
-	style := styleOf(a.Out)
+	style := StyleOf(a.Out)
 	for _, c := range plan.Clusters {
 		for _, p := range c.Pools {
 			subject := report.Clean(fmt.Sprintf("Pool %s on cluster %s", p.Name, c.Name))

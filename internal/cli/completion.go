@@ -10,7 +10,7 @@ import (
 
 // completePools offers the names of the pools that the flags typed so far lead to. Cobra's own
 // completion command writes the scripts that call it.
-func (a *app) completePools(source *poolSource) cobra.CompletionFunc {
+func (a *App) completePools(source *PoolSource) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, typed []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		// Stdin is the user's terminal here.
 		if slices.Contains(source.files, "-") {

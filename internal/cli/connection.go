@@ -4,21 +4,26 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/utils/clock"
+
+	"poolwright.dev/poolwright/internal/cluster"
+	"poolwright.dev/poolwright/internal/runner"
 )
 
 var errNoKubeconfig = errors.New("no kubeconfig names a cluster; set KUBECONFIG, or pass --kubeconfig or --context")
 
-// connection holds kubectl's connection flags.
-type connection struct {
+// Connection holds kubectl's connection flags.
+type Connection struct {
 	kubeconfig string
 	overrides  clientcmd.ConfigOverrides
 }
 
-func (c *connection) bind(flags *pflag.FlagSet) {
+func (c *Connection) bind(flags *pflag.FlagSet) {
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	// Nodes have no namespace, and API servers no longer take passwords.
 	names.ContextOverrideFlags.Namespace.LongName = ""
@@ -42,13 +47,13 @@ func (c *connection) bind(flags *pflag.FlagSet) {
 }
 
 // takeCluster returns the value of --cluster, and keeps it from also choosing a kubeconfig entry.
-func (c *connection) takeCluster() string {
+func (c *Connection) takeCluster() string {
 	name := c.overrides.Context.Cluster
 	c.overrides.Context.Cluster = ""
 	return name
 }
 
-func (c *connection) loader(context string) clientcmd.ClientConfig {
+func (c *Connection) loader(context string) clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = c.kubeconfig
 	overrides := c.overrides
@@ -58,8 +63,8 @@ func (c *connection) loader(context string) clientcmd.ClientConfig {
 	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &overrides)
 }
 
-// config returns the way to the cluster of a context, where "" is the one that the flags choose.
-func (c *connection) config(context string) (*rest.Config, error) {
+// Config returns the way to the cluster of a context, where "" is the one that the flags choose.
+func (c *Connection) Config(context string) (*rest.Config, error) {
 	config, err := c.loader(context).ClientConfig()
 	switch {
 	case clientcmd.IsEmptyConfig(err):
@@ -70,8 +75,8 @@ func (c *connection) config(context string) (*rest.Config, error) {
 	return config, nil
 }
 
-// clusterName is contextName, unless other flags lead away from that context's cluster.
-func (c *connection) clusterName() string {
+// ClusterName is contextName, unless other flags lead away from that context's cluster.
+func (c *Connection) ClusterName() string {
 	if c.overrides.ClusterInfo.Server != "" || c.overrides.Context.Cluster != "" {
 		return ""
 	}
@@ -79,7 +84,31 @@ func (c *connection) clusterName() string {
 }
 
 // contextName returns the name of the context that the flags choose, or "" if they choose none.
-func (c *connection) contextName() string {
+func (c *Connection) contextName() string {
 	raw, _ := c.loader("").RawConfig() // config reports the same error when it matters
 	return cmp.Or(c.overrides.CurrentContext, raw.CurrentContext)
+}
+
+// DefaultKubeconfig sets the file to use unless the user names one.
+func (c *Connection) DefaultKubeconfig(path string) {
+	if c.kubeconfig == "" && os.Getenv("KUBECONFIG") == "" {
+		c.kubeconfig = path
+	}
+}
+
+// Configured reports whether anything names a cluster.
+func (c *Connection) Configured() bool {
+	return c.contextName() != "" || c.kubeconfig != "" || c.overrides.ClusterInfo.Server != ""
+}
+
+// connect prepares a connection to the cluster that the flags choose, and names it.
+func (c *Connection) connect() (on runner.Runner, name string, _ error) {
+	config, err := c.Config("")
+	if err == nil {
+		on.Cluster, err = cluster.Connect(config)
+	}
+	if on.Clock = (clock.RealClock{}); err != nil {
+		return on, "", err
+	}
+	return on, cmp.Or(c.ClusterName(), on.Cluster.Host), nil
 }

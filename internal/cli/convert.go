@@ -5,30 +5,31 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"poolwright.dev/poolwright/internal/manifest"
 	"poolwright.dev/poolwright/internal/report"
 )
 
-func (a *app) convertCommand() *cobra.Command {
+func (a *App) convertCommand() *cobra.Command {
 	var files []string
 	var output report.Format
 	cmd := &cobra.Command{
 		Use:   "convert -f FILE",
-		Short: "Turn HyperShift and Crossplane NodePools into Pools, offline",
+		Short: "Turn other tools' NodePools into Pools, offline",
 		Long: "Print a Pool for each NodePool in some files, such as the output of hcp --render or oc get -o yaml.\n" +
 			"It warns of every field that a Pool cannot state. plan and apply also take NodePools as they are.",
-		Example: a.examples("convert -f nodepool.yaml > pool.yaml"),
+		Example: a.Examples("convert -f nodepool.yaml > pool.yaml"),
 		Args:    noArgs,
 		RunE: func(*cobra.Command, []string) error {
 			if len(files) == 0 {
 				return errNoFiles
 			}
-			set, err := manifest.Convert(files, a.In)
+			reader := a.reader()
+			reader.Converting = true
+			set, err := reader.Read(files)
 			if err != nil {
 				return err
 			}
 			for _, omission := range set.Omissions {
-				a.warn("%s", omission)
+				a.Warn("%s", omission)
 			}
 			if len(set.Pools) == 0 {
 				return errors.New("the files hold no NodePool; name one that does")
@@ -37,6 +38,6 @@ func (a *app) convertCommand() *cobra.Command {
 		},
 	}
 	addFilesFlag(cmd, &files)
-	addOutputFlag(cmd, &output)
+	AddOutputFlag(cmd, &output)
 	return cmd
 }

@@ -13,13 +13,13 @@ import (
 	"poolwright.dev/poolwright/internal/report"
 )
 
-func (a *app) describeCommand() *cobra.Command {
-	var source poolSource
+func (a *App) describeCommand() *cobra.Command {
+	var source PoolSource
 	var output report.Format
 	cmd := &cobra.Command{
 		Use:     "describe [POOL...]",
 		Short:   "Show pools in full, and how to run a workload on them",
-		Example: a.examples("describe -f pool.yaml", "describe default --provider ibm --cluster prod"),
+		Example: a.Examples("describe -f pool.yaml", "describe default"+exampleCluster),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			pools, err := a.statuses(cmd.Context(), &source, names, (*engine.Engine).Inspect)
 			if err != nil {
@@ -37,13 +37,13 @@ func (a *app) describeCommand() *cobra.Command {
 			return nil
 		},
 	}
-	a.addPoolFlags(cmd, &source)
-	addOutputFlag(cmd, &output)
+	a.AddPoolFlags(cmd, &source)
+	AddOutputFlag(cmd, &output)
 	return cmd
 }
 
-func (a *app) describe(p *engine.PoolStatus, wide bool) {
-	fmt.Fprintln(a.Out, styleOf(a.Out).Bold(report.Clean(fmt.Sprintf("Pool %s on cluster %s", p.Name, p.Cluster.Name))))
+func (a *App) describe(p *engine.PoolStatus, wide bool) {
+	fmt.Fprintln(a.Out, StyleOf(a.Out).Bold(report.Clean(fmt.Sprintf("Pool %s on cluster %s", p.Name, p.Cluster.Name))))
 	fact := func(name, value string) {
 		if value != "" {
 			fmt.Fprintf(a.Out, "  %-21s %s\n", report.Clean(name), report.Clean(value))

@@ -5,22 +5,21 @@ import (
 	"fmt"
 
 	"poolwright.dev/poolwright/internal/manifest"
-	"poolwright.dev/poolwright/internal/provider/hosts/inventory"
 	"poolwright.dev/poolwright/internal/report"
 )
 
 // The exit codes besides 0.
 const (
-	exitFailed  = 1
-	exitPending = 2
-	exitBlocked = 3
-	exitWaiting = 4
+	ExitFailed  = 1
+	ExitPending = 2
+	ExitBlocked = 3
+	ExitWaiting = 4
 )
 
-// exit ends a command that has already said all there is to say.
-type exit int
+// Exit ends a command that has already said all there is to say.
+type Exit int
 
-func (e exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
+func (e Exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 
 // blocking is an error that can say that a person must act.
 type blocking interface {
@@ -28,12 +27,18 @@ type blocking interface {
 	Blocked() bool
 }
 
-// finish prints what is left to say about err, and returns the exit code.
-func (a *app) finish(err error) int {
+// located is an error that may begin with a file and a line.
+type located interface {
+	error
+	HasLine() bool
+}
+
+// Finish prints what is left to say about err, and returns the exit code.
+func (a *App) Finish(err error) int {
 	if err == nil {
 		return 0
 	}
-	if code, ok := errors.AsType[exit](err); ok {
+	if code, ok := errors.AsType[Exit](err); ok {
 		return int(code)
 	}
 	if problems, ok := errors.AsType[manifest.Problems](err); ok && problems[0].File != "" {
@@ -41,15 +46,15 @@ func (a *app) finish(err error) int {
 		for _, problem := range problems {
 			fmt.Fprintln(a.Err, report.Clean(problem.String()))
 		}
-		return exitFailed
+		return ExitFailed
 	}
-	if problem, ok := errors.AsType[*inventory.Problem](err); ok && problem.Line > 0 && problem.Error() == err.Error() {
+	if problem, ok := errors.AsType[located](err); ok && problem.HasLine() && problem.Error() == err.Error() {
 		fmt.Fprintln(a.Err, report.Clean(problem.Error()))
-		return exitFailed
+		return ExitFailed
 	}
-	fmt.Fprintln(a.Err, styleOf(a.Err).Bad("error:"), report.Clean(err.Error()))
+	fmt.Fprintln(a.Err, StyleOf(a.Err).Bad("error:"), report.Clean(err.Error()))
 	if marked, ok := errors.AsType[blocking](err); ok && marked.Blocked() {
-		return exitBlocked
+		return ExitBlocked
 	}
-	return exitFailed
+	return ExitFailed
 }

@@ -10,6 +10,8 @@ import (
 	"poolwright.dev/poolwright/internal/report"
 )
 
+const exampleCluster = " --provider ibm --cluster prod"
+
 var errNoFiles = errors.New("no file is named; pass -f FILE, -f FOLDER, or -f - for stdin")
 
 func addFilesFlag(cmd *cobra.Command, files *[]string) {
@@ -17,16 +19,19 @@ func addFilesFlag(cmd *cobra.Command, files *[]string) {
 	must(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
 }
 
-func addOutputFlag(cmd *cobra.Command, output *report.Format) {
+// AddOutputFlag adds -o.
+func AddOutputFlag(cmd *cobra.Command, output *report.Format) {
 	cmd.Flags().VarP(output, "output", "o", "json, yaml or wide")
-	completeFlag(cmd, "output", "json", "yaml", "wide")
+	CompleteFlag(cmd, "output", "json", "yaml", "wide")
 }
 
-func addYesFlag(cmd *cobra.Command, yes *bool) {
+// AddYesFlag adds --yes.
+func AddYesFlag(cmd *cobra.Command, yes *bool) {
 	cmd.Flags().BoolVarP(yes, "yes", "y", false, "do not ask; needed without a terminal")
 }
 
-func addTimeoutFlag(cmd *cobra.Command, timeout *time.Duration) {
+// AddTimeoutFlag adds --timeout.
+func AddTimeoutFlag(cmd *cobra.Command, timeout *time.Duration) {
 	cmd.Flags().Var((*positiveDuration)(timeout), "timeout", "give up after this long, such as 30m; 0 is never")
 }
 
@@ -51,7 +56,8 @@ func (d *positiveDuration) String() string {
 
 func (*positiveDuration) Type() string { return "DURATION" }
 
-func completeFlag(cmd *cobra.Command, flag string, values ...string) {
+// CompleteFlag offers a flag's values to the shell.
+func CompleteFlag(cmd *cobra.Command, flag string, values ...string) {
 	must(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 }
 

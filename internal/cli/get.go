@@ -15,13 +15,13 @@ import (
 	"poolwright.dev/poolwright/internal/report"
 )
 
-func (a *app) getCommand() *cobra.Command {
+func (a *App) getCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "get",
 		Short:   "List pools, or their nodes",
-		Example: a.examples("get pools --provider ibm --cluster prod", "get nodes -f pool.yaml --show-labels"),
+		Example: a.Examples("get pools"+exampleCluster, "get nodes -f pool.yaml --show-labels"),
 	}
-	requireSubcommand(cmd)
+	RequireSubcommand(cmd)
 	cmd.AddCommand(a.getPoolsCommand(), a.getNodesCommand())
 	return cmd
 }
@@ -29,15 +29,15 @@ func (a *app) getCommand() *cobra.Command {
 // reading is one of the engine's ways to get the status of pools.
 type reading func(*engine.Engine, context.Context, []v1alpha1.Pool) ([]engine.PoolStatus, error)
 
-func (a *app) statuses(ctx context.Context, source *poolSource, names []string, read reading) ([]engine.PoolStatus, error) {
-	pools, err := a.findPools(ctx, source, names)
+func (a *App) statuses(ctx context.Context, source *PoolSource, names []string, read reading) ([]engine.PoolStatus, error) {
+	pools, err := a.FindPools(ctx, source, names)
 	if err != nil {
 		return nil, err
 	}
 	return read(a.engine(), ctx, pools)
 }
 
-func (a *app) listPools(ctx context.Context, source *poolSource, names []string) ([]engine.PoolStatus, error) {
+func (a *App) listPools(ctx context.Context, source *PoolSource, names []string) ([]engine.PoolStatus, error) {
 	if source.Provider == "" {
 		return a.statuses(ctx, source, names, (*engine.Engine).List)
 	}
@@ -51,8 +51,8 @@ func (a *app) listPools(ctx context.Context, source *poolSource, names []string)
 	return pools, err
 }
 
-func (a *app) getPoolsCommand() *cobra.Command {
-	var source poolSource
+func (a *App) getPoolsCommand() *cobra.Command {
+	var source PoolSource
 	var output report.Format
 	cmd := &cobra.Command{
 		Use:     "pools [POOL...]",
@@ -70,12 +70,12 @@ func (a *app) getPoolsCommand() *cobra.Command {
 			return nil
 		},
 	}
-	a.addPoolFlags(cmd, &source)
-	addOutputFlag(cmd, &output)
+	a.AddPoolFlags(cmd, &source)
+	AddOutputFlag(cmd, &output)
 	return cmd
 }
 
-func (a *app) printPoolTable(pools []engine.PoolStatus, wide bool) {
+func (a *App) printPoolTable(pools []engine.PoolStatus, wide bool) {
 	var facts []string
 	for _, p := range pools {
 		for _, fact := range p.Facts {
@@ -113,8 +113,8 @@ func (a *app) printPoolTable(pools []engine.PoolStatus, wide bool) {
 	}
 }
 
-func (a *app) getNodesCommand() *cobra.Command {
-	var source poolSource
+func (a *App) getNodesCommand() *cobra.Command {
+	var source PoolSource
 	var output report.Format
 	var showLabels bool
 	cmd := &cobra.Command{
@@ -129,7 +129,7 @@ func (a *app) getNodesCommand() *cobra.Command {
 			nodes := []engine.NodeStatus{}
 			for _, p := range pools {
 				if nodes = append(nodes, p.Nodes...); p.State == engine.StateAbsent {
-					a.warn("cluster %s has no pool %s; apply creates it", p.Cluster.Name, p.Name)
+					a.Warn("cluster %s has no pool %s; apply creates it", p.Cluster.Name, p.Name)
 				}
 			}
 			if output.IsData() {
@@ -139,13 +139,13 @@ func (a *app) getNodesCommand() *cobra.Command {
 			return nil
 		},
 	}
-	a.addPoolFlags(cmd, &source)
-	addOutputFlag(cmd, &output)
+	a.AddPoolFlags(cmd, &source)
+	AddOutputFlag(cmd, &output)
 	cmd.Flags().BoolVar(&showLabels, "show-labels", false, "add each node's labels, as budgets select by them")
 	return cmd
 }
 
-func (a *app) printNodes(nodes []engine.NodeStatus, wide, showLabels bool) {
+func (a *App) printNodes(nodes []engine.NodeStatus, wide, showLabels bool) {
 	header, rows := []string{"WORKER", "PRIVATE-IP", "POOL", "ZONE", "STATUS", "VERSION", "TARGET"}, make([][]string, len(nodes))
 	for i, n := range nodes {
 		rows[i] = []string{n.Worker, n.Address, n.Pool, n.Zone, nodeStatusText(n), n.Version, n.Target}

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
-	"poolwright.dev/poolwright/internal/manifest"
 	"poolwright.dev/poolwright/internal/report"
 )
 
@@ -18,14 +17,14 @@ type poolList struct {
 	Items      []v1alpha1.Pool `json:"items"`
 }
 
-func (a *app) importCommand() *cobra.Command {
-	var source poolSource
+func (a *App) importCommand() *cobra.Command {
+	var source PoolSource
 	var output report.Format
 	cmd := &cobra.Command{
 		Use:     "import [POOL...] --provider NAME --cluster NAME",
 		Short:   "Print Pool files for pools that exist",
 		Long:    "Print a Pool for each pool of a cluster. Planning the result shows no change.",
-		Example: a.examples("import --provider ibm --cluster prod > pools.yaml", "import --provider hypershift --cluster ml -n clusters"),
+		Example: a.Examples("import" + exampleCluster + " > pools.yaml"),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if source.Provider == "" {
 				return errors.New("no cluster is named; pass --provider and --cluster")
@@ -36,25 +35,25 @@ func (a *app) importCommand() *cobra.Command {
 			}
 			pools := []v1alpha1.Pool{}
 			for _, p := range found {
-				p.Spec.Context = a.connection.overrides.CurrentContext
-				if err := manifest.CheckPool(&p); err != nil {
-					a.warn("pool %s is left out, as no valid Pool describes it: %v", p.ProviderPoolName(), err)
+				p.Spec.Context = a.Connection.overrides.CurrentContext
+				if err := a.reader().CheckPool(&p); err != nil {
+					a.Warn("pool %s is left out, as no valid Pool describes it: %v", p.ProviderPoolName(), err)
 					continue
 				}
 				pools = append(pools, p)
 			}
 			if len(pools) == 0 {
-				return exit(exitFailed)
+				return Exit(ExitFailed)
 			}
 			return a.printPools(output, pools)
 		},
 	}
 	a.addProviderFlags(cmd, &source)
-	addOutputFlag(cmd, &output)
+	AddOutputFlag(cmd, &output)
 	return cmd
 }
 
-func (a *app) printPools(output report.Format, pools []v1alpha1.Pool) error {
+func (a *App) printPools(output report.Format, pools []v1alpha1.Pool) error {
 	if output == report.JSON {
 		return report.Data(a.Out, output, poolList{"v1", "List", pools})
 	}

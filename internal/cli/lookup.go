@@ -11,10 +11,10 @@ import (
 	"poolwright.dev/poolwright/internal/manifest"
 )
 
-// lookup finds the targets of Crossplane's references in the cluster that the flags choose, if there is one.
-func (a *app) lookup(ctx context.Context) manifest.Lookup {
+// lookup finds what converted objects refer to in the cluster that the flags choose, if there is one.
+func (a *App) lookup(ctx context.Context) manifest.Lookup {
 	return func(path string) ([]byte, error) {
-		config, err := a.connection.config("")
+		config, err := a.Connection.Config("")
 		if errors.Is(err, errNoKubeconfig) {
 			return nil, nil
 		} else if err != nil {

@@ -10,28 +10,29 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/utils/clock"
 
 	"poolwright.dev/poolwright/internal/operator"
 )
 
-func (a *app) operatorCommand() *cobra.Command {
-	options := operator.Options{Providers: a.Providers, PollEvery: a.PollEvery}
+func (a *App) operatorCommand() *cobra.Command {
+	options := operator.Options{Providers: a.Providers, Clock: clock.RealClock{}, PollEvery: a.PollEvery}
 	var level slog.Level
 	cmd := &cobra.Command{
 		Use:   "operator",
-		Short: "Keep Pool resources true, from inside a cluster",
+		Short: "Reconcile Pool resources, from inside a cluster",
 		Long: "Watch Pool resources, and create, change, roll and delete their pools as the other commands do.\n" +
 			"A Pool's credentials come from a Secret in its own namespace. It logs JSON to stderr.",
-		Example: a.examples("operator", "operator --watch-namespaces platform --leader-elect=false"),
+		Example: a.Examples("operator", "operator --watch-namespaces platform --leader-elect=false"),
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if options.Resync < 100*time.Millisecond {
 				return errors.New("--resync is too short; write it like 2m")
 			}
-			if options.Config, err = a.connection.config(""); err != nil {
+			if options.Config, err = a.Connection.Config(""); err != nil {
 				return err
 			}
-			own, _, _ := a.connection.loader("").Namespace() // config has reported any error
+			own, _, _ := a.Connection.loader("").Namespace() // config has reported any error
 			options.Namespace = cmp.Or(options.Namespace, own)
 			if !cmd.Flags().Changed("trusted-namespaces") {
 				options.Trusted = []string{options.Namespace}
@@ -44,7 +45,7 @@ func (a *app) operatorCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.Namespace, "namespace", "", "the operator's own `NAMESPACE`, for the leader's Lease; the default is its pod's")
-	flags.StringSliceVar(&options.Watched, "watch-namespaces", nil, "keep only the Pools of these `NAMESPACES`")
+	flags.StringSliceVar(&options.Watched, "watch-namespaces", nil, "reconcile only the Pools of these `NAMESPACES`")
 	flags.StringSliceVar(&options.Trusted, "trusted-namespaces", nil, "the `NAMESPACES` whose Pools may use the operator's own identity; the default is its own")
 	flags.DurationVar(&options.Resync, "resync", 2*time.Minute, "the time between two looks at a pool that is at rest")
 	flags.BoolVar(&options.LeaderElection, "leader-elect", true, "work only while holding the leader's Lease")

@@ -12,13 +12,16 @@ import (
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/engine"
+	"poolwright.dev/poolwright/internal/manifest"
+	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/internal/report"
+	"poolwright.dev/poolwright/internal/roll"
 )
 
-func (a *app) planCommand() *cobra.Command {
+func (a *App) planCommand() *cobra.Command {
 	var (
 		files    []string
-		drain    drainFlags
+		drain    roll.Options
 		output   report.Format
 		out      string
 		detailed bool
@@ -28,10 +31,12 @@ func (a *app) planCommand() *cobra.Command {
 		Use:     "plan -f FILE",
 		Short:   "Show what apply would change",
 		Long:    "Show the difference between files and reality: what changes, which nodes that disrupts, and what would block it.\nFor a Pool with spec.rollout, it also shows the outdated nodes that the operator would update. Planning changes nothing.",
-		Example: a.examples("plan -f pools/", "plan -f pools/ --out reviewed.plan"),
+		Example: a.Examples("plan -f pools/", "plan -f pools/ --out reviewed.plan"),
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			plan, err := within(cmd.Context(), timeout, a.planFiles(files, drain))
+			plan, err := Within(cmd.Context(), timeout, func(ctx context.Context) (*engine.Plan, error) {
+				return a.planFiles(new([]v1alpha1.Pool), files, drain)(ctx, nil)
+			})
 			if err != nil {
 				return err
 			}
@@ -44,7 +49,7 @@ func (a *app) planCommand() *cobra.Command {
 				}
 			}
 			if detailed && (plan.Pending() || plan.OperatorRolls() > 0) {
-				return exit(exitPending)
+				return Exit(ExitPending)
 			}
 			return nil
 		},
@@ -53,33 +58,32 @@ func (a *app) planCommand() *cobra.Command {
 	cmd.Flags().StringVar(&out, "out", "", "save the plan to `FILE`, for apply --plan")
 	cmd.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if there are changes, or nodes that the operator would update")
 	addDrainFlags(cmd, &drain)
-	addOutputFlag(cmd, &output)
-	addTimeoutFlag(cmd, &timeout)
+	AddOutputFlag(cmd, &output)
+	AddTimeoutFlag(cmd, &timeout)
 	return cmd
 }
 
-func (a *app) planFiles(files []string, drain drainFlags) planner {
-	return a.planFilesOf(new([]v1alpha1.Pool), files, drain)
-}
-
-// planFilesOf also hands out the Pools that it read.
-func (a *app) planFilesOf(read *[]v1alpha1.Pool, files []string, drain drainFlags) planner {
-	return func(ctx context.Context) (*engine.Plan, error) {
-		set, err := a.readFiles(ctx, files)
-		if err != nil {
-			return nil, err
+// planFiles also hands out the Pools that it read.
+func (a *App) planFiles(read *[]v1alpha1.Pool, files []string, drain roll.Options) planner {
+	var set *manifest.Set
+	return func(ctx context.Context, settle progress.Sink) (_ *engine.Plan, err error) {
+		// Stdin can be read only once.
+		if set == nil {
+			if set, err = a.readFiles(ctx, files); err != nil {
+				return nil, err
+			}
 		}
 		if *read = set.Pools; len(set.Pools) == 0 && set.UpdateConfig == nil {
 			return nil, errors.New("the files hold no Pool and no update ConfigMap; name one that does")
 		}
-		options := drain.options()
-		options.OperatorRollouts = true
+		options := planOptions(drain)
+		options.OperatorRollouts, options.Settle = true, settle
 		plan, err := a.engine().Plan(ctx, set.Pools, set.UpdateConfig, options)
 		return plan, set.Locate(err)
 	}
 }
 
-func (a *app) savePlan(plan *engine.Plan, name string) error {
+func (a *App) savePlan(plan *engine.Plan, name string) error {
 	var data bytes.Buffer
 	if err := plan.Save(&data); err != nil {
 		return err

@@ -9,22 +9,23 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"poolwright.dev/poolwright/internal/engine"
+	"poolwright.dev/poolwright/internal/forecast"
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/report"
 	"poolwright.dev/poolwright/internal/rollout"
 )
 
 // printPlan prints a plan, and returns the command's end if the plan cannot be applied.
-func (a *app) printPlan(output report.Format, plan *engine.Plan) error {
+func (a *App) printPlan(output report.Format, plan *engine.Plan) error {
 	if !output.IsData() {
-		writePlan(a.Out, styleOf(a.Out), plan, output == report.Wide)
+		writePlan(a.Out, StyleOf(a.Out), plan, output == report.Wide)
 	} else if err := report.Data(a.Out, output, plan); err != nil {
 		return err
 	}
 	if err := plan.Refusal(); err != nil || !plan.Blocked() {
 		return err
 	}
-	return exit(exitBlocked)
+	return Exit(ExitBlocked)
 }
 
 // planText writes a plan as a diff.
@@ -51,7 +52,7 @@ func writePlan(w io.Writer, style report.Style, plan *engine.Plan, whole bool) {
 		}
 		t.losses("", c.Losses)
 		t.warnings("", c.Warnings)
-		if c.Contested != "" {
+		if c.Conflict != "" {
 			t.line("", "!", "the operator keeps a pool that this changes, so no command will carry it out")
 		}
 		if c.Forecast != "" {
@@ -127,13 +128,13 @@ func (t planText) pool(c *engine.ClusterPlan, p *engine.PoolPlan) {
 func (t planText) step(p *engine.PoolPlan, step pool.Step) {
 	t.diff(step.Diff)
 	switch {
-	case step.Kind == pool.Join:
-		t.line("    ", "+", step.Summary()+": "+t.names(step.Nodes))
+	case len(step.Nodes) > 0 && step.Adds > 0:
+		t.line("    ", "+", step.Summary+": "+t.names(step.Nodes))
 		return
 	case len(step.Nodes) > 0:
-		t.line("    ", "~", step.Summary()+": "+t.names(step.Nodes))
+		t.line("    ", "~", step.Summary+": "+t.names(step.Nodes))
 	case len(step.Diff) == 0:
-		t.line("    ", "~", step.Summary())
+		t.line("    ", "~", step.Summary)
 	}
 	if step.Postponed {
 		t.remark("once the reservation has started")
@@ -144,10 +145,10 @@ func (t planText) step(p *engine.PoolPlan, step pool.Step) {
 	switch because := strings.Join(step.Because, " and "); {
 	case step.Kind == pool.Buy:
 		t.remark("paid up front, and never cancelled or refunded")
-	case step.Kind == pool.Vacate && len(step.Takes) > 0:
-		t.remark("disrupts: drains and removes " + t.nodes(p, step.Takes) + " all at once, past any budget, as they die anyway")
-	case len(step.Takes) > 0:
-		t.remark("disrupts: drains and removes " + t.nodes(p, step.Takes))
+	case step.Kind == pool.Vacate && len(step.Drains) > 0:
+		t.remark("disrupts: drains and removes " + t.nodes(p, step.Drains) + " all at once, past any budget, as they die anyway")
+	case len(step.Drains) > 0:
+		t.remark("disrupts: drains and removes " + t.nodes(p, step.Drains))
 	case len(step.Upgrades) > 0:
 		t.remark(fmt.Sprintf("disrupts: for %s, the provider itself drains and updates %s", because, t.nodes(p, step.Upgrades)))
 	case len(step.Replaces) > 0 && because != "":
@@ -243,10 +244,10 @@ func planSummary(plan *engine.Plan) string {
 	holds := false
 	for _, c := range plan.Clusters {
 		for _, p := range c.Pools {
-			adds, takes, expels = adds+p.Adds(), takes+len(p.Takes()), expels+len(p.Expels)
-			volumes, holds = volumes+len(p.LostVolumes), holds || p.Holds()
+			adds, takes, expels = adds+p.Adds(), takes+len(p.Drains()), expels+len(p.Expels)
+			volumes += len(p.LostVolumes)
 			for _, step := range p.Steps {
-				takes, renews = takes+step.Passing, renews+len(step.Replaces)+len(step.Upgrades)
+				takes, renews, holds = takes+step.Passing, renews+len(step.Replaces)+len(step.Upgrades), holds || step.MayReplace
 			}
 		}
 	}
@@ -279,4 +280,15 @@ func writePlacement(w io.Writer, placement pool.Placement) {
 	for line := range strings.Lines(string(text)) {
 		fmt.Fprintln(w, "  "+report.Clean(strings.TrimSuffix(line, "\n")))
 	}
+}
+
+// WriteDrain writes the forecast of a removal's drain, and returns the command's end if it is blocked.
+func WriteDrain(w io.Writer, drain *forecast.Result, whole bool) error {
+	if len(drain.Blockers) > 0 {
+		writeBlockers(w, StyleOf(w), drain.Blockers, whole)
+		return Exit(ExitBlocked)
+	}
+	planText{w, StyleOf(w), true}.losses("", drain.Losses)
+	fmt.Fprintln(w, "Forecast:", drain.Summary())
+	return nil
 }

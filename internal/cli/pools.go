@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/utils/clock"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/engine"
@@ -16,43 +18,46 @@ import (
 	"poolwright.dev/poolwright/internal/report"
 )
 
-// poolSource holds the flags that say where pools are found: in files, or at a provider.
-type poolSource struct {
+// PoolSource holds the flags that say where pools are found: in files, or at a provider.
+type PoolSource struct {
 	files []string
 	engine.Reference
-	// These are the scopes of the providers.
-	resourceGroup, namespace, via string
+	// scopes holds the value of each provider's own flag.
+	scopes map[string]*string
 }
 
-// addPoolFlags adds -f, --provider and its scopes, and completes the names of pools.
-func (a *app) addPoolFlags(cmd *cobra.Command, source *poolSource) {
+// AddPoolFlags adds -f, --provider and its scopes, and completes the names of pools.
+func (a *App) AddPoolFlags(cmd *cobra.Command, source *PoolSource) {
 	addFilesFlag(cmd, &source.files)
 	a.addProviderFlags(cmd, source)
 }
 
-func (a *app) addProviderFlags(cmd *cobra.Command, source *poolSource) {
+func (a *App) addProviderFlags(cmd *cobra.Command, source *PoolSource) {
 	cmd.Flags().StringVar(&source.Provider, "provider", "", "find the pools of --cluster at provider `NAME`, with no file")
-	cmd.Flags().StringVar(&source.resourceGroup, "resource-group", "", "with --provider ibm, the `ID` of the cluster's resource group")
-	cmd.Flags().StringVarP(&source.namespace, "namespace", "n", "", "with --provider hypershift, the HostedCluster's namespace `NAME`, if not clusters")
-	cmd.Flags().StringVar(&source.via, "via", "", "with --provider ionos, the `WAY` to change pools: API or Crossplane")
-	completeFlag(cmd, "via", v1alpha1.ViaAPI, v1alpha1.ViaCrossplane)
-	completeFlag(cmd, "provider", slices.Sorted(maps.Keys(a.Providers))...)
+	source.scopes = map[string]*string{}
+	for _, name := range slices.Sorted(maps.Keys(a.Providers)) {
+		if flag := a.Providers[name].Describe().Scope; flag.Name != "" {
+			source.scopes[name] = cmd.Flags().StringP(flag.Name, flag.Shorthand, "", "with --provider "+name+", "+flag.Usage)
+			CompleteFlag(cmd, flag.Name, flag.Values...)
+		}
+	}
+	CompleteFlag(cmd, "provider", slices.Sorted(maps.Keys(a.Providers))...)
 	cmd.ValidArgsFunction = a.completePools(source)
 }
 
-// given reports whether the flags name any pools.
-func (s *poolSource) given() bool { return len(s.files) > 0 || s.Provider != "" }
+// Given reports whether the flags name any pools.
+func (s *PoolSource) Given() bool { return len(s.files) > 0 || s.Provider != "" }
 
-func (s *poolSource) emptyCluster() error {
+func (s *PoolSource) emptyCluster() error {
 	return fmt.Errorf("cluster %s has no pools; create one with apply", s.Cluster)
 }
 
-func (a *app) engine() *engine.Engine {
-	return &engine.Engine{Providers: a.Providers, Kubeconfig: a.connection.config, CurrentContext: a.connection.clusterName(), PollEvery: a.PollEvery}
+func (a *App) engine() *engine.Engine {
+	return &engine.Engine{Providers: a.Providers, Clock: clock.RealClock{}, Kubeconfig: a.Connection.Config, CurrentContext: a.Connection.ClusterName(), PollEvery: a.PollEvery}
 }
 
-// findPools returns the named pools of the source, or all of them, for a command that acts on them.
-func (a *app) findPools(ctx context.Context, source *poolSource, names []string) ([]v1alpha1.Pool, error) {
+// FindPools returns the named pools of the source, or all of them, for a command that acts on them.
+func (a *App) FindPools(ctx context.Context, source *PoolSource, names []string) ([]v1alpha1.Pool, error) {
 	pools, err := a.gatherPools(ctx, source, names)
 	if err != nil || source.Provider == "" {
 		return pools, err
@@ -69,7 +74,7 @@ func (a *app) findPools(ctx context.Context, source *poolSource, names []string)
 }
 
 // gatherPools is findPools, but lets a provider's pools share a name.
-func (a *app) gatherPools(ctx context.Context, source *poolSource, names []string) ([]v1alpha1.Pool, error) {
+func (a *App) gatherPools(ctx context.Context, source *PoolSource, names []string) ([]v1alpha1.Pool, error) {
 	if err := a.checkSource(source); err != nil {
 		return nil, err
 	}
@@ -91,9 +96,9 @@ func (a *app) gatherPools(ctx context.Context, source *poolSource, names []strin
 }
 
 // namePools is findPools for the commands whose pools need not exist.
-func (a *app) namePools(ctx context.Context, source *poolSource, names []string) ([]v1alpha1.Pool, error) {
+func (a *App) namePools(ctx context.Context, source *PoolSource, names []string) ([]v1alpha1.Pool, error) {
 	if source.Provider == "" || len(names) == 0 {
-		return a.findPools(ctx, source, names)
+		return a.FindPools(ctx, source, names)
 	}
 	if err := a.checkSource(source); err != nil {
 		return nil, err
@@ -101,43 +106,53 @@ func (a *app) namePools(ctx context.Context, source *poolSource, names []string)
 	return a.engine().Name(source.Reference, names)
 }
 
-func (a *app) checkSource(source *poolSource) error {
+func (a *App) checkSource(source *PoolSource) error {
 	if source.Provider != "" {
-		source.Cluster = cmp.Or(a.connection.takeCluster(), source.Cluster)
-		source.Scope = cmp.Or(source.resourceGroup, source.namespace, source.via)
+		source.Cluster = cmp.Or(a.Connection.takeCluster(), source.Cluster)
 	}
 	switch {
-	case !source.given():
+	case !source.Given():
 		return errors.New("no pools are named; pass -f FILE, or --provider and --cluster")
 	case source.Provider != "" && len(source.files) > 0:
 		return errors.New("-f and --provider are two ways to name pools; use one")
 	case source.Provider != "" && source.Cluster == "":
 		return errors.New("--provider needs --cluster, the provider's name or id for the cluster")
-	case source.Provider != "ibm" && source.resourceGroup != "":
-		return errors.New("--resource-group goes with --provider ibm; in a file, set spec.ibm.resourceGroup")
-	case source.Provider != "hypershift" && source.namespace != "":
-		return errors.New("--namespace goes with --provider hypershift; in a file, set spec.hypershift.namespace")
-	case source.Provider != "ionos" && source.via != "":
-		return errors.New("--via goes with --provider ionos; in a file, set spec.ionos.via")
-	case !slices.Contains([]string{"", v1alpha1.ViaAPI, v1alpha1.ViaCrossplane}, source.via):
-		return fmt.Errorf("--via %q is unknown; use API or Crossplane", source.via)
+	}
+	for name, scope := range source.scopes {
+		switch flag := a.Providers[name].Describe().Scope; {
+		case *scope == "":
+		case name != source.Provider:
+			return fmt.Errorf("--%s goes with --provider %s; in a file, set %s", flag.Name, name, flag.Field)
+		case flag.Values != nil && !slices.Contains(flag.Values, *scope):
+			return fmt.Errorf("--%s %q is unknown; use %s", flag.Name, *scope, strings.Join(flag.Values, " or "))
+		default:
+			source.Scope = *scope
+		}
 	}
 	return nil
 }
 
-func (a *app) readFiles(ctx context.Context, files []string) (*manifest.Set, error) {
+func (a *App) reader() manifest.Options {
+	reader := engine.Files(a.Providers)
+	reader.Stdin = a.In
+	return reader
+}
+
+func (a *App) readFiles(ctx context.Context, files []string) (*manifest.Set, error) {
 	if len(files) == 0 {
 		return nil, errNoFiles
 	}
-	set, err := manifest.ReadWith(files, a.In, a.lookup(ctx))
+	reader := a.reader()
+	reader.Lookup = a.lookup(ctx)
+	set, err := reader.Read(files)
 	if err != nil {
 		return nil, err
 	}
 	for _, policy := range set.Policies {
-		a.warn("%s holds a rollout policy outside any Pool, which has no effect here", policy.File)
+		a.Warn("%s holds a rollout policy outside any Pool, which has no effect here", policy.File)
 	}
 	for _, omission := range set.Omissions {
-		a.warn("%s", omission)
+		a.Warn("%s", omission)
 	}
 	return set, nil
 }
@@ -154,16 +169,17 @@ func pickPools(pools []v1alpha1.Pool, names []string) ([]v1alpha1.Pool, error) {
 			matches = slices.DeleteFunc(slices.Clone(pools), func(p v1alpha1.Pool) bool { return p.Spec.PoolName != name })
 		}
 		if len(matches) != 1 {
-			return nil, fmt.Errorf("%q is not the name of one Pool in the files; use one of %s", name, report.Names(poolNames(pools)))
+			return nil, fmt.Errorf("%q is not the name of one Pool in the files; use one of %s", name, report.Names(PoolNames(pools)))
 		}
-		if !slices.Contains(poolNames(picked), matches[0].Name) {
+		if !slices.Contains(PoolNames(picked), matches[0].Name) {
 			picked = append(picked, matches[0])
 		}
 	}
 	return picked, nil
 }
 
-func poolNames(pools []v1alpha1.Pool) []string {
+// PoolNames returns the names of Pools.
+func PoolNames(pools []v1alpha1.Pool) []string {
 	names := make([]string, len(pools))
 	for i := range pools {
 		names[i] = pools[i].Name

@@ -6,19 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
-	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/budget"
-	"poolwright.dev/poolwright/internal/cluster"
-	"poolwright.dev/poolwright/internal/engine"
 	"poolwright.dev/poolwright/internal/report"
+	"poolwright.dev/poolwright/internal/roll"
 	"poolwright.dev/poolwright/internal/rollout"
+	"poolwright.dev/poolwright/internal/runner"
 	"poolwright.dev/poolwright/internal/snapshot"
 )
 
 // findRollouts returns the rollout of each cluster that the flags name, as it would begin now.
-func (a *app) findRollouts(ctx context.Context, flags *rollFlags, pools []string) (rollings []*rolling, err error) {
-	if flags.source.given() {
+func (a *App) findRollouts(ctx context.Context, flags *rollFlags, pools []string) (rollings []*rolling, err error) {
+	if flags.source.Given() {
 		rollings, err = a.poolRollouts(ctx, flags, pools)
 	} else {
 		var r *rolling
@@ -32,78 +32,59 @@ func (a *app) findRollouts(ctx context.Context, flags *rollFlags, pools []string
 		return nil, errors.New("a report is of one cluster; name the pools of one")
 	}
 	for _, r := range rollings {
-		if r.Prospect != nil {
+		if r.start != nil {
 			continue
 		}
-		if r.Prospect, err = engine.Look(ctx, r.connection, &r.job); err != nil {
+		if r.start, err = r.Preview(ctx); err != nil {
 			return nil, err
 		}
 	}
 	return rollings, nil
 }
 
-func (a *app) poolRollouts(ctx context.Context, flags *rollFlags, names []string) (rollings []*rolling, err error) {
+func (a *App) poolRollouts(ctx context.Context, flags *rollFlags, names []string) (rollings []*rolling, err error) {
 	if flags.pools == nil {
-		if flags.pools, err = a.findPools(ctx, &flags.source, names); err != nil {
+		if flags.pools, err = a.FindPools(ctx, &flags.source, names); err != nil {
 			return nil, err
 		}
 	}
-	jobs, err := a.engine().RollJobs(ctx, flags.pools, engine.RollOptions{
-		Nodes: flags.nodes, IncludeCurrent: flags.includeCurrent, Reload: flags.reload,
-		IncludeCordoned: flags.includeCordoned, Again: flags.again, Resumption: flags.resumption(), Override: flags.override,
-	})
-	for _, job := range jobs {
-		if job.Contested != "" && !flags.dryRun {
-			return nil, errors.New(job.Contested)
+	rollouts, conflict, err := a.engine().Rollouts(ctx, flags.pools, flags.Options)
+	if conflict != "" && !flags.dryRun {
+		return nil, errors.New(conflict)
+	}
+	for _, r := range rollouts {
+		for _, warning := range r.Warnings {
+			a.Warn("%s", warning)
 		}
-		for _, warning := range job.Warnings {
-			a.warn("%s", warning)
-		}
-		rollings = append(rollings, &rolling{cluster: job.Name, operation: job.Operation, connection: job.Cluster, job: job.Job})
+		rollings = append(rollings, &rolling{Rollout: r})
 	}
 	return rollings, err
 }
 
-func (a *app) commandRollout(flags *rollFlags) (r *rolling, err error) {
-	asked := engine.CommandRollout{
-		Selector: flags.selector, Nodes: flags.nodes, Command: flags.exec, Expect: rollout.Expectation(flags.expect),
-		Policy: &v1alpha1.RolloutPolicy{}, IncludeCordoned: flags.includeCordoned, Again: flags.again, Resumption: flags.resumption(),
-	}
-	flags.override(asked.Policy)
-	r = &rolling{operation: "run the command on"}
+func (a *App) commandRollout(flags *rollFlags) (_ *rolling, err error) {
+	var r rolling
+	var on runner.Runner
+	var name string
+	var saved *snapshot.Snapshot
 	if flags.snapshot == "" {
-		if r.connection, r.cluster, err = a.currentCluster(); err != nil {
-			return nil, err
-		}
-		r.job, err = asked.Job(r.cluster)
-		return r, err
+		on, name, err = a.Connection.connect()
+	} else if saved, err = a.readSnapshot(flags.snapshot); err == nil {
+		name = cmp.Or(saved.Cluster, flags.snapshot)
 	}
-	saved, err := a.readSnapshot(flags.snapshot)
 	if err != nil {
 		return nil, err
 	}
-	r.cluster = cmp.Or(saved.Cluster, flags.snapshot)
-	if r.job, err = asked.Job(r.cluster); err != nil {
-		return nil, err
+	if r.Rollout, err = roll.Command(on, name, flags.selector, flags.exec, rollout.Expectation(flags.expect), flags.Options); err != nil || saved == nil {
+		return &r, err
 	}
-	r.Prospect, err = engine.LookAt(saved, &r.job)
-	return r, err
+	// A zero time means "not yet" to a rollout.
+	if r.start, err = r.StartState(saved.View, nil, cmp.Or(saved.Taken, time.Unix(0, 0).UTC())); err == nil {
+		r.start.UpdateTime = saved.UpdateTime
+	}
+	return &r, err
 }
 
-// currentCluster connects to the cluster that the connection flags choose, and names it.
-func (a *app) currentCluster() (*cluster.Cluster, string, error) {
-	config, err := a.connection.config("")
-	if err != nil {
-		return nil, "", err
-	}
-	c, err := cluster.Connect(config)
-	if err != nil {
-		return nil, "", err
-	}
-	return c, cmp.Or(a.connection.clusterName(), c.Host), nil
-}
-
-func (a *app) readSnapshot(name string) (*snapshot.Snapshot, error) {
+func (a *App) readSnapshot(name string) (*snapshot.Snapshot, error) {
 	if name == "-" {
 		return snapshot.Read(a.In, "stdin")
 	}
@@ -116,22 +97,22 @@ func (a *app) readSnapshot(name string) (*snapshot.Snapshot, error) {
 }
 
 // warnOfUpdateConfig names the malformed entries of the cluster's own budgets.
-func (a *app) warnOfUpdateConfig(r *rolling) {
-	if r.View.UpdateConfig == nil {
+func (a *App) warnOfUpdateConfig(r *rolling) {
+	if r.start.View.UpdateConfig == nil {
 		return
 	}
-	for _, problem := range budget.ParseUpdateConfig(r.View.UpdateConfig).Problems {
-		a.warn("%s: %s: %s", budget.UpdateConfigName, problem.Key, problem.Message)
+	for _, problem := range budget.ParseUpdateConfig(r.start.View.UpdateConfig).Problems {
+		a.Warn("%s: %s: %s", budget.UpdateConfigName, problem.Key, problem.Message)
 	}
 }
 
 // pickNodes lets a person tick the nodes to roll, and puts them in place of --node.
-func (a *app) pickNodes(ctx context.Context, flags *rollFlags, pools []string) error {
-	if !a.interactive() || flags.snapshot == "-" {
+func (a *App) pickNodes(ctx context.Context, flags *rollFlags, pools []string) error {
+	if !a.Interactive() || flags.snapshot == "-" {
 		return errors.New("--pick needs a terminal; name the nodes with --node")
 	}
 	all := *flags
-	all.includeCurrent, all.again = true, true
+	all.IncludeCurrent, all.Again = true, true
 	rollings, err := a.findRollouts(ctx, &all, pools)
 	if err != nil {
 		return err
@@ -140,7 +121,7 @@ func (a *app) pickNodes(ctx context.Context, flags *rollFlags, pools []string) e
 		return errors.New("nodes can be picked in one cluster at a time; name the pools of one")
 	}
 	r := rollings[0]
-	members, err := r.job.Choose(r.View)
+	members, err := r.Request.Choose(r.start.View)
 	if err != nil {
 		return err
 	}
@@ -148,17 +129,17 @@ func (a *app) pickNodes(ctx context.Context, flags *rollFlags, pools []string) e
 	for i := range members {
 		m := &members[i]
 		rows[i] = []string{m.Name, m.Zone}
-		if machine := r.View.Machine(m.Machine); machine != nil {
+		if machine := r.start.View.Machine(m.Machine); machine != nil {
 			rows[i] = append(rows[i], machine.ID, machine.Version, map[bool]string{true: "outdated", false: "current"}[machine.Outdated])
 		}
 	}
-	picked, err := report.Pick(ctx, a.In, a.Err, styleOf(a.Err), "Nodes to roll on cluster "+r.cluster, rows)
+	picked, err := report.Pick(ctx, a.In, a.Err, StyleOf(a.Err), "Nodes to roll on cluster "+r.Cluster(), rows)
 	if err != nil || len(picked) == 0 {
 		return cmp.Or(err, errDeclined)
 	}
 	flags.pools = all.pools
 	for _, i := range picked {
-		flags.nodes = append(flags.nodes, cmp.Or(members[i].Machine, members[i].Name))
+		flags.Nodes = append(flags.Nodes, cmp.Or(members[i].Machine, members[i].Name))
 	}
 	return nil
 }

@@ -16,13 +16,13 @@ import (
 	"poolwright.dev/poolwright/internal/runner"
 )
 
-func (a *app) rolloutCommand() *cobra.Command {
+func (a *App) rolloutCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "rollout",
 		Short:   "Show or steer a rollout, whether or not its runner lives",
-		Example: a.examples("rollout status", "rollout pause", "rollout skip node-7", "rollout retry node-3"),
+		Example: a.Examples("rollout status", "rollout pause", "rollout skip node-7", "rollout retry node-3"),
 	}
-	requireSubcommand(cmd)
+	RequireSubcommand(cmd)
 	cmd.AddCommand(a.rolloutStatusCommand(), a.pauseCommand(true), a.pauseCommand(false), a.skipCommand(), a.retryCommand(), a.abortCommand())
 	return cmd
 }
@@ -34,36 +34,40 @@ type steered struct {
 }
 
 // addClusterFlags lets pools name the cluster, as they do for roll.
-func (a *app) addClusterFlags(cmd *cobra.Command, source *poolSource) {
-	a.addPoolFlags(cmd, source)
+func (a *App) addClusterFlags(cmd *cobra.Command, source *PoolSource) {
+	a.AddPoolFlags(cmd, source)
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 }
 
 // listRollouts returns the records of the pools' cluster, or else of the one that the connection flags choose.
-func (a *app) listRollouts(ctx context.Context, source *poolSource) (c *cluster.Cluster, records []*runner.Record, err error) {
-	if source.given() {
-		c, err = a.clusterOfPools(ctx, source)
+func (a *App) listRollouts(ctx context.Context, source *PoolSource) (on runner.Runner, _ []*runner.Record, err error) {
+	if source.Given() {
+		on, err = a.runnerOfPools(ctx, source)
 	} else {
-		c, _, err = a.currentCluster()
+		on, _, err = a.Connection.connect()
 	}
 	if err != nil {
-		return nil, nil, err
+		return on, nil, err
 	}
-	records, err = runner.Records(ctx, c)
-	return c, records, err
+	records, err := runner.Records(ctx, on.Cluster)
+	return on, records, err
 }
 
-func (a *app) clusterOfPools(ctx context.Context, source *poolSource) (*cluster.Cluster, error) {
+func (a *App) runnerOfPools(ctx context.Context, source *PoolSource) (runner.Runner, error) {
 	pools, err := a.gatherPools(ctx, source, nil)
 	if err != nil {
-		return nil, err
+		return runner.Runner{}, err
 	}
-	return a.engine().ClusterOf(ctx, pools)
+	c, err := a.engine().Connect(ctx, pools...)
+	if err != nil {
+		return runner.Runner{}, err
+	}
+	return c.Runner, nil
 }
 
 // findRollout returns a rollout that can be shown and steered. A damaged one does not get in the way of another.
-func (a *app) findRollout(ctx context.Context, source *poolSource, id ...string) (*steered, error) {
-	c, records, err := a.listRollouts(ctx, source)
+func (a *App) findRollout(ctx context.Context, source *PoolSource, id ...string) (*steered, error) {
+	on, records, err := a.listRollouts(ctx, source)
 	if err != nil {
 		return nil, err
 	}
@@ -76,15 +80,15 @@ func (a *app) findRollout(ctx context.Context, source *poolSource, id ...string)
 	if err != nil {
 		return nil, err
 	}
-	return &steered{record, c}, record.Damaged()
+	return &steered{record, on.Cluster}, record.Damaged()
 }
 
-func (a *app) pauseCommand(pause bool) *cobra.Command {
+func (a *App) pauseCommand(pause bool) *cobra.Command {
 	cmd := &cobra.Command{Use: "resume [ID]", Short: "Let a paused rollout go on", Args: cobra.MaximumNArgs(1)}
 	if pause {
 		cmd.Use, cmd.Short = "pause [ID]", "Start no further node; those in flight finish"
 	}
-	var source poolSource
+	var source PoolSource
 	a.addClusterFlags(cmd, &source)
 	cmd.RunE = func(cmd *cobra.Command, id []string) error {
 		s, err := a.findRollout(cmd.Context(), &source, id...)
@@ -110,16 +114,16 @@ func (a *app) pauseCommand(pause bool) *cobra.Command {
 	return cmd
 }
 
-func (a *app) printSteered(record *runner.Record, what string) {
+func (a *App) printSteered(record *runner.Record, what string) {
 	fmt.Fprintln(a.Out, report.Clean(fmt.Sprintf("Rollout %s (%s) %s.", record.ID, record.Title, what)))
 }
 
-func (a *app) skipCommand() *cobra.Command {
+func (a *App) skipCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "skip NODE...", Short: "Leave nodes out of a rollout; a failed one stays cordoned"}
 	return a.steerNodes(cmd, (*runner.Record).Skip, func(_ *runner.Record, nodes string) string { return "skips " + nodes })
 }
 
-func (a *app) retryCommand() *cobra.Command {
+func (a *App) retryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "retry NODE...",
 		Short: "Let a command whose outcome is unknown run again",
@@ -135,9 +139,9 @@ func (a *app) retryCommand() *cobra.Command {
 }
 
 // steerNodes completes a subcommand that asks something of some of a rollout's nodes.
-func (a *app) steerNodes(cmd *cobra.Command, ask func(*runner.Record, []string) error, answer func(*runner.Record, string) string) *cobra.Command {
+func (a *App) steerNodes(cmd *cobra.Command, ask func(*runner.Record, []string) error, answer func(*runner.Record, string) string) *cobra.Command {
 	var id string
-	var source poolSource
+	var source PoolSource
 	cmd.RunE = func(cmd *cobra.Command, nodes []string) error {
 		if len(nodes) == 0 {
 			return errors.New("no node is named; rollout status lists them")
@@ -157,15 +161,15 @@ func (a *app) steerNodes(cmd *cobra.Command, ask func(*runner.Record, []string) 
 	return cmd
 }
 
-func (a *app) abortCommand() *cobra.Command {
+func (a *App) abortCommand() *cobra.Command {
 	var timeout time.Duration
-	var source poolSource
+	var source PoolSource
 	cmd := &cobra.Command{
 		Use:   "abort [ID]",
 		Short: "End a rollout for good, and give back the nodes that are not updating yet",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, id []string) error {
-			c, records, err := a.listRollouts(cmd.Context(), &source)
+			on, records, err := a.listRollouts(cmd.Context(), &source)
 			if err != nil {
 				return err
 			}
@@ -174,8 +178,8 @@ func (a *app) abortCommand() *cobra.Command {
 				return err
 			}
 			var record *runner.Record
-			err = a.work(cmd.Context(), timeout, func(ctx context.Context, sink progress.Sink) (err error) {
-				record, err = runner.Abort(ctx, c, found.ID, sink)
+			err = a.Work(cmd.Context(), timeout, func(ctx context.Context, sink progress.Sink) (err error) {
+				record, err = on.Abort(ctx, found.ID, sink)
 				return err
 			})
 			if err == nil {
@@ -185,14 +189,14 @@ func (a *app) abortCommand() *cobra.Command {
 		},
 	}
 	// Stopping needs no confirmation, but scripts pass the flag to everything that changes something.
-	addYesFlag(cmd, new(bool))
+	AddYesFlag(cmd, new(bool))
 	must(cmd.Flags().MarkHidden("yes"))
 	a.addClusterFlags(cmd, &source)
-	addTimeoutFlag(cmd, &timeout)
+	AddTimeoutFlag(cmd, &timeout)
 	return cmd
 }
 
-func (a *app) printAborted(record *runner.Record) {
+func (a *App) printAborted(record *runner.Record) {
 	a.printSteered(record, "is aborted")
 	cordoned := slices.DeleteFunc(slices.Clone(record.Members), func(m rollout.Member) bool { return !m.Held && !m.Phase.InFlight() })
 	for i := range cordoned {

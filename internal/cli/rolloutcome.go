@@ -81,22 +81,22 @@ func lossesOf(record *runner.Record) []rollout.Loss {
 }
 
 // printLosses shortens a long list unless all are asked for.
-func (a *app) printLosses(losses []rollout.Loss, all bool) {
+func (a *App) printLosses(losses []rollout.Loss, all bool) {
 	const shown = 20
 	for i, loss := range losses {
 		if i == shown && !all {
 			fmt.Fprintf(a.Out, "and %d more; rollout status -o wide lists them\n", len(losses)-shown)
 			return
 		}
-		fmt.Fprintln(a.Out, styleOf(a.Out).Bad("Lost:"), report.Clean(loss.Node+": "+loss.Message))
+		fmt.Fprintln(a.Out, StyleOf(a.Out).Bad("Lost:"), report.Clean(loss.Node+": "+loss.Message))
 	}
 }
 
-func (a *app) printOutcome(output report.Format, o rollOutcome) error {
+func (a *App) printOutcome(output report.Format, o rollOutcome) error {
 	if output.IsData() {
 		return report.Data(a.Out, output, o)
 	}
-	style := styleOf(a.Out)
+	style := StyleOf(a.Out)
 	if len(o.Blockers) > 0 {
 		writeBlockers(a.Out, style, o.Blockers, output == report.Wide)
 	}

@@ -54,9 +54,9 @@ func statusOf(r *runner.Record, now time.Time) rolloutStatus {
 	return s
 }
 
-func (a *app) rolloutStatusCommand() *cobra.Command {
+func (a *App) rolloutStatusCommand() *cobra.Command {
 	var output report.Format
-	var source poolSource
+	var source PoolSource
 	cmd := &cobra.Command{
 		Use:   "status [ID]",
 		Short: "Show the unfinished rollout, or else the latest",
@@ -74,22 +74,22 @@ func (a *app) rolloutStatusCommand() *cobra.Command {
 			a.printRolloutNodes(s.Record, output == report.Wide)
 			if len(status.Blockers) > 0 {
 				fmt.Fprintln(a.Out)
-				writeBlockers(a.Out, styleOf(a.Out), status.Blockers, output == report.Wide)
+				writeBlockers(a.Out, StyleOf(a.Out), status.Blockers, output == report.Wide)
 			}
 			a.printLosses(status.Losses, output == report.Wide)
 			if status.Shortened {
-				a.warn("the record was shortened to fit its ConfigMap; the rollout's command with --dry-run lists every blocker")
+				a.Warn("the record was shortened to fit its ConfigMap; the rollout's command with --dry-run lists every blocker")
 			}
 			return nil
 		},
 	}
 	a.addClusterFlags(cmd, &source)
-	addOutputFlag(cmd, &output)
+	AddOutputFlag(cmd, &output)
 	return cmd
 }
 
-func (a *app) printRolloutHead(r *runner.Record, s *rolloutStatus) {
-	fmt.Fprintln(a.Out, styleOf(a.Out).Bold(report.Clean(fmt.Sprintf("Rollout %s: %s", s.ID, s.Title))))
+func (a *App) printRolloutHead(r *runner.Record, s *rolloutStatus) {
+	fmt.Fprintln(a.Out, StyleOf(a.Out).Bold(report.Clean(fmt.Sprintf("Rollout %s: %s", s.ID, s.Title))))
 	runs := ""
 	switch {
 	case r.Attended(time.Now()):
@@ -126,7 +126,7 @@ func (a *app) printRolloutHead(r *runner.Record, s *rolloutStatus) {
 }
 
 // printRolloutNodes lists the nodes about which there is something to say, or all of them.
-func (a *app) printRolloutNodes(r *runner.Record, all bool) {
+func (a *App) printRolloutNodes(r *runner.Record, all bool) {
 	var rows [][]string
 	for _, row := range r.Status().Rows {
 		if row.Phase != string(rollout.Skipped) && slices.Contains(r.Steering.Skip, row.Name) {

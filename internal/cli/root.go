@@ -1,4 +1,5 @@
-// Package cli is the command line. Each command parses its flags, calls the engine and prints.
+// Package cli is the command line. Each command parses its flags, calls the engine and prints. What
+// it exports is for the commands that providers bring.
 package cli
 
 import (
@@ -6,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,20 +33,29 @@ type Program struct {
 	Out, Err io.Writer
 }
 
-// app is the state that the commands of one run share.
-type app struct {
+// Commander is a Provider with commands of its own.
+type Commander interface {
+	pool.Provider
+	// Command returns the parent of those, and the title under which help lists it.
+	Command(*App) (title string, cmd *cobra.Command)
+}
+
+// App is the state that the commands of one run share.
+type App struct {
 	Program
 	// name is how the user calls the program.
 	name       string
-	connection connection
+	Connection Connection
+	// interrupted is set once a signal has reached some work.
+	interrupted atomic.Bool
 }
 
 // Run carries out a command line, whose first word is the program's path, and returns the exit code.
 func (p Program) Run(ctx context.Context, args []string) int {
-	a := &app{Program: p, name: calledAs(args[0])}
+	a := &App{Program: p, name: calledAs(args[0])}
 	root := a.rootCommand()
 	root.SetArgs(args[1:])
-	return a.finish(root.ExecuteContext(ctx))
+	return a.Finish(root.ExecuteContext(ctx))
 }
 
 // calledAs turns a plugin's file name, such as kubectl-poolwright, into the words that run it.
@@ -55,33 +68,37 @@ func calledAs(path string) string {
 	return "poolwright"
 }
 
-func (a *app) rootCommand() *cobra.Command {
+func (a *App) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "poolwright",
 		Short:         "Create, change and roll Kubernetes node pools",
-		Example:       a.examples("plan -f pool.yaml", "apply -f pool.yaml", "roll -f pool.yaml --dry-run"),
+		Example:       a.Examples("plan -f pool.yaml", "apply -f pool.yaml", "roll -f pool.yaml --dry-run"),
 		Version:       a.build().Version,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	requireSubcommand(root)
+	RequireSubcommand(root)
 	root.SetIn(a.In)
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		// IBM's own commands call a node a worker.
+		// Some clouds' own commands call a node a worker.
 		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedName() == "worker" && cmd.Flags().Lookup("node") != nil {
 			return fmt.Errorf("%w; use --node, which takes a worker's id too", err)
 		}
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	a.connection.bind(root.PersistentFlags())
+	a.Connection.bind(root.PersistentFlags())
 	addGroup(root, "Pools:", a.validateCommand(), a.planCommand(), a.applyCommand(), a.getCommand(), a.describeCommand(),
 		a.scaleCommand(), a.waitCommand(), a.deleteCommand(), a.importCommand(), a.convertCommand())
 	addGroup(root, "Rollouts:", a.rollCommand(), a.rolloutCommand(), a.snapshotCommand())
-	addGroup(root, "Your own machines:", a.hostsCommand())
-	addGroup(root, "Capacity Blocks:", a.blocksCommand())
+	for _, name := range slices.Sorted(maps.Keys(a.Providers)) {
+		if commander, ok := a.Providers[name].(Commander); ok {
+			title, cmd := commander.Command(a)
+			addGroup(root, title, cmd)
+		}
+	}
 	root.AddCommand(a.operatorCommand(), a.versionCommand())
 	return root
 }
@@ -94,9 +111,9 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-// requireSubcommand makes a mistyped subcommand an error of one line, where cobra would print help
+// RequireSubcommand makes a mistyped subcommand an error of one line, where cobra would print help
 // and succeed.
-func requireSubcommand(parent *cobra.Command) {
+func RequireSubcommand(parent *cobra.Command) {
 	parent.Args = cobra.ArbitraryArgs
 	parent.SuggestionsMinimumDistance = 2
 	parent.FParseErrWhitelist.UnknownFlags = true
@@ -111,6 +128,7 @@ func requireSubcommand(parent *cobra.Command) {
 	}
 }
 
-func (a *app) examples(lines ...string) string {
+// Examples formats command lines for help.
+func (a *App) Examples(lines ...string) string {
 	return "  " + a.name + " " + strings.Join(lines, "\n  "+a.name+" ")
 }

@@ -7,18 +7,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"poolwright.dev/poolwright/internal/engine"
+	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/internal/report"
 )
 
-func (a *app) scaleCommand() *cobra.Command {
-	var source poolSource
-	var flags changeFlags
+func (a *App) scaleCommand() *cobra.Command {
+	var source PoolSource
+	var flags ChangeFlags
 	var size engine.Size
 	cmd := &cobra.Command{
 		Use:     "scale [POOL] --size N",
 		Short:   "Change the number of a pool's nodes",
 		Long:    "Change a pool's size and nothing else. The nodes that a shrink removes are drained first.",
-		Example: a.examples("scale -f pool.yaml --size 6", "scale default --provider ibm --cluster prod --size-per-zone 2"),
+		Example: a.Examples("scale -f pool.yaml --size 6", "scale default"+exampleCluster+" --size-per-zone 2"),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			size.PerZone = cmd.Flags().Changed("size-per-zone")
 			switch {
@@ -27,32 +28,32 @@ func (a *app) scaleCommand() *cobra.Command {
 			case size.Nodes < 0:
 				return errors.New("a size cannot be negative; use 0 or more")
 			}
-			return a.change(cmd.Context(), &flags, "Scale this pool", func(ctx context.Context) (*engine.Plan, error) {
-				return a.planScale(ctx, &source, names, size, flags.options())
+			return a.change(cmd.Context(), &flags, "Scale this pool", func(ctx context.Context, _ progress.Sink) (*engine.Plan, error) {
+				return a.planScale(ctx, &source, names, size, planOptions(flags.Drain))
 			})
 		},
 	}
-	a.addPoolFlags(cmd, &source)
+	a.AddPoolFlags(cmd, &source)
 	cmd.Flags().Int32Var(&size.Nodes, "size", 0, "`N` nodes in all, spread evenly over the zones")
 	cmd.Flags().Int32Var(&size.Nodes, "size-per-zone", 0, "`N` nodes in each zone")
-	addChangeFlags(cmd, &flags)
+	AddChangeFlags(cmd, &flags)
 	return cmd
 }
 
-func (a *app) planScale(ctx context.Context, source *poolSource, names []string, size engine.Size, options engine.PlanOptions) (*engine.Plan, error) {
-	pools, err := a.findPools(ctx, source, names)
+func (a *App) planScale(ctx context.Context, source *PoolSource, names []string, size engine.Size, options engine.PlanOptions) (*engine.Plan, error) {
+	pools, err := a.FindPools(ctx, source, names)
 	if err != nil {
 		return nil, err
 	}
 	if len(pools) > 1 {
-		return nil, errors.New("scale takes one pool; name one of " + report.Names(poolNames(pools)))
+		return nil, errors.New("scale takes one pool; name one of " + report.Names(PoolNames(pools)))
 	}
 	plan, err := a.engine().PlanScale(ctx, pools, size, options)
 	if err != nil {
 		return nil, err
 	}
 	if stated := pools[0].Spec.TotalSize(); len(source.files) > 0 && stated != plan.Clusters[0].Pools[0].SizeAfter {
-		a.warn("the file still says %s, and applying it will undo this", report.Count(stated, "node"))
+		a.Warn("the file still says %s, and applying it will undo this", report.Count(stated, "node"))
 	}
 	return plan, nil
 }

@@ -15,7 +15,7 @@ import (
 	"poolwright.dev/poolwright/internal/snapshot"
 )
 
-func (a *app) snapshotCommand() *cobra.Command {
+func (a *App) snapshotCommand() *cobra.Command {
 	var out string
 	var timeout time.Duration
 	cmd := &cobra.Command{
@@ -23,7 +23,7 @@ func (a *app) snapshotCommand() *cobra.Command {
 		Short: "Save a cluster, to forecast its rollouts offline",
 		Long: "Save what a forecast needs of a cluster: names, labels, requests, scheduling rules and disruption budgets.\n" +
 			"The file holds no images, commands, environment values, annotations or Secrets. Only the right to list is needed.",
-		Example: a.examples("snapshot --out prod.json", "roll --selector pool=workers --dry-run --snapshot prod.json"),
+		Example: a.Examples("snapshot --out prod.json", "roll --selector pool=workers --dry-run --snapshot prod.json"),
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("snapshot takes no arguments; if %q is a file, put --out before it", args[0])
@@ -34,13 +34,13 @@ func (a *app) snapshotCommand() *cobra.Command {
 			if out == "" && isTerminal(a.Out) {
 				return errors.New("a snapshot is too long for a terminal; pass --out FILE, or redirect the output")
 			}
-			config, err := a.connection.config("")
+			on, _, err := a.Connection.connect()
 			if err != nil {
 				return err
 			}
 			ctx, cancel := withTimeout(cmd.Context(), timeout)
 			defer cancel()
-			taken, err := engine.TakeSnapshot(ctx, config)
+			taken, err := engine.TakeSnapshot(ctx, on)
 			if err != nil {
 				return err
 			}
@@ -49,11 +49,11 @@ func (a *app) snapshotCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write to `FILE`, not to stdout")
 	must(cmd.MarkFlagFilename("out", "json"))
-	addTimeoutFlag(cmd, &timeout)
+	AddTimeoutFlag(cmd, &timeout)
 	return cmd
 }
 
-func (a *app) saveSnapshot(taken *snapshot.Snapshot, path string) (err error) {
+func (a *App) saveSnapshot(taken *snapshot.Snapshot, path string) (err error) {
 	if path == "" || path == "-" {
 		err = snapshot.Write(a.Out, taken)
 	} else {
@@ -67,7 +67,7 @@ func (a *app) saveSnapshot(taken *snapshot.Snapshot, path string) (err error) {
 		pods++
 	}
 	if len(v.Unseen) > 0 {
-		a.warn("you may not list %s, so a forecast from this snapshot cannot check them; docs/snapshots.md gives the rights", strings.Join(v.Unseen, ", "))
+		a.Warn("you may not list %s, so a forecast from this snapshot cannot check them; docs/snapshots.md gives the rights", strings.Join(v.Unseen, ", "))
 	}
 	fmt.Fprintf(a.Err, "Saved %s, %s and %s of %s.\n", report.Count(len(v.Nodes()), "node"), report.Count(pods, "pod"),
 		report.Count(len(v.Budgets()), "disruption budget"), report.Clean(taken.Cluster))

@@ -26,27 +26,28 @@ func canRedraw(out io.Writer) bool {
 	return err == nil && width > 0 && height > 0
 }
 
-func styleOf(out io.Writer) report.Style {
+// StyleOf returns the colours that a stream takes.
+func StyleOf(out io.Writer) report.Style {
 	return report.Style{Color: canRedraw(out) && os.Getenv("NO_COLOR") == ""}
 }
 
-// interactive reports whether a person can see a question and answer it.
-func (a *app) interactive() bool { return isTerminal(a.In) && isTerminal(a.Err) }
+// Interactive reports whether a person can see a question and answer it.
+func (a *App) Interactive() bool { return isTerminal(a.In) && isTerminal(a.Err) }
 
 // display returns where progress goes. Close it before printing anything else.
-func (a *app) display() report.Display {
+func (a *App) display() report.Display {
 	if canRedraw(a.Err) {
-		return report.NewLive(a.Err, styleOf(a.Err))
+		return report.NewLive(a.Err, StyleOf(a.Err))
 	}
 	return report.NewLines(a.Err, time.Now)
 }
 
-// confirm returns nil if the change, such as "Roll 3 nodes on cluster prod", may be made.
-func (a *app) confirm(yes bool, change string) error {
+// Confirm returns nil if the change, such as "Roll 3 nodes on cluster prod", may be made.
+func (a *App) Confirm(yes bool, change string) error {
 	switch {
 	case yes:
 		return nil
-	case !a.interactive():
+	case !a.Interactive():
 		return fmt.Errorf("there is no terminal to ask %q, so nothing was changed; pass --yes to go ahead", change+"?")
 	case !report.Confirm(a.In, a.Err, change+"?"):
 		return errDeclined
@@ -54,17 +55,18 @@ func (a *app) confirm(yes bool, change string) error {
 	return nil
 }
 
-// confirmPurchase returns nil if a purchase, such as "Buy a block for 283.20 USD", may be made.
+// ConfirmPurchase returns nil if a purchase, such as "Buy a block for 283.20 USD", may be made.
 // Only --buy or a person agrees to one; --yes does not.
-func (a *app) confirmPurchase(buy bool, purchase string) error {
-	if !buy && !a.interactive() {
+func (a *App) ConfirmPurchase(buy bool, purchase string) error {
+	if !buy && !a.Interactive() {
 		return fmt.Errorf("there is no terminal to ask %q, so nothing was bought or changed; pass --buy to go ahead", purchase+"?")
 	}
-	return a.confirm(buy, purchase)
+	return a.Confirm(buy, purchase)
 }
 
 var errDeclined = errors.New("cancelled; nothing was changed")
 
-func (a *app) warn(format string, args ...any) {
-	fmt.Fprintln(a.Err, styleOf(a.Err).Notice("warning:"), report.Clean(fmt.Sprintf(format, args...)))
+// Warn writes a warning to stderr.
+func (a *App) Warn(format string, args ...any) {
+	fmt.Fprintln(a.Err, StyleOf(a.Err).Notice("warning:"), report.Clean(fmt.Sprintf(format, args...)))
 }

@@ -18,20 +18,20 @@ type validation struct {
 	Errors manifest.Problems `json:"errors"`
 }
 
-func (a *app) validateCommand() *cobra.Command {
+func (a *App) validateCommand() *cobra.Command {
 	var files []string
 	var output report.Format
 	cmd := &cobra.Command{
 		Use:     "validate -f FILE",
 		Short:   "Check files, offline",
-		Long:    "Check Pools, rollout policies and IBM's update ConfigMap, and report every error with its file, line and field.",
-		Example: a.examples("validate -f pools/"),
+		Long:    "Check Pools, rollout policies and the update ConfigMap, and report every error with its file, line and field.",
+		Example: a.Examples("validate -f pools/"),
 		Args:    noArgs,
 		RunE: func(*cobra.Command, []string) error {
 			if len(files) == 0 {
 				return errNoFiles
 			}
-			set, err := manifest.Read(files, a.In)
+			set, err := a.reader().Read(files)
 			if err == nil && len(set.Malformed) > 0 {
 				err = set.Malformed
 			}
@@ -44,17 +44,17 @@ func (a *app) validateCommand() *cobra.Command {
 				if err := report.Data(a.Out, output, result); err != nil || !faulty {
 					return err
 				}
-				return exit(exitFailed)
+				return Exit(ExitFailed)
 			}
 			for _, omission := range set.Omissions {
-				a.warn("%s", omission)
+				a.Warn("%s", omission)
 			}
 			fmt.Fprintf(a.Out, "Valid: %s.\n", contents(set))
 			return nil
 		},
 	}
 	addFilesFlag(cmd, &files)
-	addOutputFlag(cmd, &output)
+	AddOutputFlag(cmd, &output)
 	return cmd
 }
 

@@ -17,7 +17,7 @@ type build struct {
 	Platform string `json:"platform"`
 }
 
-func (a *app) build() build {
+func (a *App) build() build {
 	b := build{Version: a.Version, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	if info, ok := debug.ReadBuildInfo(); ok && b.Version == "" {
 		b.Version = info.Main.Version
@@ -25,7 +25,7 @@ func (a *app) build() build {
 	return b
 }
 
-func (a *app) versionCommand() *cobra.Command {
+func (a *App) versionCommand() *cobra.Command {
 	var output report.Format
 	cmd := &cobra.Command{
 		Use:   "version",
@@ -40,6 +40,6 @@ func (a *app) versionCommand() *cobra.Command {
 			return nil
 		},
 	}
-	addOutputFlag(cmd, &output)
+	AddOutputFlag(cmd, &output)
 	return cmd
 }

@@ -13,8 +13,8 @@ import (
 	"poolwright.dev/poolwright/internal/report"
 )
 
-func (a *app) waitCommand() *cobra.Command {
-	var source poolSource
+func (a *App) waitCommand() *cobra.Command {
+	var source PoolSource
 	var stated string
 	var timeout time.Duration
 	cmd := &cobra.Command{
@@ -26,7 +26,7 @@ func (a *app) waitCommand() *cobra.Command {
 			"  updated   ready, with no outdated node\n" +
 			"  deleted   gone\n" +
 			"kubectl's spellings, condition=ready and delete, work too.",
-		Example: a.examples("wait -f pool.yaml --for ready --timeout 30m"),
+		Example: a.Examples("wait -f pool.yaml --for ready --timeout 30m"),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			condition, err := parseCondition(stated)
 			if err != nil {
@@ -39,7 +39,7 @@ func (a *app) waitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = a.work(cmd.Context(), timeout, func(ctx context.Context, sink progress.Sink) error {
+			err = a.Work(cmd.Context(), timeout, func(ctx context.Context, sink progress.Sink) error {
 				return a.engine().Wait(ctx, pools, condition, sink)
 			})
 			for i := 0; err == nil && i < len(pools); i++ {
@@ -48,10 +48,10 @@ func (a *app) waitCommand() *cobra.Command {
 			return err
 		},
 	}
-	a.addPoolFlags(cmd, &source)
+	a.AddPoolFlags(cmd, &source)
 	cmd.Flags().StringVar(&stated, "for", string(engine.Ready), "the `CONDITION`: ready, synced, updated or deleted")
-	completeFlag(cmd, "for", string(engine.Ready), string(engine.Synced), string(engine.Updated), string(engine.Deleted))
-	addTimeoutFlag(cmd, &timeout)
+	CompleteFlag(cmd, "for", string(engine.Ready), string(engine.Synced), string(engine.Updated), string(engine.Deleted))
+	AddTimeoutFlag(cmd, &timeout)
 	return cmd
 }
 

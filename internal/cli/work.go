@@ -11,10 +11,10 @@ import (
 	"poolwright.dev/poolwright/internal/progress"
 )
 
-// work runs a change under a progress display. The first interrupt cancels its context, so that it
+// Work runs a change under a progress display. The first interrupt cancels its context, so that it
 // can tidy up; the second ends the program. Outside work there is nothing to tidy, and an interrupt
 // ends the program as it does any other.
-func (a *app) work(ctx context.Context, timeout time.Duration, run func(context.Context, progress.Sink) error) error {
+func (a *App) Work(ctx context.Context, timeout time.Duration, run func(context.Context, progress.Sink) error) error {
 	ctx, cancel := withTimeout(ctx, timeout)
 	defer cancel()
 	display := a.display()
@@ -29,11 +29,12 @@ func (a *app) work(ctx context.Context, timeout time.Duration, run func(context.
 			return
 		}
 		display.Note("interrupted: starting nothing new and tidying up; interrupt again to quit at once")
+		a.interrupted.Store(true)
 		cancel()
 		if _, open := <-interrupts; open {
 			display.Close()
 			fmt.Fprintln(a.Err, "error: quit before tidying up; run the same command again to finish")
-			os.Exit(exitFailed)
+			os.Exit(ExitFailed)
 		}
 	}()
 	return run(ctx, display)

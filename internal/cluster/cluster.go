@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
@@ -31,6 +32,8 @@ type Cluster struct {
 	Host string
 	// Config is how the server is reached. It holds credentials.
 	Config *rest.Config
+	// MachineID is the provider's way to match a Node to its machine. It is nil where no provider is known.
+	MachineID func(*corev1.Node) string
 }
 
 // Connect prepares a connection. It sends nothing.

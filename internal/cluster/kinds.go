@@ -104,7 +104,7 @@ func (c *Cluster) kinds() []kind {
 	core, apps := c.Client.CoreV1(), c.Client.AppsV1()
 	batch, admission := c.Client.BatchV1(), c.Client.AdmissionregistrationV1()
 	return append([]kind{
-		kindOf("nodes", core.Nodes(), convertNode).needed(),
+		kindOf("nodes", core.Nodes(), c.convertNode).needed(),
 		kindOf(podsKind, core.Pods(""), convertPod).needed(),
 		kindOf("poddisruptionbudgets", c.Client.PolicyV1().PodDisruptionBudgets(""), convertBudget).needed(),
 		kindOf("configmaps", core.ConfigMaps(budget.UpdateConfigNamespace), convertUpdateConfig).named(budget.UpdateConfigName),
@@ -145,8 +145,11 @@ func (c *Cluster) kinds() []kind {
 	}, c.deviceKinds()...)
 }
 
-func convertNode(n *corev1.Node) (put, drop change) {
+func (c *Cluster) convertNode(n *corev1.Node) (put, drop change) {
 	node, name := view.NodeOf(n), n.Name
+	if c.MachineID != nil {
+		node.Machine = c.MachineID(n)
+	}
 	return func(v *view.View) { v.SetNode(node) }, func(v *view.View) { v.DeleteNode(name) }
 }
 

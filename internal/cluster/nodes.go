@@ -105,3 +105,14 @@ func unlessGone(err error) error {
 	}
 	return err
 }
+
+// CheckNoNode asks the API server whether a machine really has no Node, as a watch can fall silent without ending.
+func (c *Cluster) CheckNoNode(ctx context.Context, machine string) error {
+	nodes, err := c.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	for i := 0; err == nil && i < len(nodes.Items); i++ {
+		if node := &nodes.Items[i]; c.MachineID != nil && c.MachineID(node) == machine {
+			return fmt.Errorf("its machine has registered as node %s", node.Name)
+		}
+	}
+	return err
+}

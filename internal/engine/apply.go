@@ -4,47 +4,28 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"poolwright.dev/poolwright/internal/progress"
-	"poolwright.dev/poolwright/internal/rollout"
-	"poolwright.dev/poolwright/internal/view"
 )
 
-// ApplyOptions says what an apply may do, and how long it stays.
+// ApplyOptions says what an apply may do, and how long it waits.
 type ApplyOptions struct {
 	// Buy is the user's consent to the plan's purchases.
 	Buy  bool
 	Stay Stay
-	// Patience, if set, ends an apply with ErrSettling once it has only waited for nodes that long.
-	Patience time.Duration
-	// Observe, if set, sees a cluster's pools at every turn, in the plan's order.
-	Observe func([]Sighting)
 }
-
-// Sighting is a pool during an apply. Due is set while it has steps left that need not wait for a reservation.
-type Sighting struct {
-	PoolStatus
-	Due bool
-	// Created is set once this apply has made the call to create the pool.
-	Created bool
-}
-
-// ErrSettling ends an apply that has made every change, and whose nodes are not all usable yet.
-var ErrSettling = errors.New("the nodes are not all usable yet")
 
 // Apply carries a plan out, and returns once its pools are usable or gone. It waits for that even
 // if the plan has no steps, since an earlier run may have been cut short.
+//
+// Clusters are changed in turn, up to the first failure. Each drains ahead of its reservations' ends
+// from the start, so that no other can make it miss one.
 func (e *Engine) Apply(ctx context.Context, plan *Plan, options ApplyOptions, sink progress.Sink) error {
-	if err := cmp.Or(plan.Refusal(), plan.Contest()); err != nil {
+	if err := plan.checkApplicable(options.Buy); err != nil {
 		return err
-	}
-	if plan.Blocked() {
-		return errors.New("the plan has blockers, so nothing was changed")
-	}
-	if len(plan.Purchases()) > 0 && !options.Buy {
-		return errors.New("the plan makes a purchase that nobody has agreed to, so nothing was changed")
 	}
 	// The ConfigMap comes first, so that its budgets hold for the drains.
 	if config := plan.UpdateConfig; config.pending() {
@@ -53,73 +34,55 @@ func (e *Engine) Apply(ctx context.Context, plan *Plan, options ApplyOptions, si
 		}
 		sink.Note("wrote ConfigMap " + UpdateConfigName + " on " + config.Cluster)
 	}
-	var convergences []*Convergence
-	for _, c := range plan.Clusters {
-		convergence := e.Converge(c)
-		convergence.patience, convergence.observe = options.Patience, options.Observe
-		convergences = append(convergences, convergence)
+	// A cluster's turn comes when its channel is closed, and the last is closed once all are changed.
+	turns, errs := make([]chan struct{}, len(plan.Clusters)+1), make([]error, len(plan.Clusters))
+	for i := range turns {
+		turns[i] = make(chan struct{})
 	}
-	if options.Stay == UntilEnd {
-		return applyUntilEnd(ctx, convergences, sink)
-	}
-	for _, convergence := range convergences {
-		if err := convergence.run(ctx, sink, convergence.Advance); err != nil {
-			return err
-		}
-	}
-	if options.Stay == Leave {
-		return plan.notStarted()
-	}
-	// Side by side, so that one cluster's wait does not make another miss its reservation's end.
-	errs := make([]error, len(convergences))
+	close(turns[0])
 	var group sync.WaitGroup
-	for i, convergence := range convergences {
-		group.Go(func() { errs[i] = convergence.stayForStart(ctx, sink) })
+	var halted atomic.Bool
+	for i, cluster := range plan.Clusters {
+		group.Go(func() {
+			r := e.newReconciler(cluster)
+			r.vacateUntil(ctx, turns[i], sink)
+			skipped := halted.Load()
+			if !skipped {
+				errs[i] = r.run(ctx, sink, r.reconcile)
+				halted.Store(errs[i] != nil)
+			}
+			if close(turns[i+1]); options.Stay == UntilEnd {
+				errs[i] = r.stayUntilEnd(ctx, sink, skipped, errs[i])
+			} else if <-turns[len(errs)]; options.Stay == UntilStart && !halted.Load() {
+				errs[i] = r.stayUntilStart(ctx, sink)
+			}
+		})
 	}
 	group.Wait()
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil || options.Stay != Leave {
+		return err
+	}
+	return plan.notStarted()
 }
 
-// run takes turns until one is done, and carries out what they hand over.
-func (c *Convergence) run(ctx context.Context, sink progress.Sink, advance func(context.Context, *view.View) (Turn, error)) error {
-	board := newBoard(sink)
-	for {
-		turn, err := c.engine.follow(ctx, c.plan.site, board, advance)
-		switch {
-		case err != nil || turn.Done:
-			return err
-		case turn.Buy != nil:
-			// Its errors say whether money was spent, which an interrupt must not hide.
-			err = turn.Buy(ctx, sink)
-		case turn.Join != nil:
-			err = turn.Join(ctx, sink)
-		default:
-			board.waiting = "the drain"
-			err = board.stopped(ctx, c.runDrain(ctx, turn, sink))
-		}
-		if err != nil {
-			return err
-		}
+// Rounds is Apply for a caller that decides itself how long to wait for nodes. The plan is of one
+// cluster, and its purchases are agreed to. The rounds end with one that is Done, or with an error.
+func (e *Engine) Rounds(ctx context.Context, plan *Plan, sink progress.Sink) iter.Seq2[Round, error] {
+	if err := plan.checkApplicable(true); err != nil {
+		return func(yield func(Round, error) bool) { yield(Round{}, err) }
 	}
+	r := e.newReconciler(plan.Clusters[0])
+	return e.follow(ctx, r.plan.site, sink, r.reconcile)
 }
 
-func (c *Convergence) runDrain(ctx context.Context, turn Turn, sink progress.Sink) error {
-	limited := ctx
-	if !turn.GiveWay.IsZero() && !turn.Drain.Urgent {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithDeadline(ctx, turn.GiveWay)
-		defer cancel()
-	}
-	result, err := RunJob(limited, c.plan.site.kube, *turn.Drain, sink)
-	switch {
-	case limited.Err() != nil:
-		clear(c.drained)
-		clear(c.rolled)
-		return nil
+func (p *Plan) checkApplicable(buy bool) error {
+	switch err := cmp.Or(p.Refusal(), p.Conflict()); {
 	case err != nil:
 		return err
-	case result.Outcome != rollout.Complete:
-		return &DrainError{result}
+	case p.Blocked():
+		return errors.New("the plan has blockers, so nothing was changed")
+	case len(p.Purchases()) > 0 && !buy:
+		return errors.New("the plan makes a purchase that nobody has agreed to, so nothing was changed")
 	}
 	return nil
 }

@@ -4,15 +4,17 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"k8s.io/utils/clock"
 )
 
 // gatherTime lets callers that were woken together share the first reading too.
 const gatherTime = 20 * time.Millisecond
 
-// batch serves many callers with few readings. Each gets one that began after it asked, so a
-// caller that has just changed something never sees the time before that.
+// batch lets concurrent callers share one reading, started after they called, so none sees stale data.
 type batch[T any] struct {
-	read func(context.Context) (T, error)
+	clock clock.Clock
+	read  func(context.Context) (T, error)
 	// gap is the least time from the start of one reading to that of the next.
 	gap time.Duration
 
@@ -49,11 +51,11 @@ func (b *batch[T]) take(ctx context.Context, r, previous *reading[T]) {
 	pause := min(gatherTime, b.gap)
 	if previous != nil {
 		<-previous.done
-		pause = max(pause, b.gap-time.Since(previous.began))
+		pause = max(pause, b.gap-b.clock.Since(previous.began))
 	}
-	time.Sleep(pause)
+	b.clock.Sleep(pause)
 	// What is kept holds no value, as a view of a large cluster would stay in memory.
-	mark := &reading[T]{began: time.Now(), done: r.done}
+	mark := &reading[T]{began: b.clock.Now(), done: r.done}
 	b.mu.Lock()
 	b.next, b.last = nil, mark
 	b.mu.Unlock()

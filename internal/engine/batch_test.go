@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"k8s.io/utils/clock"
 	"pgregory.net/rapid"
 )
 
@@ -47,7 +48,7 @@ func TestBatchGivesEachCallerAReadingThatBeganAfterItAsked(t *testing.T) {
 
 func TestCallerThatLeavesABatchFailsNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := &batch[int]{gap: time.Second, read: func(ctx context.Context) (int, error) { return 7, ctx.Err() }}
+		b := &batch[int]{clock: clock.RealClock{}, gap: time.Second, read: func(ctx context.Context) (int, error) { return 7, ctx.Err() }}
 		gone, leave := context.WithCancel(t.Context())
 		leave()
 		if _, err := b.get(gone); !errors.Is(err, context.Canceled) {

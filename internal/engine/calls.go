@@ -5,31 +5,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/progress"
 )
 
-const (
-	// mostTries bounds the calls for one step whose outcome stays unknown.
-	mostTries = 5
-	// showLimit is how long a provider may take to show a change that it accepted.
-	showLimit = 5 * time.Minute
-)
+// showLimit is how long a provider may take to show a change that it accepted.
+const showLimit = 5 * time.Minute
 
 type callKey struct {
 	pool, zone, reservation string
 	kind                    pool.StepKind
-	// stage tells apart the calls of a step that takes several.
-	stage string
+	stage                   string
 }
 
 func keyOf(w *poolWork, step pool.Step) callKey {
-	key := callKey{pool: w.Name, zone: step.Zone, reservation: step.Reservation, kind: step.Kind}
-	if w.observed != nil && w.observed.Stepwise && step.Kind != pool.Create {
-		key.stage = fmt.Sprint(step.Diff)
-	}
-	return key
+	return callKey{pool: w.Name, zone: step.Zone, reservation: step.Reservation, kind: step.Kind, stage: step.Stage}
 }
 
 // call is what is known of the calls for one step.
@@ -40,46 +33,63 @@ type call struct {
 	err error
 }
 
-func (c *Convergence) accepted(w *poolWork, step pool.Step) bool {
-	earlier := c.calls[keyOf(w, step)]
+func (r *reconciler) accepted(w *poolWork, step pool.Step) bool {
+	earlier := r.calls[keyOf(w, step)]
 	return earlier != nil && earlier.err == nil
 }
 
 // take makes a step's call. It is reached only through a reading that shows the step still to be
 // needed, and it never repeats a call that was accepted.
-func (c *Convergence) take(ctx context.Context, w *poolWork, step pool.Step) (waiting string, err error) {
+func (r *reconciler) take(ctx context.Context, w *poolWork, step pool.Step) (waiting string, err error) {
 	key := keyOf(w, step)
-	last := cmp.Or(c.calls[key], &call{})
-	switch since := time.Since(last.at); {
+	last := cmp.Or(r.calls[key], &call{})
+	switch since := r.Clock.Since(last.at); {
+	case step.Synchronous:
+		return "", r.schedule(w, step, last)
 	case last.tries == 0:
 	case last.err == nil && w.failure() != nil:
 		return "", w.failure()
-	case last.err == nil && w.observed != nil && w.observed.Locked:
-		last.at = time.Now()
-		return w.observed.Waiting, nil
+	case last.err == nil && step.Wait != "":
+		last.at = r.Clock.Now()
+		return step.Wait, nil
 	case last.err == nil && since > showLimit:
-		return "", fmt.Errorf("pool %s: the call to %s was accepted, and still does not show; check the pool at the provider", w.Name, step.Summary())
+		return "", fmt.Errorf("pool %s: the call to %s was accepted, and still does not show; check the pool at the provider", w.Name, step.Summary)
 	case last.err == nil:
-		return fmt.Sprintf("pool %s to show the call to %s", w.Name, step.Summary()), nil
-	case since < c.engine.pollEvery()<<(last.tries-1):
-		return fmt.Sprintf("pool %s to show whether the call to %s took effect", w.Name, step.Summary()), nil
-	case last.tries == mostTries:
+		return fmt.Sprintf("pool %s to show the call to %s", w.Name, step.Summary), nil
+	case since < r.pollEvery()<<(last.tries-1):
+		return fmt.Sprintf("pool %s to show whether the call to %s took effect", w.Name, step.Summary), nil
+	case last.tries == pool.MaxTries:
 		// Flattened, as this failure is final whatever kind the last one was.
-		return "", fmt.Errorf("pool %s: %d tries to %s failed: %s", w.Name, mostTries, step.Summary(), last.err.Error())
+		return "", fmt.Errorf("pool %s: %d tries to %s failed: %s", w.Name, pool.MaxTries, step.Summary, last.err.Error())
 	}
-	err = c.plan.site.provider.Change(ctx, step, w.desired, w.observed)
+	err = r.plan.site.provider.Apply(ctx, step, w.desired, w.observed, nil)
 	if busy, ok := errors.AsType[*pool.BusyError](err); ok {
 		return busy.Waiting, nil
 	}
-	c.calls[key], c.turn.Again = &call{last.tries + 1, time.Now(), err}, true
+	r.calls[key], r.round.again = &call{last.tries + 1, r.Clock.Now(), err}, true
 	switch {
 	case err == nil:
-		c.note("%s: asked to %s", w.Name, step.Summary())
+		r.note("%s: asked to %s", w.Name, step.Summary)
 	// A refusal of a second try may only mean that the first got through.
-	case ctx.Err() == nil && (errors.Is(err, pool.ErrUnsettled) || last.tries > 0):
-		c.note("%s: the call to %s may have failed, so the pool is read again (%v)", w.Name, step.Summary(), err)
+	case ctx.Err() == nil && (errors.Is(err, pool.ErrTransient) || last.tries > 0):
+		r.note("%s: the call to %s may have failed, so the pool is read again (%v)", w.Name, step.Summary, err)
 	default:
-		return "", fmt.Errorf("pool %s: failed to %s: %w", w.Name, step.Summary(), err)
+		return "", fmt.Errorf("pool %s: failed to %s: %w", w.Name, step.Summary, err)
 	}
 	return "", nil
+}
+
+// schedule makes a synchronous step the round's task.
+func (r *reconciler) schedule(w *poolWork, step pool.Step, last *call) error {
+	if last.tries > 0 {
+		return fmt.Errorf("pool %s: the step to %s was taken, and has been undone for %s; run the command again", w.Name, step.Summary, strings.Join(step.Nodes, ", "))
+	}
+	r.calls[keyOf(w, step)] = &call{tries: 1}
+	r.round.task = func(ctx context.Context, sink progress.Sink) error {
+		if err := r.plan.site.provider.Apply(ctx, step, w.desired, w.observed, sink); err != nil {
+			return fmt.Errorf("pool %s: %w", w.Name, err)
+		}
+		return nil
+	}
+	return nil
 }

@@ -12,19 +12,6 @@ import (
 	"poolwright.dev/poolwright/internal/progress"
 )
 
-// Stay is how long an apply stays with a pool whose reservation has a start and an end.
-type Stay int
-
-// The ways to stay.
-const (
-	// Leave ends with a NotStartedError if a reservation is still to start.
-	Leave Stay = iota
-	// UntilStart waits for the start, and then for the nodes.
-	UntilStart
-	// UntilEnd also waits for the end, and empties the pool ahead of it.
-	UntilEnd
-)
-
 // OpenPurchase is the error of a plan that met a purchase whose outcome is not known yet.
 type OpenPurchase interface {
 	error
@@ -51,7 +38,7 @@ func (p *Plan) notStarted() error {
 	var first *NotStartedError
 	for _, c := range p.Clusters {
 		for _, planned := range c.Pools {
-			if !planned.Delete && planned.Capacity.Awaited() && (first == nil || planned.Capacity.Start.Before(first.Capacity.Start)) {
+			if !planned.Delete && planned.Left == "" && planned.Capacity.Awaited() && (first == nil || planned.Capacity.Start.Before(first.Capacity.Start)) {
 				first = &NotStartedError{planned.Name, planned.Capacity}
 			}
 		}
@@ -110,6 +97,7 @@ func (s *site) capacityOf(ctx context.Context, observed *pool.Observed) (*pool.C
 	if err != nil {
 		return &pool.Capacity{Reservation: observed.Reservation}, err
 	}
+	capacity.ReadAt = s.Clock.Now()
 	return capacity, nil
 }
 
@@ -122,12 +110,15 @@ func (s *site) reserve(ctx context.Context, p *PoolPlan, observed *pool.Observed
 		}
 	}
 	for _, c := range []*pool.Capacity{desired.Capacity, desired.Outgoing} {
+		if c == nil {
+			continue
+		}
 		// The provider states its time in whole seconds, and a step back would refill an emptied pool.
-		if c != nil && p.Capacity != nil && c.AsOf.Before(p.Capacity.AsOf) {
+		if c.ReadAt = s.Clock.Now(); p.Capacity != nil && c.AsOf.Before(p.Capacity.AsOf) {
 			c.AsOf = p.Capacity.AsOf
 		}
 	}
-	p.desired, p.Capacity, p.Outgoing, p.reservedAt = desired, desired.Capacity, desired.Outgoing, time.Now()
+	p.desired, p.Capacity, p.Outgoing = desired, desired.Capacity, desired.Outgoing
 	if desired.Purchase == nil && p.Has(pool.Buy) {
 		return nil // The plan goes on saying what it bought.
 	}
@@ -135,52 +126,48 @@ func (s *site) reserve(ctx context.Context, p *PoolPlan, observed *pool.Observed
 	return nil
 }
 
+func (p *PoolPlan) advanceTo(now time.Time) {
+	p.Capacity.AdvanceTo(now)
+	p.Outgoing.AdvanceTo(now)
+}
+
 // refresh reads a pool's reservation again, if time can change what it means for the pool.
-func (c *Convergence) refresh(ctx context.Context, w *poolWork) error {
+func (r *reconciler) refresh(ctx context.Context, w *poolWork) error {
 	if w.Delete || !w.Capacity.Awaited() && !w.Capacity.Ends() && !w.Outgoing.Ends() {
 		return nil
 	}
 	// Reading again could choose another offering, but the reservation that the pool leaves still runs out.
 	if w.desired.Purchase != nil {
-		w.age(w.Outgoing)
+		w.Outgoing.AdvanceTo(r.Clock.Now())
 		return nil
 	}
-	err := c.plan.site.reserve(ctx, w.PoolPlan, w.observed)
+	err := r.plan.site.reserve(ctx, w.PoolPlan, w.observed)
 	foreseeable := !w.Capacity.Awaited() || w.Capacity.Assured || w.Outgoing.Ends()
 	switch {
 	case err == nil:
-		w.blind = false
+		w.unreadable = false
 		return nil
-	case !errors.Is(err, pool.ErrUnsettled) || !foreseeable || ctx.Err() != nil:
+	case !errors.Is(err, pool.ErrTransient) || !foreseeable || ctx.Err() != nil:
 		return fmt.Errorf("pool %s: %w", w.Name, err)
-	case !w.blind:
-		c.note("warning: %s cannot be read, so its times are taken to stay as they were (%v)", w.Capacity, err)
+	case !w.unreadable:
+		r.note("warning: %s cannot be read, so its times are taken to stay as they were (%v)", w.Capacity, err)
 	}
 	// Credentials that expire overnight must cost neither the start nor the drain.
-	w.age(w.Capacity, w.Outgoing)
-	w.blind = true
+	w.advanceTo(r.Clock.Now())
+	w.unreadable = true
 	return nil
 }
 
-// age moves the readings of reservations on by our own clock.
-func (p *PoolPlan) age(reservations ...*pool.Capacity) {
-	elapsed := time.Since(p.reservedAt)
-	for _, c := range reservations {
-		c.Pass(elapsed)
-	}
-	p.reservedAt = p.reservedAt.Add(elapsed)
-}
-
-// buy hands out the next purchase, or the recording of one that only the provider knows of.
-func (c *Convergence) buy(_ context.Context, now sight) (string, error) {
+// buy schedules the next purchase, or the recording of one that only the provider knows of.
+func (r *reconciler) buy(_ context.Context, now observation) (string, error) {
 	for _, w := range now.work {
 		key := keyOf(w, pool.Step{Kind: pool.Buy})
-		if w.Delete || c.calls[key] != nil || w.desired.Purchase == nil && (w.Capacity == nil || !w.Capacity.Unrecorded) {
+		if w.Delete || r.calls[key] != nil || w.desired.Purchase == nil && (w.Capacity == nil || !w.Capacity.Unrecorded) {
 			continue
 		}
-		c.calls[key], c.turn.Again = &call{tries: 1, at: time.Now()}, true
-		c.turn.Buy = func(ctx context.Context, sink progress.Sink) error {
-			err := c.plan.site.provider.(pool.Reserver).Buy(ctx, w.desired, w.observed, sink)
+		r.calls[key] = &call{tries: 1, at: r.Clock.Now()}
+		r.round.task = func(ctx context.Context, sink progress.Sink) error {
+			err := r.plan.site.provider.(pool.Reserver).Buy(ctx, w.desired, w.observed, sink)
 			if err != nil {
 				return fmt.Errorf("pool %s: %w", w.Name, err)
 			}
@@ -196,24 +183,6 @@ func (c *Convergence) buy(_ context.Context, now sight) (string, error) {
 		}
 	}
 	return "", nil
-}
-
-// awaitStart keeps an apply that is to stay from ending before the reservations start.
-func (c *Convergence) awaitStart(_ context.Context, now sight) (string, error) {
-	for _, w := range now.work {
-		if c.stay != Leave && !w.Delete && w.Capacity.Awaited() {
-			return startOf(w.Capacity), nil
-		}
-	}
-	return "", nil
-}
-
-// stayForStart waits for the reservations of a cluster whose plan has been carried out as far as it could be.
-func (c *Convergence) stayForStart(ctx context.Context, sink progress.Sink) error {
-	if c.stay = UntilStart; slices.ContainsFunc(c.plan.Pools, func(p *PoolPlan) bool { return p.Capacity.Awaited() }) {
-		return c.run(ctx, sink, c.Advance)
-	}
-	return nil
 }
 
 // dormancy says what an empty pool on a reservation waits for before it can have its nodes, if anything.

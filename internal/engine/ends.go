@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
@@ -20,7 +19,7 @@ func (e *Engine) PlanEnds(ctx context.Context, pools []v1alpha1.Pool, recorded *
 	var errs []error
 	// One at a time, so that a cluster that cannot be reached costs no other its drain.
 	for i := range pools {
-		c, err := e.planEnd(ctx, pools[i:i+1], recorded)
+		c, err := e.planClusterEnd(ctx, pools[i:i+1], recorded)
 		if errs = append(errs, err); c == nil {
 			continue
 		}
@@ -33,8 +32,8 @@ func (e *Engine) PlanEnds(ctx context.Context, pools []v1alpha1.Pool, recorded *
 	return plan, errors.Join(errs...)
 }
 
-// planEnd returns nil for a pool whose machines do not end, or that is an operator's to empty.
-func (e *Engine) planEnd(ctx context.Context, one []v1alpha1.Pool, recorded *pool.Capacity) (*ClusterPlan, error) {
+// planClusterEnd returns nil for a pool whose machines do not end, or that is an operator's to empty.
+func (e *Engine) planClusterEnd(ctx context.Context, one []v1alpha1.Pool, recorded *pool.Capacity) (*ClusterPlan, error) {
 	sites, err := e.open(ctx, one)
 	if err != nil {
 		return nil, err
@@ -45,7 +44,7 @@ func (e *Engine) planEnd(ctx context.Context, one []v1alpha1.Pool, recorded *poo
 	}
 	all, err := s.observe(ctx)
 	observed := pool.Find(all, p.ProviderPoolName())
-	if observed == nil || observed.Deleting {
+	if !observed.Exists() {
 		return nil, err
 	}
 	capacity, err := s.capacityOf(ctx, observed)
@@ -59,39 +58,34 @@ func (e *Engine) planEnd(ctx context.Context, one []v1alpha1.Pool, recorded *poo
 	if err := s.connect(ctx, e, s.byContext); err != nil {
 		return nil, err
 	}
-	if contested, err := s.contested(ctx, e.Holder, []string{observed.Name}); contested != "" || err != nil {
+	if conflict, err := s.conflict(ctx, e.Holder, []string{observed.Name}); conflict != "" || err != nil {
 		return nil, err
 	}
 	v, err := s.read(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("pool %s: %w", observed.Name, err)
 	}
-	return &ClusterPlan{Info: s.Info, site: s, Pools: []*PoolPlan{s.ending(asItIs(p, observed), all, v, capacity)}}, nil
+	planned := &PoolPlan{Name: observed.Name, Pool: asItIs(p, observed)}
+	s.planEnd(planned, all, v, capacity)
+	return &ClusterPlan{Info: s.Info, site: s, Pools: []*PoolPlan{planned}}, nil
 }
 
-func (s *site) ending(p *v1alpha1.Pool, all []*pool.Observed, v *view.View, capacity *pool.Capacity) *PoolPlan {
-	observed := pool.Find(all, p.ProviderPoolName())
-	planned := &PoolPlan{
-		Name: observed.Name, Pool: p, Capacity: capacity, SizeBefore: observed.Size(), NodeNames: map[string]string{},
-		resolved: pool.Desired{Shape: observed.Shape, Pool: p}, reservedAt: time.Now(), seen: s.describe(p, all, v, capacity),
+// planEnd gives a pool no step but the drain ahead of its reservation's end, if that is due.
+func (s *site) planEnd(p *PoolPlan, all []*pool.Observed, v *view.View, capacity *pool.Capacity) {
+	observed := pool.Find(all, p.Name)
+	p.resolved = pool.Desired{Shape: observed.Shape, Pool: asItIs(p.Pool, observed)}
+	p.desired, p.Capacity, p.SizeBefore, p.endOnly = p.resolved, capacity, observed.Size(), true
+	p.desired.Capacity, p.seen = capacity, s.describe(p.Pool, all, v, capacity)
+	if p.Changes = s.stepsFor(p, observed, v); len(p.Steps) == 0 {
+		p.SizeAfter = p.SizeBefore
 	}
-	planned.desired = planned.resolved
-	planned.desired.Capacity = capacity
-	if step := new(pool.Plan(planned.desired, observed)).Step(pool.Vacate); step != nil {
-		planned.Steps = []pool.Step{*step}
-	}
-	for _, id := range planned.Takes() {
-		if node := v.NodeOfMachine(id); node != nil {
-			planned.NodeNames[id] = node.Name
-		}
-	}
-	return planned
+	p.nameNodes(p.Drains(), v)
 }
 
-// DropUndue takes the pools whose drain is not due yet out of a plan of ends.
-func (p *Plan) DropUndue() {
+// DropUndue takes the pools whose drain is not due yet out of a plan of ends or, for a caller that stays, only the empty ones.
+func (p *Plan) DropUndue(stays bool) {
 	for _, c := range p.Clusters {
-		c.Pools = slices.DeleteFunc(c.Pools, func(planned *PoolPlan) bool { return !planned.Has(pool.Vacate) })
+		c.Pools = slices.DeleteFunc(c.Pools, func(planned *PoolPlan) bool { return !planned.Has(pool.Vacate) && (!stays || planned.SizeBefore == 0) })
 	}
 	p.Clusters = slices.DeleteFunc(p.Clusters, func(c *ClusterPlan) bool { return len(c.Pools) == 0 })
 }

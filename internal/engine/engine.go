@@ -12,9 +12,11 @@ import (
 	"time"
 
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/claim"
+	"poolwright.dev/poolwright/internal/manifest"
 	"poolwright.dev/poolwright/internal/pool"
 )
 
@@ -22,7 +24,8 @@ import (
 type Engine struct {
 	// Providers are keyed by the name of their field in a Pool.
 	Providers map[string]pool.Provider
-	// Kubeconfig returns the way to the API server of a context; "" is the current one.
+	Clock     clock.Clock
+	// Kubeconfig returns the client configuration of a context; "" is the current one.
 	Kubeconfig func(context string) (*rest.Config, error)
 	// CurrentContext names the cluster that "" stands for, in plans.
 	CurrentContext string
@@ -31,17 +34,25 @@ type Engine struct {
 	// Holder is the resource on whose behalf pools are changed, if there is one.
 	Holder claim.Holder
 
-	lines *sync.Map // of *line, by pool.Info
+	connections *sync.Map // of *Connection, by pool.Info
 }
 
-// Share returns an Engine whose copies serve many goroutines, each with a pool of its own in one
-// context. They share each cluster's connection and readings, and change none of those.
+// Files returns a reader that knows the providers' rules and converters.
+func Files(providers map[string]pool.Provider) (reader manifest.Options) {
+	for _, name := range slices.Sorted(maps.Keys(providers)) {
+		reader.Extensions = append(reader.Extensions, providers[name].Describe().Files)
+	}
+	return reader
+}
+
+// Share returns an Engine whose copies can be used concurrently, each for its own pool of one context.
+// They share each cluster's connection and readings.
 func Share(e Engine) Engine {
-	e.lines = &sync.Map{}
+	e.connections = &sync.Map{}
 	return e
 }
 
-func (e *Engine) shared() bool { return e.lines != nil }
+func (e *Engine) shared() bool { return e.connections != nil }
 
 func (e *Engine) pollEvery() time.Duration { return cmp.Or(e.PollEvery, time.Second) }
 
@@ -54,13 +65,13 @@ func (e *Engine) provider(name string) (pool.Provider, error) {
 
 // site is one cluster with the Pools that name it.
 type site struct {
-	*line
+	*Connection
 	pools []*v1alpha1.Pool
 	// byContext holds the cluster as reached through each context that its Pools name.
 	byContext map[string]pool.Cluster
 }
 
-// open sorts Pools into their clusters, in the order of first mention.
+// open groups Pools by their clusters, in the order of first mention.
 func (e *Engine) open(ctx context.Context, pools []v1alpha1.Pool) ([]*site, error) {
 	var sites []*site
 	for i := range pools {
@@ -70,15 +81,15 @@ func (e *Engine) open(ctx context.Context, pools []v1alpha1.Pool) ([]*site, erro
 			return nil, err
 		}
 		// A provider that has no name for a cluster calls it by its context.
-		named := p.Spec
-		named.Context = cmp.Or(named.Context, e.CurrentContext)
+		named := *p
+		named.Spec.Context = cmp.Or(p.Spec.Context, e.CurrentContext)
 		opened, err := provider.Open(ctx, &named, func() (*rest.Config, error) { return e.Kubeconfig(p.Spec.Context) })
 		if err != nil {
 			return nil, err
 		}
 		at := slices.IndexFunc(sites, func(s *site) bool { return s.Info == opened.Info() })
 		if at < 0 {
-			at, sites = len(sites), append(sites, &site{line: e.lineTo(opened), byContext: map[string]pool.Cluster{}})
+			at, sites = len(sites), append(sites, &site{Connection: e.connectionTo(opened), byContext: map[string]pool.Cluster{}})
 		}
 		s := sites[at]
 		if twin := slices.IndexFunc(s.pools, func(q *v1alpha1.Pool) bool { return q.ProviderPoolName() == p.ProviderPoolName() }); twin >= 0 {
@@ -88,24 +99,7 @@ func (e *Engine) open(ctx context.Context, pools []v1alpha1.Pool) ([]*site, erro
 			s.byContext[p.Spec.Context] = opened
 		}
 	}
-	for _, s := range sites {
-		for _, p := range s.pools {
-			if err := s.identify(ctx, p); err != nil {
-				return nil, err
-			}
-		}
-	}
 	return sites, nil
-}
-
-func (s *site) identify(ctx context.Context, p *v1alpha1.Pool) error {
-	// A Pool with no name stands for the whole cluster.
-	if identifier, identifies := s.provider.(pool.Identifier); identifies && p.Spec.PoolName+p.Name != "" {
-		if err := identifier.Identify(ctx, p); err != nil {
-			return fmt.Errorf("pool %s: %w", p.ProviderPoolName(), err)
-		}
-	}
-	return nil
 }
 
 // connect opens the clusters and their API servers.
@@ -132,4 +126,14 @@ func (s *site) existing(all []*pool.Observed, name string) (*pool.Observed, erro
 		names[i] = o.Name
 	}
 	return nil, fmt.Errorf("cluster %s has no pool %q, only %s; check the name, or create it with apply", s.Name, name, cmp.Or(strings.Join(names, ", "), "none"))
+}
+
+// sleep returns the context's error if that ends first.
+func (e *Engine) sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-e.Clock.After(pause):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

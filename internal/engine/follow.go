@@ -1,116 +1,131 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"time"
+	"iter"
 
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// silenceLimit is how many turns in a row a provider may fail to answer.
-const silenceLimit = 20
+// maxUnanswered is how many rounds in a row a provider may fail to answer.
+const maxUnanswered = 20
 
-// follow takes turns, for a front end that can wait, until one is done, or hands out a drain, a purchase or a join.
-func (e *Engine) follow(ctx context.Context, s *site, board *board, advance func(context.Context, *view.View) (Turn, error)) (Turn, error) {
-	current, stop, err := s.watch(ctx)
-	if err != nil {
-		return Turn{}, board.stopped(ctx, err)
-	}
-	defer stop()
-	lastAction, silent := time.Now(), 0
-	for {
-		var turn Turn
-		v, err := s.currentView(ctx, current())
-		if err == nil {
-			turn, err = advance(ctx, v)
-		}
-		for _, note := range turn.Notes {
-			board.sink.Note(note)
-		}
-		switch silent++; {
-		case err == nil:
-			silent = 0
-			board.show(turn.Status)
-		case v == nil && ctx.Err() == nil:
-			silent = 0
-			board.wait(fmt.Sprintf("the cluster to answer (%v)", err))
-		case errors.Is(err, pool.ErrUnsettled) && ctx.Err() == nil && silent < silenceLimit:
-			board.wait(fmt.Sprintf("the provider to answer (%v)", err))
-		default:
-			return turn, board.stopped(ctx, err)
-		}
-		if turn.Done || turn.Drain != nil || turn.Buy != nil || turn.Join != nil {
-			return turn, nil
-		}
-		if turn.Again {
-			lastAction = time.Now()
-			continue
-		}
-		// Machines take many minutes, so the longer the wait, the rarer the question.
-		select {
-		case <-time.After(min(max(time.Since(lastAction)/20, e.pollEvery()), 10*e.pollEvery())):
-		case <-ctx.Done():
-			return turn, board.stopped(ctx, ctx.Err())
+// Round is the result of one look at a cluster, and of the calls that followed from it.
+type Round struct {
+	// Pools holds the plan's pools as they were seen, before the calls.
+	Pools []PoolProgress
+	// Settling is set once only nodes are waited for, and Done once nothing is.
+	Settling, Done bool
+
+	notes  []string
+	status progress.Status
+	// task is long work, such as a drain, that must end before the next round.
+	task func(context.Context, progress.Sink) error
+	// again is set when the next round need not wait.
+	again bool
+}
+
+// PoolProgress is a pool during an apply.
+type PoolProgress struct {
+	PoolStatus
+	// Due is set while it has steps that need not wait for a reservation, and Created once this apply has asked to create it.
+	Due, Created bool
+}
+
+type roundFunc func(context.Context, *view.View) (Round, error)
+
+// follow makes rounds on a current view of the cluster, and runs their tasks, until one is done or fails.
+func (e *Engine) follow(ctx context.Context, s *site, sink progress.Sink, next roundFunc) iter.Seq2[Round, error] {
+	return func(yield func(Round, error) bool) {
+		f := &follower{Engine: e, site: s, display: display{sink: sink, active: map[string]bool{}}}
+		defer f.stopWatch()
+		for lastAction := e.Clock.Now(); ; {
+			round, err := f.round(ctx, next)
+			if !yield(round, err) || err != nil || round.Done {
+				return
+			}
+			switch {
+			case round.task != nil:
+				// A task has a watch of its own, and its errors already say what an interrupt has left.
+				f.stopWatch()
+				err, lastAction = round.task(ctx, sink), e.Clock.Now()
+			case round.again:
+				lastAction = e.Clock.Now()
+			default:
+				// Machines take many minutes, so the longer the wait, the rarer the question.
+				err = interrupted(ctx, f.waiting, e.sleep(ctx, min(max(e.Clock.Since(lastAction)/20, e.pollEvery()), 10*e.pollEvery())))
+			}
+			if err != nil {
+				yield(Round{}, err)
+				return
+			}
 		}
 	}
 }
 
-// board shows turns, and remembers what a single turn cannot know.
-type board struct {
-	sink    progress.Sink
-	status  progress.Status
-	waiting string
-	// stirred holds the rows that have had something to wait for. The others are not shown.
-	stirred map[string]bool
+// lastError makes all the rounds.
+func lastError(rounds iter.Seq2[Round, error]) (err error) {
+	for _, err = range rounds {
+		continue
+	}
+	return err
 }
 
-func newBoard(sink progress.Sink) *board { return &board{sink: sink, stirred: map[string]bool{}} }
+type follower struct {
+	*Engine
+	display
+	site       *site
+	current    func() *view.View
+	stop       func()
+	unanswered int
+}
 
-func (b *board) show(status progress.Status) {
-	b.waiting = status.Waiting
-	var rows []progress.Row
-	for _, row := range status.Rows {
-		if b.stirred[row.Name] = b.stirred[row.Name] || row.State != progress.Done; !b.stirred[row.Name] {
-			continue
-		}
-		row.Since = time.Now()
-		if i := slices.IndexFunc(b.status.Rows, func(r progress.Row) bool { return r.Name == row.Name && r.Phase == row.Phase }); i >= 0 {
-			row.Since = b.status.Rows[i].Since
-		}
-		// What a row says need not be said again below it. A provider's reasons, in brackets, say more.
-		if subject, _, _ := strings.Cut(status.Waiting, " ("); strings.Contains(subject, row.Name) || row.Waiting == status.Waiting {
-			status.Waiting = ""
-		}
-		rows = append(rows, row)
-	}
-	for _, row := range b.status.Rows {
-		if !slices.ContainsFunc(status.Rows, func(r progress.Row) bool { return r.Name == row.Name }) {
-			rows = append(rows, progress.Row{Name: row.Name, Phase: "deleted", State: progress.Done})
-		}
-	}
-	if status.Rows = rows; status.Waiting != "" {
-		status.Waiting = "waiting for " + status.Waiting
-	}
-	if len(rows) > 0 || status.Waiting != "" || b.status.Title != "" {
-		b.status = status
-		b.sink.Update(status)
+func (f *follower) stopWatch() {
+	if f.stop != nil {
+		f.stop()
+		f.stop = nil
 	}
 }
 
-func (b *board) wait(waiting string) {
-	b.waiting, b.status.Waiting = waiting, "waiting for "+waiting
-	b.sink.Update(b.status)
+// round makes one, and turns the errors that waiting may cure into a wait.
+func (f *follower) round(ctx context.Context, next roundFunc) (round Round, err error) {
+	if f.stop == nil {
+		if f.current, f.stop, err = f.site.watch(ctx); err != nil {
+			return round, interrupted(ctx, f.waiting, err)
+		}
+	}
+	v := f.current()
+	if v == nil {
+		v, err = f.site.read(ctx)
+	}
+	if err == nil {
+		round, err = next(ctx, v)
+	}
+	for _, note := range round.notes {
+		f.sink.Note(note)
+	}
+	switch f.unanswered++; {
+	case err == nil:
+		f.unanswered = 0
+		f.show(round.status, f.Clock.Now())
+		return round, nil
+	case v == nil && ctx.Err() == nil:
+		f.unanswered = 0
+		f.wait(fmt.Sprintf("the cluster to answer (%v)", err))
+	case errors.Is(err, pool.ErrTransient) && ctx.Err() == nil && f.unanswered < maxUnanswered:
+		f.wait(fmt.Sprintf("the provider to answer (%v)", err))
+	default:
+		return round, interrupted(ctx, f.waiting, err)
+	}
+	return Round{Pools: round.Pools}, nil
 }
 
-// stopped explains an error that the end of ctx caused.
-func (b *board) stopped(ctx context.Context, err error) error {
+// interrupted returns err, unless ctx has ended during a wait.
+func interrupted(ctx context.Context, waiting string, err error) error {
 	if ctx.Err() == nil {
 		return err
 	}
@@ -118,29 +133,8 @@ func (b *board) stopped(ctx context.Context, err error) error {
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		cause = "timed out"
 	}
-	if b.waiting != "" {
-		cause += " waiting for " + b.waiting
+	if waiting != "" {
+		cause += " waiting for " + waiting
 	}
 	return errors.New(cause + "; run the same command again to go on")
-}
-
-func rowsOf(readiness pool.Readiness) []progress.Row {
-	var rows []progress.Row
-	for _, m := range readiness.Machines {
-		row := progress.Row{Name: cmp.Or(m.Name, m.ID), Phase: "starting", State: progress.Active, Waiting: m.Waiting}
-		switch {
-		case m.Waiting == "":
-			row.Phase, row.State = "usable", progress.Done
-		case m.State == view.MachineFailed:
-			row.Phase, row.State, row.Waiting = "failed", progress.Troubled, m.Status
-		case m.Leaving:
-			row.Phase, row.Waiting = "deleting", ""
-		case m.State == view.MachineBusy:
-			row.Waiting = "the provider: " + m.Status
-		default:
-			row.Phase = "verifying"
-		}
-		rows = append(rows, row)
-	}
-	return rows
 }

@@ -2,58 +2,136 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
-	"poolwright.dev/poolwright/internal/cluster"
+	"k8s.io/utils/ptr"
+
 	"poolwright.dev/poolwright/internal/forecast"
-	"poolwright.dev/poolwright/internal/runner"
-	"poolwright.dev/poolwright/internal/snapshot"
+	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/roll"
+	"poolwright.dev/poolwright/internal/rollout"
 )
 
-// Prospect is a job as it would begin at some moment. Making or forecasting one writes nothing.
-type Prospect struct {
-	*runner.Outset
-	At time.Time
-}
-
-// Look returns the prospect of a job on a live cluster.
-func Look(ctx context.Context, c *cluster.Cluster, job *runner.Job) (*Prospect, error) {
-	outset, err := runner.Look(ctx, c, job)
-	return &Prospect{outset, time.Now()}, err
-}
-
-// LookAt returns the prospect of a job at the moment of a snapshot.
-func LookAt(s *snapshot.Snapshot, job *runner.Job) (*Prospect, error) {
-	at := s.Taken
-	if at.IsZero() {
-		// A zero time means "not yet" to a rollout.
-		at = time.Unix(0, 0).UTC()
+// forecastDrain adds the forecast of a plan's drain to it.
+func (e *Engine) forecastDrain(ctx context.Context, c *ClusterPlan, all []*pool.Observed) error {
+	var work []*poolWork
+	for _, p := range c.Pools {
+		// Nothing blocks the drain at a reservation's end.
+		if len(p.Drains()) > 0 && !p.Has(pool.Vacate) {
+			work = append(work, &poolWork{PoolPlan: p, observed: pool.Find(all, p.Name), left: pool.Changes{Steps: p.Steps}})
+		}
 	}
-	outset, err := job.Outset(s.View, nil, at)
+	if len(work) == 0 || len(c.Drains) == 0 {
+		return nil
+	}
+	job, err := e.drainOf(c, work, all, false)
+	if err == nil {
+		c.Forecast, err = c.addForecast(ctx, job)
+	}
+	return err
+}
+
+// forecastReplacement adds the forecast of a plan's rollout to it.
+func (e *Engine) forecastReplacement(ctx context.Context, c *ClusterPlan, all []*pool.Observed) error {
+	var pools []*PoolPlan
+	var machines []string
+	for _, p := range c.Pools {
+		// Nobody knows what the cluster will be like when a reservation starts.
+		if step := p.Step(pool.Replace); step != nil && !step.Postponed && len(step.Replaces) > 0 {
+			pools, machines = append(pools, p), append(machines, step.Replaces...)
+		}
+	}
+	if len(pools) == 0 {
+		return nil
+	}
+	job, err := e.replacementOf(ctx, c, pools, all, machines)
+	if err == nil {
+		c.Warnings = append(c.Warnings, job.Warnings...)
+		c.RolloutForecast, err = c.addForecast(ctx, job)
+	}
+	return err
+}
+
+// addForecast adds the warnings and the blockers of a job to the plan, and sums up its course if it can finish.
+func (c *ClusterPlan) addForecast(ctx context.Context, job *roll.Rollout) (summary string, err error) {
+	start, result, err := job.Forecast(ctx)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	outset.UpdateTime = s.UpdateTime
-	return &Prospect{outset, at}, nil
+	if start.Refusal != nil {
+		return "", start.Refusal
+	}
+	for _, warning := range configWarnings(start.View.UpdateConfig) {
+		if !slices.Contains(c.Warnings, warning) {
+			c.Warnings = append(c.Warnings, warning)
+		}
+	}
+	if len(result.Left) == 0 {
+		summary = result.Summary()
+		for _, outage := range result.Outages {
+			length := "for about " + outage.Duration.Duration().Round(time.Second).String()
+			if outage.Lasting {
+				length = "from then on"
+			}
+			c.Warnings = append(c.Warnings, fmt.Sprintf("the drain leaves %s %s with no ready pod %s", outage.Kind, outage.Workload, length))
+		}
+	}
+	// The plan has the local volumes already.
+	for _, loss := range result.Losses {
+		if loss.Kind != rollout.LostVolume {
+			c.Losses = append(c.Losses, loss)
+		}
+	}
+	c.addBlockers(slices.DeleteFunc(slices.Clone(result.Blockers), func(b rollout.Blocker) bool { return b.Reason == rollout.LocalVolume && b.Kind != "Pod" }))
+	return summary, c.warnOfPending(ctx, *job, result)
 }
 
-// Forecast simulates the rollout. Finding its bottleneck takes longer.
-func (p *Prospect) Forecast(ctx context.Context, assumed forecast.Assumptions, bottleneck bool) (*forecast.Result, error) {
-	assumed.PastUpdate = p.UpdateTime
-	switch {
-	case p.State == nil:
-		return forecast.Nothing(p.At), nil
-	case bottleneck:
-		return forecast.Run(ctx, p.View, p.State, assumed, p.At)
+// addBlockers makes one warning of those that new nodes may lift. The forecast knows only today's
+// nodes, and the drain checks again once the new ones are usable.
+func (c *ClusterPlan) addBlockers(blockers []rollout.Blocker) {
+	var passing []string
+	for _, blocker := range blockers {
+		if c.grows && (blocker.Reason == rollout.NoRoom || blocker.Reason == rollout.NodeBudgetSpent) {
+			passing = append(passing, blocker.Message)
+		} else {
+			c.Blockers = append(c.Blockers, blocker)
+		}
 	}
-	return forecast.Course(ctx, p.View, p.State, assumed, p.At)
+	if len(passing) == 0 {
+		return
+	}
+	warning := "until the new nodes are usable, " + passing[0]
+	if more := len(passing) - 1; more > 0 {
+		warning += fmt.Sprintf(" (and %d more like it)", more)
+	}
+	c.Warnings = append(c.Warnings, warning)
 }
 
-// ForecastJob simulates a job on a live cluster, without looking for its bottleneck.
-func ForecastJob(ctx context.Context, c *cluster.Cluster, job runner.Job, assumed forecast.Assumptions) (*forecast.Result, error) {
-	prospect, err := Look(ctx, c, &job)
+// warnOfPending warns of the pods that only allowPending keeps from being blockers.
+func (c *ClusterPlan) warnOfPending(ctx context.Context, job roll.Rollout, allowed *forecast.Result) error {
+	job.Spec.Targets = slices.Clone(job.Spec.Targets)
+	allows := false
+	for i := range job.Spec.Targets {
+		policy := &job.Spec.Targets[i].Policy
+		allows, policy.AllowPending, policy.Exceptions = allows || policy.AllowPending, false, slices.Clone(policy.Exceptions)
+		for j := range policy.Exceptions {
+			allows, policy.Exceptions[j].AllowPending = allows || ptr.Deref(policy.Exceptions[j].AllowPending, false), nil
+		}
+	}
+	if !allows {
+		return nil
+	}
+	_, strict, err := job.Forecast(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return prospect.Forecast(ctx, assumed, false)
+	for _, blocker := range strict.Blockers {
+		stillBlocks := slices.ContainsFunc(allowed.Blockers, func(b rollout.Blocker) bool { return b.Object == blocker.Object })
+		if (blocker.Reason == rollout.NoRoom || blocker.Reason == rollout.LocalVolume) && !stillBlocks {
+			c.Warnings = append(c.Warnings, blocker.Message+"; it is evicted all the same")
+		}
+	}
+	return nil
 }

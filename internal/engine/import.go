@@ -17,9 +17,8 @@ import (
 
 // Reference names a cluster with no file at hand.
 type Reference struct {
-	Provider, Cluster string
-	// Scope is where the provider looks the name up, such as a resource group. It may be empty.
-	Scope string
+	Provider string
+	pool.Ref
 }
 
 // Import returns Pools for the named pools of a cluster, or for all. Planning them shows no change.
@@ -33,7 +32,7 @@ func (e *Engine) Import(ctx context.Context, ref Reference, names []string) ([]v
 	for _, observed := range all {
 		// Every pool gets its name, chosen or not, so that the name does not depend on the choice.
 		p := poolNamed(observed.Name, observed.Spec, taken)
-		// Crossplane's default would have the operator delete a pool that it did not create.
+		// A provider's own default would have the operator delete a pool that it did not create.
 		if p.Spec.DeletionPolicy == v1alpha1.DeletePolicy {
 			p.Spec.DeletionPolicy = ""
 		}
@@ -94,7 +93,7 @@ func (e *Engine) Name(ref Reference, names []string) ([]v1alpha1.Pool, error) {
 	var pools []v1alpha1.Pool
 	taken := map[string]bool{}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		pools = append(pools, poolNamed(name, provider.Refer(ref.Cluster, ref.Scope), taken))
+		pools = append(pools, poolNamed(name, provider.Refer(ref.Ref), taken))
 	}
 	return pools, nil
 }

@@ -129,9 +129,11 @@ func (s *site) describe(p *v1alpha1.Pool, all []*pool.Observed, v *view.View, ca
 	status.ID, status.MachineType, status.Zones = observed.ID, observed.MachineType, observed.ZoneNames()
 	status.Size, status.Ready, status.Waiting = readiness.Wanted, readiness.Usable, readiness.Waiting
 	status.Autoscaled, status.Messages = observed.Autoscaler != "", observed.Messages
-	status.Spec, status.Shape, status.Placement = &observed.Spec, observed.Shape, pool.Place(observed.Shape, all, s.PoolLabel)
+	status.Spec, status.Shape, status.Placement = &observed.Spec, observed.Shape, pool.Place(observed.Shape, all, s.Info)
 	status.Outdated = len(slices.DeleteFunc(slices.Clone(observed.Machines), func(m pool.Machine) bool { return !m.Outdated }))
-	status.Facts, status.Capacity = observed.Facts, capacity
+	if status.Capacity = capacity; observed.Details != nil {
+		status.Facts = observed.Details.Facts()
+	}
 	switch empty := len(observed.Machines) == 0; {
 	case observed.Deleting:
 		status.State = StateDeleting

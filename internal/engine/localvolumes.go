@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/roll"
 	"poolwright.dev/poolwright/internal/rollout"
-	"poolwright.dev/poolwright/internal/runner"
 	"poolwright.dev/poolwright/internal/view"
 )
 
@@ -16,34 +16,17 @@ import (
 // destroyedBy returns the ids of the machines whose disks do not outlast a step.
 func (p *PoolPlan) destroyedBy(step *pool.Step) []string {
 	if p.desired.Forces {
-		return slices.Concat(step.Takes, step.Replaces, step.Upgrades)
+		return slices.Concat(step.Drains, step.Replaces, step.Upgrades)
 	}
-	return slices.Concat(step.Takes, step.Replaces)
+	return slices.Concat(step.Drains, step.Replaces)
 }
 
 // localVolumes works on a copy where others may be reading the view, as it fills the view's caches.
-func (l *line) localVolumes(v *view.View) map[string][]view.LocalVolume {
-	if l.shared && len(v.Claims) > 0 {
+func (s *site) localVolumes(v *view.View) map[string][]view.LocalVolume {
+	if s.shared && len(v.Claims) > 0 {
 		v = v.Clone()
 	}
 	return v.LocalVolumes()
-}
-
-// volumesOn sorts the local volumes of some nodes into those that a policy lets go and those that block.
-func volumesOn(v *view.View, byNode map[string][]view.LocalVolume, nodes []*view.Node, policy *rollout.Policy) (lost []rollout.Loss, blockers []rollout.Blocker) {
-	for _, node := range nodes {
-		for _, blocker := range policy.VolumeBlockers(v, byNode[node.Name]) {
-			blocker.Nodes = []string{node.Name}
-			blockers = append(blockers, *blocker)
-		}
-		for _, volume := range byNode[node.Name] {
-			if policy.MayDelete(v, volume) {
-				message := fmt.Sprintf("local volume %s, of claim %s, is lost", volume.Name, volume.Claim)
-				lost = append(lost, rollout.Loss{Kind: rollout.LostVolume, Object: volume.Name, Node: node.Name, Message: message})
-			}
-		}
-	}
-	return lost, rollout.MergeBlockers(blockers)
 }
 
 // volumesOf judges the local volumes of some of a pool's machines. At a reservation's end they go whatever the policy says.
@@ -63,12 +46,12 @@ func (s *site) volumesOf(p *PoolPlan, machines []string, ending bool, v *view.Vi
 	} else if err != nil {
 		return nil, nil, fmt.Errorf("spec.rollout.%w", err)
 	}
-	lost, blockers := volumesOn(v, s.localVolumes(v), nodes, &policy)
+	lost, blockers := roll.LocalVolumes(v, s.localVolumes(v), nodes, &policy)
 	return lost, blockers, nil
 }
 
-// foreseeVolumes adds to a plan the local volumes that a pool's steps destroy or are blocked by.
-func (c *ClusterPlan) foreseeVolumes(p *PoolPlan, observed *pool.Observed, v *view.View) error {
+// forecastVolumes adds to a plan the local volumes that a pool's steps destroy or are blocked by.
+func (c *ClusterPlan) forecastVolumes(p *PoolPlan, observed *pool.Observed, v *view.View) error {
 	var destroyed []string
 	for i := range p.Steps {
 		if step := &p.Steps[i]; !step.Postponed {
@@ -82,11 +65,7 @@ func (c *ClusterPlan) foreseeVolumes(p *PoolPlan, observed *pool.Observed, v *vi
 	if err != nil || p.Delete || observed == nil || !under.Ends() || under.Ending() {
 		return err
 	}
-	var machines []string
-	for _, m := range observed.Machines {
-		machines = append(machines, m.ID)
-	}
-	doomed, _, err := c.site.volumesOf(p, machines, true, v)
+	doomed, _, err := c.site.volumesOf(p, pool.IDs(observed.Machines), true, v)
 	for _, loss := range doomed {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("%s when the pool is emptied on %s; copy its data before then", loss.Message, pool.Moment(under.DrainAt)))
 	}
@@ -94,34 +73,15 @@ func (c *ClusterPlan) foreseeVolumes(p *PoolPlan, observed *pool.Observed, v *vi
 }
 
 // checkVolumes comes just before a step's call, since a claim may have been bound after the plan.
-func (c *Convergence) checkVolumes(w *poolWork, step *pool.Step, v *view.View) error {
-	if c.accepted(w, *step) {
+func (r *reconciler) checkVolumes(w *poolWork, step *pool.Step, v *view.View) error {
+	if r.accepted(w, *step) {
 		return nil
 	}
-	_, blockers, err := c.plan.site.volumesOf(w.PoolPlan, w.destroyedBy(step), false, v)
+	_, blockers, err := r.plan.site.volumesOf(w.PoolPlan, w.destroyedBy(step), false, v)
 	if err != nil {
 		return fmt.Errorf("pool %s: %w", w.Name, err)
 	}
-	return blockedBy(blockers)
-}
-
-// CheckVolumes returns a DrainError, after Run, if a node has a local volume that may not go.
-func (d *NodeDrain) CheckVolumes(names []string) error {
-	var nodes []*view.Node
-	for _, name := range names {
-		if node := d.view.Node(name); node != nil {
-			nodes = append(nodes, node)
-		}
-	}
-	_, blockers := volumesOn(d.view, d.view.LocalVolumes(), nodes, &d.job.Spec.Targets[0].Policy)
-	return blockedBy(blockers)
-}
-
-func blockedBy(blockers []rollout.Blocker) error {
-	if len(blockers) == 0 {
-		return nil
-	}
-	return &DrainError{&runner.Result{Verdict: rollout.Verdict{Outcome: rollout.Blocked, Blockers: blockers}}}
+	return roll.BlockedBy(blockers)
 }
 
 // unshownLoss returns a volume that a plan destroys and a reviewed one did not show, or nil.

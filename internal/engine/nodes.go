@@ -16,7 +16,7 @@ import (
 
 // editNode changes a Node, and reports whether there was anything to change.
 func (s *site) editNode(ctx context.Context, name string, edit func(*corev1.Node)) (changed bool, err error) {
-	nodes := s.kube.Client.CoreV1().Nodes()
+	nodes := s.Cluster.Client.CoreV1().Nodes()
 	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		before, err := nodes.Get(ctx, name, metav1.GetOptions{})
 		if err != nil {
@@ -30,41 +30,41 @@ func (s *site) editNode(ctx context.Context, name string, edit func(*corev1.Node
 		return err
 	})
 	switch {
-	// The next turn sees a Node that is gone or keeps changing.
+	// The next round sees a Node that is gone or keeps changing.
 	case apierrors.IsNotFound(err) || apierrors.IsConflict(err):
 		return false, nil
 	case err != nil:
-		return false, s.kube.Explain("changing node "+name, err)
+		return false, s.Cluster.Explain("changing node "+name, err)
 	}
 	return changed, nil
 }
 
-// tendNodes brings the Nodes of a pool into line with it, without waiting for the provider to.
-func (c *Convergence) tendNodes(ctx context.Context, w *poolWork, v *view.View) error {
+// syncNodes brings the Nodes of a pool into line with it, without waiting for the provider to.
+func (r *reconciler) syncNodes(ctx context.Context, w *poolWork, v *view.View) error {
 	if w.Delete {
 		return nil
 	}
-	stamp := pool.Stamp{Labels: w.desired.Labels, Taints: w.desired.Taints, FormerLabels: w.former.Labels, FormerTaints: w.former.Taints}
-	if w.observed.Drops() {
-		stamp.FormerLabels, stamp.FormerTaints = w.observed.DroppedLabels, w.observed.DroppedTaints
+	wanted, former := w.desired.Metadata(), w.former
+	if !w.observed.Dropped.Empty() {
+		former = w.observed.Dropped
 	}
-	for _, node := range w.observed.Nodes(v, w.left.Takes()) {
-		restore := slices.ContainsFunc(w.left.Steps, func(s pool.Step) bool { return s.Kind == pool.Restore && slices.Contains(s.Nodes, node.Name) })
-		if !restore && !stamp.Alters(node) {
+	for _, node := range w.observed.Nodes(v, w.left.Drains()) {
+		uncordon := slices.ContainsFunc(w.left.Steps, func(s pool.Step) bool { return s.Kind == pool.Uncordon && slices.Contains(s.Nodes, node.Name) })
+		if !uncordon && !wanted.Alters(node, former) {
 			continue
 		}
-		changed, err := c.plan.site.editNode(ctx, node.Name, func(n *corev1.Node) {
-			if n.Labels, n.Spec.Taints = stamp.Apply(n.Labels, n.Spec.Taints); restore {
+		changed, err := r.plan.site.editNode(ctx, node.Name, func(n *corev1.Node) {
+			if n.Labels, n.Spec.Taints = wanted.Apply(n.Labels, n.Spec.Taints, former); uncordon {
 				view.SetMarks(n, 0)
 			}
 		})
 		switch {
 		case err != nil:
 			return err
-		case changed && restore:
-			c.note("%s: gave back node %s, which was drained and is not being removed", w.Name, node.Name)
+		case changed && uncordon:
+			r.note("%s: gave back node %s, which was drained and is not being removed", w.Name, node.Name)
 		case changed:
-			c.note("%s: set the labels and taints of node %s", w.Name, node.Name)
+			r.note("%s: set the labels and taints of node %s", w.Name, node.Name)
 		}
 	}
 	return nil
@@ -72,9 +72,9 @@ func (c *Convergence) tendNodes(ctx context.Context, w *poolWork, v *view.View) 
 
 // sweep deletes the Nodes that we drained and whose machines are gone, which a provider can leave
 // behind. It says what it waits for while there is one.
-func (c *Convergence) sweep(ctx context.Context, w *poolWork, v *view.View) (waiting string, err error) {
-	// A host that is no longer listed is still there.
-	if w.observed != nil && w.observed.Listed != "" {
+func (r *reconciler) sweep(ctx context.Context, w *poolWork, v *view.View) (waiting string, err error) {
+	// A machine that a static pool no longer lists is still there.
+	if r.plan.Static != "" {
 		return "", nil
 	}
 	listed := map[string]bool{}
@@ -84,13 +84,13 @@ func (c *Convergence) sweep(ctx context.Context, w *poolWork, v *view.View) (wai
 		}
 	}
 	for _, node := range v.Nodes() {
-		if !node.Ours.Has(view.Leaving) || node.Labels[c.plan.PoolLabel] != w.Name || listed[node.Machine] {
+		if !node.Ours.Has(view.Leaving) || node.Labels[r.plan.PoolLabel] != w.Name || listed[node.Machine] {
 			continue
 		}
 		waiting = "node " + node.Name + " to go, as its worker has"
 		if !node.Ready {
-			if err := c.plan.site.kube.DeleteNode(ctx, node); err != nil {
-				return "", c.plan.site.kube.Explain("deleting node "+node.Name, err)
+			if err := r.plan.site.Cluster.DeleteNode(ctx, node); err != nil {
+				return "", r.plan.site.Cluster.Explain("deleting node "+node.Name, err)
 			}
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"poolwright.dev/poolwright/api/v1alpha1"
-	"poolwright.dev/poolwright/internal/forecast"
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/rollout"
 )
@@ -26,10 +24,10 @@ type OperatorRollout struct {
 // outdatedAfter returns the ids of the machines that are still outdated once the steps are taken.
 func (p *PoolPlan) outdatedAfter(observed *pool.Observed) (ids []string) {
 	// A Replace step leaves no machine outdated: one that it does not name is made current by the change.
-	if p.Delete || p.Has(pool.Replace) || p.Left != "" || observed == nil || observed.Deleting || p.desired.CapacityUnder(observed).Ending() {
+	if p.Delete || p.Has(pool.Replace) || p.Left != "" || !observed.Exists() || p.desired.CapacityUnder(observed).Ending() {
 		return nil
 	}
-	handled := p.Takes()
+	handled := p.Drains()
 	for _, step := range p.Steps {
 		handled = slices.Concat(handled, step.Replaces, step.Upgrades)
 	}
@@ -41,15 +39,15 @@ func (p *PoolPlan) outdatedAfter(observed *pool.Observed) (ids []string) {
 	return ids
 }
 
-// foreseeOperatorRollouts forecasts each pool's on its own, as the pools of a cluster take turns.
-func (e *Engine) foreseeOperatorRollouts(ctx context.Context, c *ClusterPlan, all []*pool.Observed) error {
+// forecastOperatorRollouts forecasts each pool's on its own, as the pools of a cluster take turns.
+func (e *Engine) forecastOperatorRollouts(ctx context.Context, c *ClusterPlan, all []*pool.Observed) error {
 	for _, p := range c.Pools {
 		machines := p.outdatedAfter(pool.Find(all, p.Name))
 		if p.stated == nil || len(machines) == 0 {
 			continue
 		}
 		p.OperatorRollout = &OperatorRollout{Operation: "update", Machines: machines}
-		if err := e.foreseeOperatorRollout(ctx, c, p, all); ctx.Err() != nil {
+		if err := e.forecastOperatorRollout(ctx, c, p, all); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			p.OperatorRollout.Error = err.Error()
@@ -58,30 +56,23 @@ func (e *Engine) foreseeOperatorRollouts(ctx context.Context, c *ClusterPlan, al
 	return nil
 }
 
-func (e *Engine) foreseeOperatorRollout(ctx context.Context, c *ClusterPlan, p *PoolPlan, all []*pool.Observed) error {
+func (e *Engine) forecastOperatorRollout(ctx context.Context, c *ClusterPlan, p *PoolPlan, all []*pool.Observed) error {
 	// The operator has the file's policy, and none of this command's flags.
-	unflagged, s, next := p.Pool.DeepCopy(), *c.site, p.OperatorRollout
-	unflagged.Spec.Rollout, s.pools = p.stated, []*v1alpha1.Pool{unflagged}
-	job, err := e.rollJobOf(ctx, &s, all, RollOptions{Again: true}, func(*pool.Observed) (*pool.Capacity, error) { return p.Capacity, nil })
+	unflagged, next := *p, p.OperatorRollout
+	unflagged.Pool = p.Pool.DeepCopy()
+	unflagged.Pool.Spec.Rollout = p.stated
+	job, err := e.replacementOf(ctx, &ClusterPlan{site: c.site}, []*PoolPlan{&unflagged}, all, next.Machines)
 	if err != nil {
 		return err
 	}
-	narrowed := only(next.Machines, job.Job)
-	next.Operation = job.Operation
-	prospect, err := Look(ctx, s.kube, &narrowed)
+	next.Operation = job.Request.Operation.Name
+	start, result, err := job.Forecast(ctx)
 	if err != nil {
 		return err
 	}
-	for _, id := range next.Machines {
-		if node := prospect.View.NodeOfMachine(id); node != nil {
-			p.NodeNames[id] = node.Name
-		}
-	}
-	result, err := prospect.Forecast(ctx, forecast.Assumptions{}, false)
-	if err == nil {
-		next.Forecast, next.Blockers = result.Summary(), result.Blockers
-	}
-	return err
+	p.nameNodes(next.Machines, start.View)
+	next.Forecast, next.Blockers = result.Summary(), result.Blockers
+	return nil
 }
 
 // OperatorRolls counts the machines that the operator would go on to update.

@@ -11,6 +11,7 @@ import (
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/manifest"
+	"poolwright.dev/poolwright/internal/progress"
 )
 
 const (
@@ -36,13 +37,13 @@ func (p *Plan) Save(w io.Writer) error {
 
 // Resume reads a saved plan, and returns what is still to be done of it. It refuses the plan as
 // stale if reaching its end now takes any change that it did not show.
-func (e *Engine) Resume(ctx context.Context, r io.Reader) (*Plan, error) {
-	saved, err := readPlan(r)
+func (e *Engine) Resume(ctx context.Context, r io.Reader, settle progress.Sink) (*Plan, error) {
+	saved, err := readPlan(r, Files(e.Providers))
 	if err != nil {
 		return nil, err
 	}
 	var pools []v1alpha1.Pool
-	options := PlanOptions{reviewed: saved}
+	options := PlanOptions{Settle: settle, reviewed: saved}
 	for _, c := range saved.Clusters {
 		options.IncludeCordoned = c.IncludeCordoned
 		for _, p := range c.Pools {
@@ -65,7 +66,7 @@ func (e *Engine) Resume(ctx context.Context, r io.Reader) (*Plan, error) {
 	return fresh, nil
 }
 
-func readPlan(r io.Reader) (*Plan, error) {
+func readPlan(r io.Reader, files manifest.Options) (*Plan, error) {
 	const remedy = "make one with plan --out"
 	data, err := io.ReadAll(io.LimitReader(r, maxPlanBytes+1))
 	if err != nil {
@@ -91,13 +92,13 @@ func readPlan(r io.Reader) (*Plan, error) {
 	if err := decoder.Decode(&saved); err != nil {
 		return nil, fmt.Errorf("the plan is damaged (%w); %s", err, remedy)
 	}
-	if err := saved.check(); err != nil {
+	if err := saved.check(files); err != nil {
 		return nil, fmt.Errorf("the plan is damaged (%s); %s", err.Error(), remedy)
 	}
 	return &saved.Plan, nil
 }
 
-func (p *Plan) check() error {
+func (p *Plan) check(files manifest.Options) error {
 	if p.UpdateConfig == nil && len(p.Clusters) == 0 || p.UpdateConfig != nil && p.UpdateConfig.Data == nil {
 		return errors.New("it holds nothing to apply")
 	}
@@ -110,7 +111,7 @@ func (p *Plan) check() error {
 			if len(planned.ReplacedBy) > 0 {
 				continue
 			}
-			if err := manifest.CheckPool(planned.Pool); err != nil {
+			if err := files.CheckPool(planned.Pool); err != nil {
 				return err
 			}
 		}
@@ -127,7 +128,7 @@ func (p *Plan) differenceFrom(fresh *Plan) string {
 		for j, now := range c.Pools {
 			reviewed := p.Clusters[i].Pools[j]
 			if step := reviewed.Beyond(now.Changes); step != nil {
-				return fmt.Sprintf("pool %s has changed, and it does not show what it now takes to %s", now.Name, step.Summary())
+				return fmt.Sprintf("pool %s has changed, and it does not show what it now takes to %s", now.Name, step.Summary)
 			}
 			if loss := now.unshownLoss(reviewed); loss != nil {
 				return "it does not show that " + loss.Message

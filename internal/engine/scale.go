@@ -6,7 +6,6 @@ import (
 	"math"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
-	"poolwright.dev/poolwright/internal/manifest"
 	"poolwright.dev/poolwright/internal/pool"
 )
 
@@ -28,8 +27,8 @@ func (e *Engine) PlanScale(ctx context.Context, pools []v1alpha1.Pool, size Size
 			return nil, fmt.Errorf("pool %s is paused; remove that annotation from its file first", observed.Name)
 		case observed.Deleting:
 			return nil, fmt.Errorf("pool %s is being deleted; create it again with apply", observed.Name)
-		case observed.Listed != "":
-			return nil, fmt.Errorf("pool %s cannot be scaled: %s", observed.Name, observed.Listed)
+		case s.Static != "":
+			return nil, fmt.Errorf("pool %s cannot be scaled: %s", observed.Name, s.Static)
 		case observed.Autoscaler != "":
 			return nil, fmt.Errorf("pool %s cannot be scaled, since %s", observed.Name, observed.Autoscaler)
 		case len(observed.Zones) == 0:
@@ -44,7 +43,7 @@ func (e *Engine) PlanScale(ctx context.Context, pools []v1alpha1.Pool, size Size
 		}
 		scaled := asItIs(p, observed)
 		scaled.Spec.SetTotalSize(int32(total))
-		if err := manifest.CheckPool(scaled); err != nil {
+		if err := Files(e.Providers).CheckPool(scaled); err != nil {
 			return nil, fmt.Errorf("pool %s: %w", observed.Name, err)
 		}
 		return &PoolPlan{Pool: scaled}, nil
@@ -53,17 +52,13 @@ func (e *Engine) PlanScale(ctx context.Context, pools []v1alpha1.Pool, size Size
 
 // PlanUnprotection plans to take the deletion protection off pools, and no other change that their Pools may hold.
 func (e *Engine) PlanUnprotection(ctx context.Context, pools []v1alpha1.Pool) (*Plan, error) {
-	return e.planAsTheyAre(ctx, pools, func(spec *v1alpha1.PoolSpec) { spec.DeletionProtection = false })
-}
-
-func (e *Engine) planAsTheyAre(ctx context.Context, pools []v1alpha1.Pool, change func(*v1alpha1.PoolSpec)) (*Plan, error) {
 	return e.plan(ctx, pools, PlanOptions{}, func(p *v1alpha1.Pool, s *site, all []*pool.Observed) (*PoolPlan, error) {
 		observed, err := s.existing(all, p.ProviderPoolName())
 		if err != nil {
 			return nil, err
 		}
 		current := asItIs(p, observed)
-		change(&current.Spec)
+		current.Spec.DeletionProtection = false
 		return &PoolPlan{Pool: current}, nil
 	})
 }

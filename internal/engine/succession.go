@@ -49,9 +49,6 @@ func (c *ClusterPlan) addPredecessor(ctx context.Context, successor *PoolPlan, a
 	old := poolNamed(name, spec, map[string]bool{})
 	p := &PoolPlan{Pool: &old, Delete: true, ReplacedBy: []string{successor.Name}}
 	if observed != nil {
-		if err := c.site.identify(ctx, &old); err != nil {
-			return err
-		}
 		if slices.ContainsFunc(c.Pools, func(q *PoolPlan) bool {
 			return q.Pool.Spec.Replaces == name && (q.Capacity.Awaited() || q.Capacity.Ending())
 		}) {
@@ -64,7 +61,7 @@ func (c *ClusterPlan) addPredecessor(ctx context.Context, successor *PoolPlan, a
 	if err := c.add(ctx, p, all, v); err != nil {
 		return err
 	}
-	if p.releases {
+	if p.orphans() {
 		return fmt.Errorf("that pool cannot be deleted, since %s; change that first, or remove spec.replaces", p.Left)
 	}
 	return nil
@@ -76,11 +73,11 @@ func (p *PoolPlan) unfinished(all []*pool.Observed, v *view.View) bool {
 	if observed == nil || p.Capacity.Awaited() {
 		return false // Its steps say whether nodes are coming.
 	}
-	return p.Has(pool.SetTaints) || observed.Drops() || pool.Assess(observed, p.desired.Wants(p.Pool.Spec.Ready), v).Waiting != ""
+	return p.Has(pool.SetTaints) || !observed.Dropped.Empty() || pool.Assess(observed, p.desired.Wants(p.Pool.Spec.Ready), v).Waiting != ""
 }
 
 // awaitSuccessors leaves a pool whole until all that replace it are as their files say, and usable.
-func (c *Convergence) awaitSuccessors(_ context.Context, now sight) (string, error) {
+func (r *reconciler) awaitSuccessors(_ context.Context, now observation) (string, error) {
 	for _, old := range now.work {
 		for _, w := range now.work {
 			if !old.left.Removes() || !slices.Contains(old.ReplacedBy, w.Name) {

@@ -16,10 +16,10 @@ import (
 	"poolwright.dev/poolwright/internal/pool"
 )
 
-// UpdateConfigName is the namespace and name of IBM's update ConfigMap.
+// UpdateConfigName is the namespace and name of the update ConfigMap.
 const UpdateConfigName = budget.UpdateConfigNamespace + "/" + budget.UpdateConfigName
 
-// ConfigPlan is the part of a plan for IBM's update ConfigMap.
+// ConfigPlan is the part of a plan for the update ConfigMap.
 type ConfigPlan struct {
 	// Cluster is the name of the pools' cluster if they all have one, and else of the current context.
 	Cluster  string            `json:"cluster"`
@@ -39,7 +39,7 @@ func (c *ConfigPlan) pending() bool { return c != nil && (c.Create || len(c.Diff
 func (e *Engine) planUpdateConfig(ctx context.Context, clusters []*ClusterPlan, data map[string]string) (*ConfigPlan, error) {
 	c := &ConfigPlan{Data: data, Warnings: configWarnings(data)}
 	if len(clusters) == 1 {
-		c.Cluster, c.kube = clusters[0].Name, clusters[0].site.kube
+		c.Cluster, c.kube = clusters[0].Name, clusters[0].site.Cluster
 	} else {
 		config, err := e.Kubeconfig("")
 		if err != nil {

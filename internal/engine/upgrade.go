@@ -13,8 +13,8 @@ import (
 	"poolwright.dev/poolwright/internal/rollout"
 )
 
-// foreseeUpgrade finds what would block a rollout that the provider runs, and so would be forced.
-func (e *Engine) foreseeUpgrade(ctx context.Context, c *ClusterPlan, all []*pool.Observed) error {
+// forecastUpgrade finds what would block a rollout that the provider runs, and so would be forced.
+func (e *Engine) forecastUpgrade(ctx context.Context, c *ClusterPlan, all []*pool.Observed) error {
 	var pools []*PoolPlan
 	var machines []string
 	for _, p := range c.Pools {
@@ -31,19 +31,19 @@ func (e *Engine) foreseeUpgrade(ctx context.Context, c *ClusterPlan, all []*pool
 	if len(pools) == 0 {
 		return nil
 	}
-	job, err := e.replaceJob(ctx, c, pools, all, true)
+	job, err := e.replacementOf(ctx, c, pools, all, machines)
 	if err != nil {
 		return err
 	}
-	job.Job.Spec.IncludeCordoned, job.Job.Spec.Relax = true, func(limit int) int { return max(limit, 1) }
-	for i := range job.Job.Spec.Targets {
-		target := &job.Job.Spec.Targets[i]
+	job.Spec.IncludeCordoned, job.Spec.Relax = true, func(limit int) int { return max(limit, 1) }
+	for i := range job.Spec.Targets {
+		target := &job.Spec.Targets[i]
 		target.CanSurge, target.Policy.MaxSurge.Amount = true, 1
 	}
 	before := len(c.Blockers)
-	summary, err := c.foresee(ctx, only(machines, job.Job))
+	summary, err := c.addForecast(ctx, job)
 	c.RolloutForecast = cmp.Or(c.RolloutForecast, summary)
-	// The provider heeds no budget of nodes.
+	// The provider respects no budget of nodes.
 	found := slices.DeleteFunc(c.Blockers[before:], func(b rollout.Blocker) bool { return b.Kind == "NodeBudget" || b.Kind == "Machine" })
 	for i, b := range found {
 		if b.Kind == "PodDisruptionBudget" {

@@ -29,23 +29,22 @@ const (
 
 // Wait returns once a condition has held for the pools of each cluster. It writes nothing.
 func (e *Engine) Wait(ctx context.Context, pools []v1alpha1.Pool, condition Condition, sink progress.Sink) error {
-	board := newBoard(sink)
 	sites, err := e.connect(ctx, pools)
 	if err != nil {
-		return board.stopped(ctx, err)
+		return interrupted(ctx, "", err)
 	}
 	for _, s := range sites {
-		_, err := e.follow(ctx, s, newBoard(sink), func(ctx context.Context, v *view.View) (Turn, error) {
-			turn := Turn{Status: progress.Status{Title: fmt.Sprintf("watching the pools of %s until they are %s", s.Name, condition)}}
+		err := lastError(e.follow(ctx, s, sink, func(ctx context.Context, v *view.View) (Round, error) {
+			round := Round{status: progress.Status{Title: fmt.Sprintf("watching the pools of %s until they are %s", s.Name, condition)}}
 			all, err := s.observe(ctx)
 			for i := 0; err == nil && i < len(s.pools); i++ {
 				var waiting string
-				waiting, err = s.lack(ctx, s.pools[i], condition, all, v, &turn.Status)
-				turn.Status.Waiting = cmp.Or(turn.Status.Waiting, waiting)
+				waiting, err = s.lack(ctx, s.pools[i], condition, all, v, &round.status)
+				round.status.Waiting = cmp.Or(round.status.Waiting, waiting)
 			}
-			turn.Done = err == nil && turn.Status.Waiting == ""
-			return turn, err
-		})
+			round.Done = err == nil && round.status.Waiting == ""
+			return round, err
+		}))
 		if err != nil {
 			return err
 		}
@@ -62,22 +61,22 @@ func (s *site) lack(ctx context.Context, p *v1alpha1.Pool, condition Condition, 
 		return "", nil
 	case condition == Deleted:
 		return "pool " + name + " to be deleted", nil
-	case observed == nil || observed.Deleting:
+	case !observed.Exists():
 		return "pool " + name + " to be created", nil
 	case condition == Synced:
 		planned := &PoolPlan{Pool: p}
 		if err := s.resolve(ctx, planned, all); err != nil {
 			return "", fmt.Errorf("pool %s: %w", p.Name, err)
 		}
-		switch changes := planned.replan(observed, v); {
+		switch changes := s.stepsFor(planned, observed, v); {
 		case len(changes.Refusals) > 0:
 			return "", refusalError(name, changes.Refusals[0])
 		case len(changes.Steps) > 0:
-			return fmt.Sprintf("pool %s to match its file; apply would %s", name, changes.Steps[0].Summary()), nil
+			return fmt.Sprintf("pool %s to match its file; apply would %s", name, changes.Steps[0].Summary), nil
 		case p.Spec.Replaces != "" && pool.Find(all, p.Spec.Replaces) != nil:
 			return fmt.Sprintf("pool %s, which %s replaces, to be deleted", p.Spec.Replaces, name), nil
-		case observed.Unsynced != "":
-			return observed.Unsynced, failureOf(name, pool.Readiness{Failure: observed.Failure})
+		case changes.Unsynced != "":
+			return changes.Unsynced, failureOf(name, pool.Readiness{Failure: observed.Failure})
 		}
 		return "", nil
 	case len(observed.Zones) == 0:

@@ -1,4 +1,4 @@
-package manifest
+package manifest_test
 
 import (
 	"errors"
@@ -15,6 +15,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/manifest"
+)
+
+const (
+	crossplaneGroup   = "k8s.ionoscloud.crossplane.io"
+	crossplaneVersion = crossplaneGroup + "/v1alpha1"
+	externalName      = "crossplane.io/external-name"
 )
 
 // crossplaneFile returns the sample with each old text replaced by the new one after it.
@@ -101,7 +108,7 @@ func TestReferencesResolveInCrossplanesOrder(t *testing.T) {
 	const always, prod = "policy: {resolve: Always}", "matchLabels: {env: prod}"
 	for _, c := range []struct {
 		config, metadata string
-		lookup           Lookup
+		lookup           manifest.Lookup
 		want             string
 	}{
 		{config: "clusterId: id, clusterIdRef: {name: c}", want: "id"},
@@ -122,7 +129,7 @@ func TestReferencesResolveInCrossplanesOrder(t *testing.T) {
 		{config: "clusterIdRef: {name: far}", lookup: func(string) ([]byte, error) { return nil, errors.New("forbidden") }, want: "cannot be asked (forbidden)"},
 	} {
 		text := crossplaneFile(t, "clusterIdRef: {name: shop}", "{"+c.config+"}", "name: shop-web", "{name: shop-web, "+c.metadata+"}")
-		set, err := ReadWith([]string{"-"}, strings.NewReader(text+files), c.lookup)
+		set, err := readWith(text+files, c.lookup)
 		if refuses := strings.Contains(c.want, " "); refuses != (err != nil) || refuses && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got error %v, want %s", c.config, err, c.want)
 		} else if !refuses && (set.Pools[0].Spec.IONOS.Cluster != c.want || (len(set.Omissions) > 0) != (c.want == "far")) {
@@ -133,7 +140,7 @@ func TestReferencesResolveInCrossplanesOrder(t *testing.T) {
 
 func TestOptionalReferenceToNothingIsLeftOutButNotOffline(t *testing.T) {
 	text := withProperties(t, "lans: [{lanConfig: {lanIdRef: {name: gone, policy: {resolution: Optional}}}}]")
-	set, err := ReadWith([]string{"-"}, strings.NewReader(text), func(string) ([]byte, error) { return []byte(`{"items": []}`), nil })
+	set, err := readWith(text, func(string) ([]byte, error) { return []byte(`{"items": []}`), nil })
 	if err != nil || len(set.Pools[0].Spec.IONOS.LANs) > 0 || !strings.Contains(set.Omissions.Error(), "it is left out") {
 		t.Errorf("got %+v, %v", set, err)
 	}
@@ -161,7 +168,7 @@ func leavesOf(path string, s apiextensionsv1.JSONSchemaProps) (leaves []string) 
 		s = *s.Items.Schema
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Properties)) {
-		leaves = append(leaves, leavesOf(joinPath(path, key), s.Properties[key])...)
+		leaves = append(leaves, leavesOf(strings.TrimPrefix(path+"."+key, "."), s.Properties[key])...)
 	}
 	if len(leaves) == 0 {
 		return []string{path}
@@ -220,8 +227,8 @@ func TestConversionDropsNoPropertyOfTheVendorsCRD(t *testing.T) {
  {metadata: {name: b, labels: {is: b}, ` + owned + `}, spec: {forProvider: {name: b}}}]`), nil
 	}
 	convert := func(line string) string {
-		set, err := ReadWith([]string{"-"}, strings.NewReader(`{apiVersion: `+crossplaneVersion+`, kind: NodePool, metadata: {name: p, `+owned+`},
- spec: {forProvider: {`+line+`, <<: {name: p, nodeCount: 1, coresCount: 1, ramSize: 2048, availabilityZone: AUTO, storageType: HDD, storageSize: 10,
+		set, err := readWith((`{apiVersion: ` + crossplaneVersion + `, kind: NodePool, metadata: {name: p, ` + owned + `},
+ spec: {forProvider: {` + line + `, <<: {name: p, nodeCount: 1, coresCount: 1, ramSize: 2048, availabilityZone: AUTO, storageType: HDD, storageSize: 10,
  clusterConfig: {clusterId: c}, datacenterConfig: {datacenterId: d}}}}}`), lookup)
 		if err == nil {
 			text, _ := yaml.Marshal(set.Pools)
@@ -248,7 +255,7 @@ func TestConversionDropsNoPropertyOfTheVendorsCRD(t *testing.T) {
 func TestConvertKeepsOrphanAndLeavesOutCrossplanesDefaultDeletionPolicy(t *testing.T) {
 	for stated, want := range map[string]string{"Delete": "", "Orphan": "Orphan"} {
 		text := crossplaneFile(t, "  forProvider:", "  deletionPolicy: "+stated+"\n  forProvider:")
-		set, err := Convert([]string{"-"}, strings.NewReader(text))
+		set, err := convert(text)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -6,47 +6,49 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// document is one object in a file: a whole YAML document, or an item of a List.
-type document struct {
-	reader *reader
+// Document is one object in a file: a whole YAML document, or an item of a List.
+type Document struct {
+	Reader *Reader
 	file   string
-	root   *yaml.Node
+	Root   *yaml.Node
 	// top is the schema of the whole object, if that is no Pool.
-	top *schema
+	top *Schema
 }
 
-func (d document) fail(at *yaml.Node, f field, format string, args ...any) {
-	d.reader.report(Problem{Position: d.position(at), Field: f.path, Message: fmt.Sprintf(format, args...)})
+// Fail reports a fault of the field at a path.
+func (d Document) Fail(at *yaml.Node, path, format string, args ...any) {
+	d.Reader.report(Problem{Position: d.position(at), Field: path, Message: fmt.Sprintf(format, args...)})
 }
 
-func (d document) position(at *yaml.Node) Position {
+func (d Document) position(at *yaml.Node) Position {
 	return Position{File: d.file, Line: at.Line}
 }
 
-// text returns the scalar at a path of keys, or "" if there is none.
-func (d document) text(keys ...string) string {
-	if entry, found := find(d.root, keys...); found && !isNull(entry.value) {
-		return entry.value.Value
+// Text returns the scalar at a path of keys, or "" if there is none.
+func (d Document) Text(keys ...string) string {
+	if entry, found := Find(d.Root, keys...); found && !IsNull(entry.Value) {
+		return entry.Value.Value
 	}
 	return ""
 }
 
-// at returns the key at the end of a path, or the last one on the way that exists.
-func (d document) at(keys ...string) *yaml.Node {
-	entry, _ := find(d.root, keys...)
-	return entry.key
+// At returns the key at the end of a path, or the last one on the way that exists.
+func (d Document) At(keys ...string) *yaml.Node {
+	entry, _ := Find(d.Root, keys...)
+	return entry.Key
 }
 
-// pair is one key of a mapping with its value, aliases resolved.
-type pair struct{ key, value *yaml.Node }
+// Pair is one key of a mapping with its value, aliases resolved.
+type Pair struct{ Key, Value *yaml.Node }
 
-func find(node *yaml.Node, keys ...string) (pair, bool) {
-	last := pair{node, node}
+// Find returns the entry at a path of keys, or else the last one on the way.
+func Find(node *yaml.Node, keys ...string) (Pair, bool) {
+	last := Pair{node, node}
 walk:
 	for _, key := range keys {
-		entries, _ := pairs(last.value)
+		entries, _ := Pairs(last.Value)
 		for _, entry := range entries {
-			if entry.key.Value == key {
+			if entry.Key.Value == key {
 				last = entry
 				continue walk
 			}
@@ -59,30 +61,30 @@ walk:
 // repeat is a key that a mapping states again.
 type repeat struct{ first, again *yaml.Node }
 
-// pairs returns a mapping's entries, with those that it merges in through "<<" and does not override.
-func pairs(node *yaml.Node) (entries []pair, repeats []repeat) {
+// Pairs returns a mapping's entries, with those that it merges in through "<<" and does not override.
+func Pairs(node *yaml.Node) (entries []Pair, repeats []repeat) {
 	if node.Kind != yaml.MappingNode {
 		return nil, nil
 	}
 	seen := make(map[string]*yaml.Node, len(node.Content)/2)
 	var merged []*yaml.Node
 	for i := 0; i < len(node.Content); i += 2 {
-		key, value := resolve(node.Content[i]), resolve(node.Content[i+1])
+		key, value := Resolve(node.Content[i]), Resolve(node.Content[i+1])
 		if sources, ok := mergeSources(key, value); ok {
 			merged = append(merged, sources...)
 		} else if first := seen[key.Value]; first != nil {
 			repeats = append(repeats, repeat{first, key})
 		} else {
 			seen[key.Value] = key
-			entries = append(entries, pair{key, value})
+			entries = append(entries, Pair{key, value})
 		}
 	}
 	for _, source := range merged {
-		inherited, again := pairs(resolve(source))
+		inherited, again := Pairs(Resolve(source))
 		repeats = append(repeats, again...)
 		for _, entry := range inherited {
-			if seen[entry.key.Value] == nil {
-				seen[entry.key.Value] = entry.key
+			if seen[entry.Key.Value] == nil {
+				seen[entry.Key.Value] = entry.Key
 				entries = append(entries, entry)
 			}
 		}
@@ -99,20 +101,22 @@ func mergeSources(key, value *yaml.Node) ([]*yaml.Node, bool) {
 		sources = value.Content
 	}
 	for _, source := range sources {
-		if resolve(source).Kind != yaml.MappingNode {
+		if Resolve(source).Kind != yaml.MappingNode {
 			return nil, false
 		}
 	}
 	return sources, true
 }
 
-func resolve(node *yaml.Node) *yaml.Node {
+// Resolve follows an alias.
+func Resolve(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
 		return node.Alias
 	}
 	return node
 }
 
-func isNull(node *yaml.Node) bool {
+// IsNull reports whether a value is null.
+func IsNull(node *yaml.Node) bool {
 	return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null"
 }

@@ -1,10 +1,12 @@
-package manifest
+package manifest_test
 
 import (
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"poolwright.dev/poolwright/internal/manifest"
 )
 
 func withRollout(setting string) string {
@@ -117,7 +119,7 @@ func TestPolicyFileIsRefusedWithItsOwnFieldNames(t *testing.T) {
 		"maxFailures: 1\n---\nmaxFailures: 2": "stdin:3: a policy file holds one document",
 		cleanPool:                             `stdin:1: this is a "Pool", not a policy;`,
 	} {
-		if _, err := ReadPolicy("-", strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := manifest.ReadPolicy("-", strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -137,7 +139,7 @@ func TestExceptionMustSelectPodsAndChangeSomething(t *testing.T) {
 		"{namespace: db, onDrainTimeout: force}":       `stdin:2: exceptions[0].onDrainTimeout: "force" is not one of`,
 		"{namespace: db, budgetOpen: true}":            "stdin:2: exceptions[0].budgetOpen: unknown key; did you mean budgetOpens?",
 	} {
-		_, err := ReadPolicy("-", strings.NewReader("exceptions:\n- "+exception))
+		_, err := manifest.ReadPolicy("-", strings.NewReader("exceptions:\n- "+exception))
 		if (err == nil) != (want == "") || err != nil && (!strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "\n")) {
 			t.Errorf("%s: got %v, want %q", exception, err, want)
 		}
@@ -163,7 +165,7 @@ func TestDamagedFileGivesValidPoolsOrPlacedProblems(t *testing.T) {
 			return
 		}
 		for _, pool := range set.Pools {
-			if err := CheckPool(&pool); err != nil {
+			if err := files().CheckPool(&pool); err != nil {
 				t.Fatalf("read a Pool that breaks the rules: %v", err)
 			}
 		}

@@ -19,9 +19,9 @@ func (s *Set) Locate(err error) error {
 		return err
 	}
 	t, path := s.converted[parts[1]], "spec."+parts[2]
-	problem := Problem{Position: t.from.position(t.from.root), Message: err.Error()}
-	if entry, found := find(t.to, strings.Split(path, ".")...); found {
-		problem = Problem{Position: t.from.position(entry.key), Field: t.origin(path), Message: strings.TrimPrefix(err.Error(), parts[0])}
+	problem := Problem{Position: t.From.position(t.From.Root), Message: err.Error()}
+	if entry, found := Find(t.To, strings.Split(path, ".")...); found {
+		problem = Problem{Position: t.From.position(entry.Key), Field: t.origin(path), Message: strings.TrimPrefix(err.Error(), parts[0])}
 	}
 	return located{problem, err}
 }

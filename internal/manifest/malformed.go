@@ -28,5 +28,5 @@ func malformed(file string, err error) Problem {
 	case mentions("unknown anchor"):
 		remedy = "define the anchor first, or quote a value that starts with *"
 	}
-	return Problem{Position: position, Message: "not valid YAML or JSON: " + clip(cause) + "; " + remedy}
+	return Problem{Position: position, Message: "not valid YAML or JSON: " + Clip(cause) + "; " + remedy}
 }

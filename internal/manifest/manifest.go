@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"encoding/json"
 	"io"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
@@ -10,8 +11,7 @@ import (
 // Set is what some files hold, in the order read.
 type Set struct {
 	Pools []v1alpha1.Pool
-	// UpdateConfig is the data of kube-system/ibm-cluster-update-configuration, or nil if no file
-	// holds that ConfigMap.
+	// UpdateConfig is the data of the update ConfigMap, or nil if no file holds it.
 	UpdateConfig map[string]string
 	// Malformed are the entries of UpdateConfig that a rollout would pass over with a warning.
 	Malformed Problems
@@ -22,66 +22,65 @@ type Set struct {
 	Omissions Problems
 
 	// converted holds, by name, where the Pools came from that were another tool's objects.
-	converted map[string]*translation
+	converted map[string]*Translation
 }
 
-// Read reads files, folders and, for the path "-", stdin. A faulty input gives Problems and no Set.
-func Read(paths []string, stdin io.Reader) (*Set, error) { return ReadWith(paths, stdin, nil) }
+// Options say how files are read. The zero value knows only Poolwright's own kinds and rules.
+type Options struct {
+	Extensions []Extension
+	// Stdin is read for the path "-".
+	Stdin io.Reader
+	// Lookup, if set, lets a converter find in a cluster what the files refer to and do not hold.
+	Lookup Lookup
+	// Converting is set for files that were written for another tool, whose other objects are passed over.
+	Converting bool
+}
 
-// ReadWith is Read with a management cluster to ask for what Crossplane's references do not find in the files.
-func ReadWith(paths []string, stdin io.Reader, lookup Lookup) (*Set, error) {
-	r, err := newReader(stdin)
+// Lookup returns, as JSON, a management cluster's list at a path of its API. It returns nil if
+// there is no such cluster, or it has no such kind.
+type Lookup func(path string) ([]byte, error)
+
+// Read reads files and folders. A faulty input gives Problems and no Set.
+func (o Options) Read(paths []string) (*Set, error) {
+	r, err := newReader(o)
 	if err != nil {
 		return nil, err
 	}
-	r.crossplane.lookup = lookup
-	return r.readAll(paths)
-}
-
-// Convert is Read for files that were written for another tool: it passes over their other objects.
-func Convert(paths []string, stdin io.Reader) (*Set, error) {
-	r, err := newReader(stdin)
-	if err != nil {
-		return nil, err
-	}
-	r.converting = true
-	return r.readAll(paths)
-}
-
-func (r *reader) readAll(paths []string) (*Set, error) {
 	for _, path := range paths {
 		r.readPath(path, r.object)
 	}
-	r.convertCrossplane()
-	if len(paths) > 0 && r.objects == 0 && len(r.problems) == 0 {
+	for _, converter := range r.converters {
+		converter.Finish()
+	}
+	if len(paths) > 0 && r.objects == 0 && len(r.Problems) == 0 {
 		r.report(Problem{Position: Position{File: displayName(paths[0])}, Message: "there is no document in it; name a file that holds a Pool"})
 	}
-	if len(r.problems) > 0 {
-		return nil, append(r.problems, r.set.Malformed...)
+	if len(r.Problems) > 0 {
+		return nil, append(r.Problems, r.Set.Malformed...)
 	}
-	return &r.set, nil
+	return &r.Set, nil
 }
 
 // ReadPolicy reads a file, or stdin for "-", that holds what a Pool's spec.rollout holds.
 func ReadPolicy(path string, stdin io.Reader) (*v1alpha1.RolloutPolicy, error) {
-	r, err := newReader(stdin)
+	r, err := newReader(Options{Stdin: stdin})
 	if err != nil {
 		return nil, err
 	}
 	policy := &v1alpha1.RolloutPolicy{}
-	r.readFile(path, func(doc document) {
+	r.readFile(path, func(doc Document) {
 		r.objects++
 		switch {
 		case r.objects > 1:
-			doc.fail(doc.root, field{}, "a policy file holds one document, and this is another; merge them")
-		case doc.text("kind") != "":
-			doc.fail(doc.root, field{}, "this is a %s, not a policy; keep only the settings of spec.rollout, or pass a Pool with -f", quote(doc.text("kind")))
+			doc.Fail(doc.Root, "", "a policy file holds one document, and this is another; merge them")
+		case doc.Text("kind") != "":
+			doc.Fail(doc.Root, "", "this is a %s, not a policy; keep only the settings of spec.rollout, or pass a Pool with -f", Quote(doc.Text("kind")))
 		default:
 			policy = r.policy(doc)
 		}
 	})
 	// A failed pipe or template leaves such a file, which would drop a Pool's budgets and windows.
-	if r.objects == 0 && len(r.problems) == 0 {
+	if r.objects == 0 && len(r.Problems) == 0 {
 		r.report(Problem{Position: Position{File: displayName(path)}, Message: "there is no setting in it; write some, or {} for the defaults"})
 	}
 	if err := r.err(); err != nil {
@@ -90,12 +89,19 @@ func ReadPolicy(path string, stdin io.Reader) (*v1alpha1.RolloutPolicy, error) {
 	return policy, nil
 }
 
-// CheckPool applies the rules of a file to a Pool that was made or changed in memory.
-func CheckPool(pool *v1alpha1.Pool) error {
-	return checkValue(pool, func(r *reader, doc document) { r.pool(doc) })
-}
-
-// CheckPolicy applies the rules of a file to a policy that was made or changed in memory.
-func CheckPolicy(policy *v1alpha1.RolloutPolicy) error {
-	return checkValue(policy, func(r *reader, doc document) { r.policy(doc) })
+// CheckPool applies the rules of a file to a Pool that was made or changed in memory. Its problems have no position.
+func (o Options) CheckPool(pool *v1alpha1.Pool) error {
+	data, err := json.Marshal(pool)
+	if err != nil {
+		return err
+	}
+	r, err := newReader(o)
+	if err != nil {
+		return err
+	}
+	r.parse("", data, r.pool)
+	for i := range r.Problems {
+		r.Problems[i].Position = Position{}
+	}
+	return r.err()
 }

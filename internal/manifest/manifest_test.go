@@ -1,4 +1,4 @@
-package manifest
+package manifest_test
 
 import (
 	"encoding/binary"
@@ -17,6 +17,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/engine"
+	"poolwright.dev/poolwright/internal/manifest"
+	"poolwright.dev/poolwright/internal/provider"
 )
 
 const cleanPool = `apiVersion: poolwright.dev/v1alpha1
@@ -35,11 +38,26 @@ spec:
     zones: [{name: a}, {name: b}, {name: c}]
 `
 
-func readText(text string) (*Set, error) {
-	return Read([]string{"-"}, strings.NewReader(text))
+func readText(text string) (*manifest.Set, error) {
+	return readWith(text, nil)
 }
 
-func mustRead(t *testing.T, text string) *Set {
+// files reads as the program does, with every provider's rules and converters.
+func files() manifest.Options { return engine.Files(provider.Table(func(string) string { return "" })) }
+
+func readWith(text string, lookup manifest.Lookup) (*manifest.Set, error) {
+	options := files()
+	options.Stdin, options.Lookup = strings.NewReader(text), lookup
+	return options.Read([]string{"-"})
+}
+
+func convert(text string) (*manifest.Set, error) {
+	options := files()
+	options.Stdin, options.Converting = strings.NewReader(text), true
+	return options.Read([]string{"-"})
+}
+
+func mustRead(t *testing.T, text string) *manifest.Set {
 	t.Helper()
 	set, err := readText(text)
 	if err != nil {
@@ -58,7 +76,7 @@ func indent(text string) string {
 }
 
 func TestExamplesFolderIsReadWhole(t *testing.T) {
-	set, err := Read([]string{"../../examples"}, nil)
+	set, err := files().Read([]string{"../../examples"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,7 +97,7 @@ func TestExamplesFolderIsReadWhole(t *testing.T) {
 
 func TestPolicyExampleLosesNoSetting(t *testing.T) {
 	const path = "../../examples/rollout-policy.yaml"
-	got, err := ReadPolicy(path, nil)
+	got, err := manifest.ReadPolicy(path, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -97,7 +115,7 @@ func TestPolicyExampleLosesNoSetting(t *testing.T) {
 }
 
 func TestUnstatedPolicySettingsStayUnstated(t *testing.T) {
-	got, err := ReadPolicy("-", strings.NewReader("maxUnavailable: 0\ndrainTimeout:\n"))
+	got, err := manifest.ReadPolicy("-", strings.NewReader("maxUnavailable: 0\ndrainTimeout:\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -142,7 +160,7 @@ func TestFilesAsPeopleSaveThemReadLikeCleanOnes(t *testing.T) {
   annotations: {kubectl.kubernetes.io/last-applied-configuration: "{}"}`) + "status: {ready: 6}\n",
 	} {
 		t.Run(name, func(t *testing.T) {
-			if diff := cmp.Diff(want, mustRead(t, text), cmpopts.IgnoreUnexported(Set{})); diff != "" {
+			if diff := cmp.Diff(want, mustRead(t, text), cmpopts.IgnoreUnexported(manifest.Set{})); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -158,7 +176,7 @@ func TestFolderIsReadInOrderOnceAndWithoutStrayFiles(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	set, err := Read([]string{dir, filepath.Join(dir, "b.yml")}, nil)
+	set, err := files().Read([]string{dir, filepath.Join(dir, "b.yml")})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -188,7 +206,7 @@ func TestInputPastALimitIsRefusedWithOneLine(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := readText(c.text)
-			if problems, _ := errors.AsType[Problems](err); len(problems) != 1 || !strings.Contains(problems[0].Message, c.want) {
+			if problems, _ := errors.AsType[manifest.Problems](err); len(problems) != 1 || !strings.Contains(problems[0].Message, c.want) {
 				t.Errorf("got %v, want one problem with %q", err, c.want)
 			}
 		})
@@ -197,7 +215,7 @@ func TestInputPastALimitIsRefusedWithOneLine(t *testing.T) {
 
 func TestEndlessErrorsStopAtAThousand(t *testing.T) {
 	_, err := readText("[" + strings.Repeat("1,", 5000) + "]")
-	problems, _ := errors.AsType[Problems](err)
+	problems, _ := errors.AsType[manifest.Problems](err)
 	if len(problems) != 1001 || !strings.Contains(problems[1000].Message, "stopped after 1000 errors") {
 		t.Errorf("got %d problems", len(problems))
 	}
@@ -205,20 +223,25 @@ func TestEndlessErrorsStopAtAThousand(t *testing.T) {
 
 func TestValuesMadeInMemoryMeetTheSameRules(t *testing.T) {
 	pool := mustRead(t, cleanPool).Pools[0]
-	if err := CheckPool(&pool); err != nil {
+	if err := files().CheckPool(&pool); err != nil {
 		t.Fatal(err)
 	}
 	pool.Spec.Size = new(int32(4))
 	const want = "spec.size: 4 nodes cannot be spread over 3 zones; use 3 or 6"
-	if err := CheckPool(&pool); err == nil || err.Error() != want {
+	if err := files().CheckPool(&pool); err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
+	checkPolicy := func(policy *v1alpha1.RolloutPolicy) error {
+		pool := mustRead(t, edit()).Pools[0]
+		pool.Spec.Rollout = policy
+		return files().CheckPool(&pool)
+	}
 	policy := &v1alpha1.RolloutPolicy{Windows: []v1alpha1.Window{{Start: "22:00"}}}
-	if err := CheckPolicy(policy); err == nil {
+	if err := checkPolicy(policy); err == nil {
 		t.Error("a window of no length passed")
 	}
 	policy.Windows[0].Duration.Duration = 90 * time.Minute
-	if err := CheckPolicy(policy); err != nil {
+	if err := checkPolicy(policy); err != nil {
 		t.Error(err)
 	}
 }
@@ -241,7 +264,7 @@ func BenchmarkRead(b *testing.B) {
 }
 
 func TestHostsExampleRefreshesThePackageListsBeforeItUpgrades(t *testing.T) {
-	set, err := Read([]string{"../../examples/hosts.yaml"}, nil)
+	set, err := files().Read([]string{"../../examples/hosts.yaml"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package manifest
+package manifest_test
 
 import (
 	_ "embed"
@@ -8,6 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"sigs.k8s.io/yaml"
+
+	"poolwright.dev/poolwright/internal/manifest"
 )
 
 // renderedNodePool is laid out as hcp --render prints one.
@@ -64,7 +66,7 @@ func TestNodePoolReadsAsThePoolThatSaysTheSame(t *testing.T) {
 		},
 		"protected": {editNodePool("  name: train", "  name: train\n  annotations: {poolwright.dev/deletion-protection: 'true'}"), samePool + "  deletionProtection: true"},
 	} {
-		if diff := cmp.Diff(mustRead(t, c.pool), mustRead(t, c.nodePool), cmpopts.IgnoreUnexported(Set{})); diff != "" {
+		if diff := cmp.Diff(mustRead(t, c.pool), mustRead(t, c.nodePool), cmpopts.IgnoreUnexported(manifest.Set{})); diff != "" {
 			t.Errorf("%s (-Pool +NodePool):\n%s", name, diff)
 		}
 	}
@@ -83,7 +85,7 @@ func TestFieldThatNoPoolStatesIsNamedAndMarksThePool(t *testing.T) {
 
 func TestConvertPassesOverTheRestOfARenderedClusterWithoutQuotingIt(t *testing.T) {
 	text := "kind: Secret\nstringData: {key: hunter2}\n---\nkind: ConfigMap\n---\n" + renderedNodePool
-	set, err := Convert([]string{"-"}, strings.NewReader(text))
+	set, err := convert(text)
 	if err != nil || len(set.Pools) != 1 || len(set.Omissions) != 2 || strings.Contains(set.Omissions.Error(), "hunter2") {
 		t.Errorf("got %+v, %v", set, err)
 	}

@@ -57,7 +57,7 @@ type field struct {
 }
 
 func (f field) child(key string) field {
-	return field{path: joinPath(f.path, clip(key)), pattern: joinPath(f.pattern, key)}
+	return field{path: joinPath(f.path, Clip(key)), pattern: joinPath(f.pattern, key)}
 }
 
 func (f field) index(i int) field {
@@ -65,7 +65,7 @@ func (f field) index(i int) field {
 }
 
 func (f field) entry(key string) field {
-	return field{path: fmt.Sprintf("%s[%s]", f.path, clip(key)), pattern: f.pattern + "[]"}
+	return field{path: fmt.Sprintf("%s[%s]", f.path, Clip(key)), pattern: f.pattern + "[]"}
 }
 
 func joinPath(parent, key string) string {
@@ -75,8 +75,8 @@ func joinPath(parent, key string) string {
 	return parent + "." + key
 }
 
-// quote shows a user's text in a message: on one line, visibly, and not at any length.
-func quote(text string) string {
+// Quote shows a user's text in a message: on one line, visibly, and not at any length.
+func Quote(text string) string {
 	const longest = 80
 	if len(text) > longest {
 		text = strings.ToValidUTF8(text[:longest], "") + "..."
@@ -84,7 +84,8 @@ func quote(text string) string {
 	return strconv.Quote(text)
 }
 
-func clip(text string) string {
-	quoted := quote(text)
+// Clip is quote without the quotation marks.
+func Clip(text string) string {
+	quoted := Quote(text)
 	return quoted[1 : len(quoted)-1]
 }

@@ -3,7 +3,6 @@ package manifest
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -21,24 +20,24 @@ const (
 	maxProblems   = 1000
 )
 
-// reader holds what one call has read so far.
-type reader struct {
-	stdin    io.Reader
-	schema   *schema
-	rules    *ruleRunner
-	bounds   bounds
-	bytes    int
-	files    map[string]bool
-	declared map[string]Position
-	objects  int
-	set      Set
-	problems Problems
-	// converting passes over the kinds that are no pool.
-	converting bool
-	crossplane crossplaneInput
+// Reader holds what one Read has read so far.
+type Reader struct {
+	Options
+	converters []Converter
+	schema     *Schema
+	rules      *ruleRunner
+	bounds     bounds
+	bytes      int
+	files      map[string]bool
+	declared   map[string]Position
+	objects    int
+	Set        Set
+	Problems   Problems
+	// unknown holds the problems that only say that a kind is unknown.
+	unknown map[Problem]Document
 }
 
-func newReader(stdin io.Reader) (*reader, error) {
+func newReader(options Options) (*Reader, error) {
 	pool, err := poolSchema()
 	if err != nil {
 		return nil, err
@@ -47,31 +46,37 @@ func newReader(stdin io.Reader) (*reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &reader{stdin: stdin, schema: pool, rules: rules, files: map[string]bool{}, declared: map[string]Position{}, crossplane: newCrossplaneInput()}, nil
+	r := &Reader{Options: options, schema: pool, rules: rules, files: map[string]bool{}, declared: map[string]Position{}, unknown: map[Problem]Document{}}
+	for _, extension := range options.Extensions {
+		if extension.NewConverter != nil {
+			r.converters = append(r.converters, extension.NewConverter(r))
+		}
+	}
+	return r, nil
 }
 
-func (r *reader) report(p Problem) {
-	if len(r.problems) == maxProblems {
+func (r *Reader) report(p Problem) {
+	if len(r.Problems) == maxProblems {
 		p = Problem{Position: Position{File: p.File}, Message: fmt.Sprintf("stopped after %d errors; fix those and run again", maxProblems)}
 	}
-	if len(r.problems) <= maxProblems {
-		r.problems = append(r.problems, p)
+	if len(r.Problems) <= maxProblems {
+		r.Problems = append(r.Problems, p)
 	}
 }
 
 // exhausted reports whether a limit has been passed, so that reading on would serve nobody.
-func (r *reader) exhausted() bool {
-	return len(r.problems) > maxProblems || r.bytes > maxInputBytes
+func (r *Reader) exhausted() bool {
+	return len(r.Problems) > maxProblems || r.bytes > maxInputBytes
 }
 
-func (r *reader) err() error {
-	if len(r.problems) == 0 {
+func (r *Reader) err() error {
+	if len(r.Problems) == 0 {
 		return nil
 	}
-	return r.problems
+	return r.Problems
 }
 
-func (r *reader) readPath(path string, take func(document)) {
+func (r *Reader) readPath(path string, take func(Document)) {
 	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
 		r.readFile(path, take)
 		return
@@ -94,7 +99,7 @@ func (r *reader) readPath(path string, take func(document)) {
 	}
 }
 
-func (r *reader) readFile(path string, take func(document)) {
+func (r *Reader) readFile(path string, take func(Document)) {
 	if r.exhausted() || r.files[filepath.Clean(path)] {
 		return
 	}
@@ -109,13 +114,13 @@ func (r *reader) readFile(path string, take func(document)) {
 		r.report(Problem{Position: Position{File: name}, Message: "the input is larger than 16 MiB; pass only the files that hold Pools, or fewer at a time"})
 		return
 	}
-	first := len(r.problems)
+	first := len(r.Problems)
 	r.parse(name, data, take)
-	slices.SortStableFunc(r.problems[first:min(len(r.problems), maxProblems)], func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	slices.SortStableFunc(r.Problems[first:min(len(r.Problems), maxProblems)], func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 }
 
-func (r *reader) load(path string) ([]byte, error) {
-	in := r.stdin
+func (r *Reader) load(path string) ([]byte, error) {
+	in := r.Stdin
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
@@ -127,7 +132,7 @@ func (r *reader) load(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(in, int64(maxInputBytes-r.bytes+1)))
 }
 
-func (r *reader) parse(name string, data []byte, take func(document)) {
+func (r *Reader) parse(name string, data []byte, take func(Document)) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for !r.exhausted() {
 		var node yaml.Node
@@ -141,27 +146,10 @@ func (r *reader) parse(name string, data []byte, take func(document)) {
 			r.report(Problem{Position: Position{name, line}, Message: err.Error()})
 			return
 		}
-		if root := resolve(node.Content[0]); !isNull(root) {
-			take(document{reader: r, file: name, root: root})
+		if root := Resolve(node.Content[0]); !IsNull(root) {
+			take(Document{Reader: r, file: name, Root: root})
 		}
 	}
-}
-
-// checkValue reads a value back from its JSON. Its problems have no position, as it has no file.
-func checkValue(value any, take func(*reader, document)) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	r, err := newReader(nil)
-	if err != nil {
-		return err
-	}
-	r.parse("", data, func(doc document) { take(r, doc) })
-	for i := range r.problems {
-		r.problems[i].Position = Position{}
-	}
-	return r.err()
 }
 
 func displayName(path string) string {

@@ -13,14 +13,14 @@ import (
 //go:embed poolwright.dev_pools.yaml
 var poolCRD []byte
 
-// schema is the part of OpenAPI that the CRD uses. Decoding is strict, so a marker that the reader
+// Schema is the part of OpenAPI that the CRD uses. Decoding is strict, so a marker that the reader
 // does not enforce fails every test rather than going unnoticed.
-type schema struct {
+type Schema struct {
 	Type                 string             `yaml:"type"`
 	Format               string             `yaml:"format"`
-	Properties           map[string]*schema `yaml:"properties"`
-	AdditionalProperties *schema            `yaml:"additionalProperties"`
-	Items                *schema            `yaml:"items"`
+	Properties           map[string]*Schema `yaml:"properties"`
+	AdditionalProperties *Schema            `yaml:"additionalProperties"`
+	Items                *Schema            `yaml:"items"`
 	Required             []string           `yaml:"required"`
 	Enum                 []string           `yaml:"enum"`
 	Minimum              *int64             `yaml:"minimum"`
@@ -35,15 +35,15 @@ type schema struct {
 	ListMapKeys          []string           `yaml:"x-kubernetes-list-map-keys"`
 	Rules                []rule             `yaml:"x-kubernetes-validations"`
 	// AnyOf only ever restates IntOrString.
-	AnyOf []*schema `yaml:"anyOf"`
+	AnyOf []*Schema `yaml:"anyOf"`
 
-	// ignored marks what a server adds to an object, which says nothing of what the user wants.
-	ignored bool
-	// opaque marks a value of another tool's object that the Pool made from it will check.
-	opaque bool
+	// Ignored marks what a server adds to an object, which says nothing of what the user wants.
+	Ignored bool `yaml:"-"`
+	// Opaque marks a value of another tool's object that the Pool made from it will check.
+	Opaque bool `yaml:"-"`
 }
 
-func poolSchema() (*schema, error) {
+func poolSchema() (*Schema, error) {
 	var crd struct {
 		Spec struct {
 			Versions []struct {
@@ -56,8 +56,8 @@ func poolSchema() (*schema, error) {
 	if err := yaml.Unmarshal(poolCRD, &crd); err != nil {
 		return nil, fmt.Errorf("reading the built-in CRD: %w", err)
 	}
-	if status, found := find(&crd.Spec.Versions[0].Schema.Root, "properties", "status"); found {
-		status.value.Content = nil // No file is held to that part.
+	if status, found := Find(&crd.Spec.Versions[0].Schema.Root, "properties", "status"); found {
+		status.Value.Content = nil // No file is held to that part.
 	}
 	// Only a Decoder can be strict, and it reads text, not nodes.
 	text, err := yaml.Marshal(&crd.Spec.Versions[0].Schema.Root)
@@ -66,43 +66,44 @@ func poolSchema() (*schema, error) {
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
-	var root schema
+	var root Schema
 	if err := decoder.Decode(&root); err != nil {
 		return nil, fmt.Errorf("reading the built-in CRD: %w", err)
 	}
-	root.Properties["metadata"] = metadataSchema()
-	root.Properties["status"] = &schema{ignored: true}
+	root.Properties["metadata"] = MetadataSchema()
+	root.Properties["status"] = &Schema{Ignored: true}
 	root.Required = append(root.Required, "metadata")
 	return &root, nil
 }
 
-func textMapSchema() *schema {
-	return &schema{Type: "object", AdditionalProperties: &schema{Type: "string"}}
+// TextMapSchema describes a mapping of strings.
+func TextMapSchema() *Schema {
+	return &Schema{Type: "object", AdditionalProperties: &Schema{Type: "string"}}
 }
 
-// metadataSchema describes what a CRD leaves to the API server.
-func metadataSchema() *schema {
-	s := &schema{Type: "object", Required: []string{"name"}, Properties: map[string]*schema{
+// MetadataSchema describes what a CRD leaves to the API server.
+func MetadataSchema() *Schema {
+	s := &Schema{Type: "object", Required: []string{"name"}, Properties: map[string]*Schema{
 		"name":        {Type: "string"},
 		"namespace":   {Type: "string"},
-		"labels":      textMapSchema(),
-		"annotations": textMapSchema(),
+		"labels":      TextMapSchema(),
+		"annotations": TextMapSchema(),
 	}}
 	for _, key := range []string{
 		"creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "finalizers", "generateName",
 		"generation", "managedFields", "ownerReferences", "resourceVersion", "selfLink", "uid",
 	} {
-		s.Properties[key] = &schema{ignored: true}
+		s.Properties[key] = &Schema{Ignored: true}
 	}
 	return s
 }
 
-func configMapSchema() *schema {
-	return &schema{Type: "object", Required: []string{"metadata"}, Properties: map[string]*schema{
+func configMapSchema() *Schema {
+	return &Schema{Type: "object", Required: []string{"metadata"}, Properties: map[string]*Schema{
 		"apiVersion": {Type: "string"},
 		"kind":       {Type: "string"},
-		"metadata":   metadataSchema(),
-		"data":       textMapSchema(),
-		"status":     {ignored: true},
+		"metadata":   MetadataSchema(),
+		"data":       TextMapSchema(),
+		"status":     {Ignored: true},
 	}}
 }

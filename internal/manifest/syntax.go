@@ -3,7 +3,6 @@ package manifest
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"regexp"
 	"strings"
 	"time"
@@ -14,25 +13,22 @@ import (
 )
 
 // checkSyntax holds the rules that a CRD cannot state, because they need a parser.
-func checkSyntax(f field, text string) error {
+func (r *Reader) checkSyntax(f field, text string) error {
+	for _, extension := range r.Extensions {
+		if check := extension.Values[f.pattern]; check != nil {
+			return check(text)
+		}
+	}
 	switch f.pattern {
 	case "metadata.name":
 		if len(validation.IsDNS1123Subdomain(text)) > 0 {
-			return fmt.Errorf("%s is not a valid name; use lower-case letters, digits, '-' and '.', and put the provider's own spelling in spec.poolName", quote(text))
+			return fmt.Errorf("%s is not a valid name; use lower-case letters, digits, '-' and '.', and put the provider's own spelling in spec.poolName", Quote(text))
 		}
 	case "spec.taints[].key", "spec.rollout.oneAtATime", "spec.rollout.budgets[].each":
-		return checkLabelKey(text)
+		return CheckLabelKey(text)
 	case "spec.labels[]", "metadata.labels[]", "spec.taints[].value":
 		if len(validation.IsValidLabelValue(text)) > 0 {
-			return fmt.Errorf("%s is not a valid value; use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end", quote(text))
-		}
-	case "spec.ionos.lans[].routes[].network":
-		if _, err := netip.ParsePrefix(text); err != nil {
-			return fmt.Errorf("%s is not a network; write it like 192.0.2.0/24", quote(text))
-		}
-	case "spec.ionos.lans[].routes[].gatewayIp", "spec.ionos.publicIps.ips[]":
-		if _, err := netip.ParseAddr(text); err != nil {
-			return fmt.Errorf("%s is not an IP address; write it like 198.51.100.1", quote(text))
+			return fmt.Errorf("%s is not a valid value; use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end", Quote(text))
 		}
 	case "spec.rollout.exceptions[].selector":
 		// A template whose variable is unset leaves this, and it would select every pod.
@@ -44,32 +40,31 @@ func checkSyntax(f field, text string) error {
 	case "spec.rollout.windows[].timeZone":
 		// Local would open a window at different times for different runners.
 		if _, err := time.LoadLocation(text); err != nil || text == "Local" {
-			return fmt.Errorf("%s is not a known time zone; use an IANA name such as Europe/Berlin or UTC", quote(text))
+			return fmt.Errorf("%s is not a known time zone; use an IANA name such as Europe/Berlin or UTC", Quote(text))
 		}
 	}
 	switch {
 	case strings.HasSuffix(f.pattern, ".selector"):
 		return CheckSelector(text)
 	case strings.HasSuffix(f.pattern, ".namespace") && len(validation.IsDNS1123Label(text)) > 0:
-		return fmt.Errorf("%s is not a valid namespace; use up to 63 lower-case letters, digits and '-'", quote(text))
+		return fmt.Errorf("%s is not a valid namespace; use up to 63 lower-case letters, digits and '-'", Quote(text))
 	}
 	return nil
 }
 
-var instanceTagKey = regexp.MustCompile(`^[0-9A-Za-z_.:/=+@-]{1,128}$`)
-
 // checkKey checks one key of the free-form mapping f.
-func checkKey(f field, key string) error {
-	switch f.pattern {
-	case "spec.labels", "metadata.labels", "spec.ready.allocatable", "spec.ionos.annotations":
-		return checkLabelKey(key)
-	case "spec.hypershift.tags":
-		if !instanceTagKey.MatchString(key) {
-			return fmt.Errorf("%s is not a key that HyperShift takes; use up to 128 letters, digits and _ . : / = + - @", quote(key))
+func (r *Reader) checkKey(f field, key string) error {
+	for _, extension := range r.Extensions {
+		if check := extension.Keys[f.pattern]; check != nil {
+			return check(key)
 		}
+	}
+	switch f.pattern {
+	case "spec.labels", "metadata.labels", "spec.ready.allocatable":
+		return CheckLabelKey(key)
 	case "data":
 		if len(validation.IsConfigMapKey(key)) > 0 {
-			return fmt.Errorf("%s is not a valid key; use letters, digits, '-', '_' and '.'", quote(key))
+			return fmt.Errorf("%s is not a valid key; use letters, digits, '-', '_' and '.'", Quote(key))
 		}
 	}
 	return nil
@@ -78,14 +73,15 @@ func checkKey(f field, key string) error {
 // CheckSelector returns the cause and the remedy if text is not a label selector.
 func CheckSelector(text string) error {
 	if _, err := labels.Parse(text); err != nil {
-		return fmt.Errorf("%s is not a label selector; write it like app=web, tier!=db or zone in (a,b), with commas between terms", quote(text))
+		return fmt.Errorf("%s is not a label selector; write it like app=web, tier!=db or zone in (a,b), with commas between terms", Quote(text))
 	}
 	return nil
 }
 
-func checkLabelKey(key string) error {
+// CheckLabelKey returns the cause and the remedy if key is not a label key.
+func CheckLabelKey(key string) error {
 	if len(validation.IsQualifiedName(key)) > 0 {
-		return fmt.Errorf("%s is not a valid key; use up to 63 letters, digits, '-', '_' and '.', after an optional prefix such as example.com/", quote(key))
+		return fmt.Errorf("%s is not a valid key; use up to 63 letters, digits, '-', '_' and '.', after an optional prefix such as example.com/", Quote(key))
 	}
 	return nil
 }
@@ -100,5 +96,5 @@ func checkQuantity(text string) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("%s is not an amount; write it like 1, 500m or 16Gi", quote(text))
+	return fmt.Errorf("%s is not an amount; write it like 1, 500m or 16Gi", Quote(text))
 }

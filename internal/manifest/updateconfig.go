@@ -7,33 +7,33 @@ import (
 	"poolwright.dev/poolwright/internal/budget"
 )
 
-func (r *reader) updateConfig(doc document) {
-	doc.hasAPIVersion("v1")
+func (r *Reader) updateConfig(doc Document) {
+	doc.HasAPIVersion("v1")
 	metadata := field{}.child("metadata")
-	if name := doc.text("metadata", "name"); name != "" && name != budget.UpdateConfigName {
-		doc.fail(doc.at("metadata", "name"), metadata.child("name"), "%s is not a ConfigMap that Poolwright reads; name it %s, or apply it with kubectl", quote(name), budget.UpdateConfigName)
+	if name := doc.Text("metadata", "name"); name != "" && name != budget.UpdateConfigName {
+		doc.Fail(doc.At("metadata", "name"), metadata.child("name").path, "%s is not a ConfigMap that Poolwright reads; name it %s, or apply it with kubectl", Quote(name), budget.UpdateConfigName)
 		return
 	}
-	if namespace := doc.text("metadata", "namespace"); namespace != "" && namespace != budget.UpdateConfigNamespace {
-		doc.fail(doc.at("metadata", "namespace"), metadata.child("namespace"), "the ConfigMap has no effect in %s; use %s", quote(namespace), budget.UpdateConfigNamespace)
+	if namespace := doc.Text("metadata", "namespace"); namespace != "" && namespace != budget.UpdateConfigNamespace {
+		doc.Fail(doc.At("metadata", "namespace"), metadata.child("namespace").path, "the ConfigMap has no effect in %s; use %s", Quote(namespace), budget.UpdateConfigNamespace)
 	}
 	r.declareOnce(doc, "the update ConfigMap", "merge the two")
 	var configMap corev1.ConfigMap
 	if !doc.decode(configMapSchema(), field{}, &configMap) {
 		return
 	}
-	r.set.UpdateConfig = configMap.Data
+	r.Set.UpdateConfig = configMap.Data
 	if configMap.Data == nil {
-		r.set.UpdateConfig = map[string]string{}
+		r.Set.UpdateConfig = map[string]string{}
 	}
 	problems := budget.ParseUpdateConfig(configMap.Data).Problems
 	keys := map[string]*yaml.Node{}
-	data, _ := find(doc.root, "data")
-	entries, _ := pairs(data.value)
+	data, _ := Find(doc.Root, "data")
+	entries, _ := Pairs(data.Value)
 	for _, entry := range entries {
-		keys[entry.key.Value] = entry.key
+		keys[entry.Key.Value] = entry.Key
 	}
 	for _, p := range problems[:min(len(problems), maxProblems)] {
-		r.set.Malformed = append(r.set.Malformed, Problem{doc.position(keys[p.Key]), field{path: "data"}.entry(p.Key).path, p.Message})
+		r.Set.Malformed = append(r.Set.Malformed, Problem{doc.position(keys[p.Key]), field{path: "data"}.entry(p.Key).path, p.Message})
 	}
 }

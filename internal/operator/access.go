@@ -28,7 +28,7 @@ type access struct {
 	// those whose kubeconfig is the same too.
 	account, fingerprint digest
 	// provider opens that account.
-	provider   func() pool.Lasting
+	provider   func() pool.Operable
 	kubeconfig func(context string) (*rest.Config, error)
 	// source says where the credentials come from, in words that can follow an error.
 	source string
@@ -36,9 +36,9 @@ type access struct {
 
 // accessOf reads a Pool's Secret. Only a trusted namespace falls back on the operator's own
 // identity, as whoever may create a Pool anywhere would otherwise have that.
-func (o *office) accessOf(ctx context.Context, p *v1alpha1.Pool) (access, error) {
-	own, lasts := o.Providers[p.Spec.Provider()].(pool.Lasting)
-	if !lasts {
+func (o *shared) accessOf(ctx context.Context, p *v1alpha1.Pool) (access, error) {
+	own, operable := o.Providers[p.Spec.Provider()].(pool.Operable)
+	if !operable {
 		return access{}, stalled(reasonUnsupported, fmt.Errorf("spec.%s needs files and a shell on your machine, which the operator lacks; use poolwright apply", p.Spec.Provider()))
 	}
 	name := cmp.Or(p.Spec.SecretName, v1alpha1.DefaultSecret)
@@ -49,23 +49,23 @@ func (o *office) accessOf(ctx context.Context, p *v1alpha1.Pool) (access, error)
 	switch {
 	case apierrors.IsNotFound(err) && trusted && p.Spec.SecretName == "":
 	case apierrors.IsNotFound(err):
-		return access{}, noCredentials(fmt.Errorf("there is no %s; create it, with keys from among %s and %s", subject, strings.Join(own.Variables(), ", "), kubeconfigKey))
+		return access{}, noCredentials(fmt.Errorf("there is no %s; create it, with keys from among %s and %s", subject, strings.Join(own.Describe().SecretKeys, ", "), kubeconfigKey))
 	case apierrors.IsForbidden(err):
 		return access{}, noCredentials(fmt.Errorf("the operator may not read %s; add its name to the chart's secretNames", subject))
 	case err != nil:
 		return access{}, fmt.Errorf("reading %s: %w", subject, err)
 	}
 	variables := map[string]string{}
-	for _, key := range own.Variables() {
+	for _, key := range own.Describe().SecretKeys {
 		// A value from a file or from echo ends in a newline.
 		if value := strings.TrimRight(string(secret.Data[key]), "\r\n"); value != "" {
 			variables[key] = value
 		}
 	}
-	given := access{provider: func() pool.Lasting { return own.Under(variables) }, source: "the credentials are those of " + subject}
+	given := access{provider: func() pool.Operable { return own.WithSecret(variables) }, source: "the credentials are those of " + subject}
 	borrows := trusted && len(variables) == 0
 	if borrows {
-		given.provider, given.source = func() pool.Lasting { return own }, "the credentials are the operator's own, as "+subject+" has none"
+		given.provider, given.source = func() pool.Operable { return own }, "the credentials are the operator's own, as "+subject+" has none"
 	}
 	file := secret.Data[kubeconfigKey]
 	given.account = sha256.Sum256(fmt.Appendf(nil, "%q %t %q", p.Spec.Provider(), borrows, variables))
@@ -74,7 +74,7 @@ func (o *office) accessOf(ctx context.Context, p *v1alpha1.Pool) (access, error)
 	return given, nil
 }
 
-func (o *office) kubeconfig(subject string, file []byte, context string, trusted bool) (*rest.Config, error) {
+func (o *shared) kubeconfig(subject string, file []byte, context string, trusted bool) (*rest.Config, error) {
 	switch {
 	case len(file) > 0:
 	case context != "":

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/roll"
 )
 
 const (
@@ -26,8 +27,8 @@ const (
 	statusDelay = 500 * time.Millisecond
 )
 
-// office is what all keepers share.
-type office struct {
+// shared is what all workers share.
+type shared struct {
 	Options
 	// home identifies the cluster that holds the Pools.
 	home string
@@ -39,26 +40,26 @@ type office struct {
 	failures *prometheus.CounterVec
 
 	engines  engines
-	rollouts turnstile
+	rollouts roll.Queue
 }
 
-// poolController gives each Pool a keeper, and writes what that reports.
+// poolController gives each Pool a worker, and writes what that reports.
 type poolController struct {
-	*office
+	*shared
 
 	mu      sync.Mutex
-	keepers map[types.NamespacedName]*keeper
+	workers map[types.NamespacedName]*worker
 	working sync.WaitGroup
 	// life and queue are set before the first reconcile.
-	life  context.Context //nolint:containedctx // keepers outlast the reconcile that starts them
+	life  context.Context //nolint:containedctx // workers outlast the reconcile that starts them
 	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
 }
 
-func newController(o *office) *poolController {
-	return &poolController{office: o, keepers: map[types.NamespacedName]*keeper{}}
+func newController(o *shared) *poolController {
+	return &poolController{shared: o, workers: map[types.NamespacedName]*worker{}}
 }
 
-// listen makes the keepers a source of reconciles.
+// listen makes the workers a source of reconciles.
 func (c *poolController) listen(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -66,12 +67,12 @@ func (c *poolController) listen(ctx context.Context, queue workqueue.TypedRateLi
 	return nil
 }
 
-// awaitEnd holds on to the leadership until the keepers have given their nodes back.
+// awaitEnd holds on to the leadership until the workers have given their nodes back.
 func (c *poolController) awaitEnd(ctx context.Context) error {
 	<-ctx.Done()
 	c.mu.Lock()
-	for _, k := range c.keepers {
-		k.dismiss()
+	for _, w := range c.workers {
+		w.stop()
 	}
 	c.life = nil
 	c.mu.Unlock()
@@ -88,12 +89,12 @@ func (c *poolController) Reconcile(ctx context.Context, request reconcile.Reques
 		}
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	k := c.keeperOf(request, &p)
-	if k == nil {
+	w := c.workerOf(request, &p)
+	if w == nil {
 		return reconcile.Result{}, nil
 	}
-	k.hand(p.DeepCopy())
-	latest := k.latest()
+	w.setPool(p.DeepCopy())
+	latest := w.latest()
 	if latest.generation != p.Generation {
 		return reconcile.Result{}, nil
 	}
@@ -111,37 +112,37 @@ func (c *poolController) Reconcile(ctx context.Context, request reconcile.Reques
 	return reconcile.Result{}, nil
 }
 
-// keeperOf returns nil once the operator is stopping.
-func (c *poolController) keeperOf(request reconcile.Request, p *v1alpha1.Pool) *keeper {
+// workerOf returns nil once the operator is stopping.
+func (c *poolController) workerOf(request reconcile.Request, p *v1alpha1.Pool) *worker {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	former := c.keepers[request.NamespacedName]
+	former := c.workers[request.NamespacedName]
 	switch {
 	case c.life == nil:
 		return nil
 	case former != nil && former.uid == p.UID:
 		return former
 	case former != nil:
-		former.dismiss()
+		former.stop()
 	}
-	life, dismiss := context.WithCancel(c.life)
-	k := newKeeper(c.office, p.DeepCopy(), dismiss, func() { c.queue.AddAfter(request, statusDelay) })
-	c.keepers[request.NamespacedName] = k
-	c.working.Go(func() { k.work(life) })
-	return k
+	life, stop := context.WithCancel(c.life)
+	w := newWorker(c.shared, p.DeepCopy(), stop, func() { c.queue.AddAfter(request, statusDelay) })
+	c.workers[request.NamespacedName] = w
+	c.working.Go(func() { w.work(life) })
+	return w
 }
 
 func (c *poolController) forget(name types.NamespacedName) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if k := c.keepers[name]; k != nil {
-		k.dismiss()
-		delete(c.keepers, name)
+	if w := c.workers[name]; w != nil {
+		w.stop()
+		delete(c.workers, name)
 	}
 }
 
-func (c *poolController) allKeepers() []*keeper {
+func (c *poolController) allWorkers() []*worker {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Collect(maps.Values(c.keepers))
+	return slices.Collect(maps.Values(c.workers))
 }

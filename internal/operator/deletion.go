@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -18,13 +17,13 @@ import (
 
 // remove deletes the pool of a deleted Pool, or lets go of it, and then lets the Pool go. Denied is
 // the error of accessOf.
-func (p *pass) remove(ctx context.Context, denied error) error {
+func (p *syncer) remove(ctx context.Context, denied error) error {
 	if !controllerutil.ContainsFinalizer(p.pool, v1alpha1.Finalizer) {
-		return errOvertaken
+		return errRequeue
 	}
 	err := denied
 	if err == nil {
-		err = p.reach(ctx)
+		err = p.connect(ctx)
 	}
 	if p.pool.Spec.DeletionPolicy == "" {
 		if reason, unknown := p.reasonToLeave(ctx, err); unknown != nil {
@@ -34,60 +33,60 @@ func (p *pass) remove(ctx context.Context, denied error) error {
 		}
 	}
 	switch {
-	case err == nil && !p.holds(), err != nil && (p.orphans() || setbackOf(err).reason == reasonConflict):
+	case err == nil && !p.hasClaim(), err != nil && (p.orphans() || conditionErrorOf(err).reason == reasonConflict):
 		p.log.Info("the Pool goes, and its pool is left alone", "cause", cmp.Or(err, errors.New("it never kept the pool")))
-		return p.letGo(ctx)
+		return p.removeFinalizer(ctx)
 	case err != nil:
 		return fmt.Errorf("%w; to leave the pool running instead, set spec.deletionPolicy: Orphan", err)
 	}
 	if err := p.deletePool(ctx); err != nil {
 		return err
 	}
-	if err := p.claim.Release(ctx, p.place.Cluster); err != nil {
+	if err := p.claim.Release(ctx, p.cluster.Cluster); err != nil {
 		return err
 	}
-	return p.letGo(ctx)
+	return p.removeFinalizer(ctx)
 }
 
 // leave lets the Pool go, and changes nothing at the provider. Unreached is why the pool's cluster
 // cannot be asked, if it cannot.
-func (p *pass) leave(ctx context.Context, reason string, unreached error) error {
+func (p *syncer) leave(ctx context.Context, reason string, unreached error) error {
 	// Nothing would finish the rollout. A paused Pool's may be a command's.
-	if unreached == nil && p.holds() && !p.pool.Paused() {
+	if unreached == nil && p.hasClaim() && !p.pool.Paused() {
 		switch open, err := p.openRollout(ctx); {
 		case err != nil:
 			return err
 		case open != nil:
-			return p.abandon(ctx, open)
+			return p.abortRollout(ctx, open)
 		}
 	}
 	if err := p.releaseClaim(ctx); err != nil && unreached == nil {
 		return err
 	}
 	p.Note("leaving pool " + p.pool.ProviderPoolName() + " running, as " + reason + "; poolwright delete removes it")
-	return p.letGo(ctx)
+	return p.removeFinalizer(ctx)
 }
 
 // releaseClaim needs no Secret, which a deleted namespace loses along with its Pools.
-func (p *pass) releaseClaim(ctx context.Context) error {
-	if p.lastPlace == nil {
+func (p *syncer) releaseClaim(ctx context.Context) error {
+	if p.lastCluster == nil {
 		return nil
 	}
-	claims, err := claim.List(ctx, p.lastPlace.Cluster, p.lastPlace.ID)
+	claims, err := claim.List(ctx, p.lastCluster.Cluster, p.lastCluster.ID)
 	if found, claimed := claims[p.pool.ProviderPoolName()]; claimed && found.Holder == p.engine.Holder {
-		return found.Release(ctx, p.lastPlace.Cluster)
+		return found.Release(ctx, p.lastCluster.Cluster)
 	}
 	return err
 }
 
-func (p *pass) orphans() bool { return p.pool.Spec.DeletionPolicy == v1alpha1.OrphanPolicy }
+func (p *syncer) orphans() bool { return p.pool.Spec.DeletionPolicy == v1alpha1.OrphanPolicy }
 
-func (p *pass) deletePool(ctx context.Context) error {
+func (p *syncer) deletePool(ctx context.Context) error {
 	const otherwise = ", or set spec.deletionPolicy: Orphan to leave it running"
 	if p.pool.Paused() && p.orphans() {
 		return nil
 	}
-	if err := p.hold(ctx); err != nil {
+	if err := p.takeClaim(ctx); err != nil {
 		return err
 	}
 	switch {
@@ -102,9 +101,9 @@ func (p *pass) deletePool(ctx context.Context) error {
 	case err != nil:
 		return err
 	case open != nil:
-		return p.abandon(ctx, open)
+		return p.abortRollout(ctx, open)
 	}
-	plan, err := p.engine.PlanDeletion(ctx, p.alone(), engine.PlanOptions{})
+	plan, err := p.engine.PlanDeletion(ctx, p.asInput(), engine.PlanOptions{})
 	if err != nil {
 		return err
 	}
@@ -122,7 +121,7 @@ func (p *pass) deletePool(ctx context.Context) error {
 }
 
 // successor names a Pool that replaces this one's pool. A rename in Git creates that and deletes this at once.
-func (p *pass) successor(ctx context.Context) (string, error) {
+func (p *syncer) successor(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var others v1alpha1.PoolList
@@ -130,7 +129,7 @@ func (p *pass) successor(ctx context.Context) (string, error) {
 		return "", err
 	}
 	for _, other := range others.Items {
-		here := other.Spec.Provider() == p.pool.Spec.Provider() && slices.Contains([]string{p.pool.Spec.Cluster(), p.place.Name, p.place.ID}, other.Spec.Cluster())
+		here := other.Spec.Provider() == p.pool.Spec.Provider() && slices.Contains([]string{p.clusterOf(p.pool), p.cluster.Name, p.cluster.ID}, p.clusterOf(&other))
 		if here && other.DeletionTimestamp == nil && other.Spec.Replaces == p.pool.ProviderPoolName() {
 			return other.Name, nil
 		}
@@ -139,33 +138,37 @@ func (p *pass) successor(ctx context.Context) (string, error) {
 }
 
 // unprotect takes the protection that the spec no longer has off the pool, where the provider keeps it.
-func (p *pass) unprotect(ctx context.Context) error {
-	plan, err := p.engine.PlanUnprotection(ctx, p.alone())
+func (p *syncer) unprotect(ctx context.Context) error {
+	plan, err := p.engine.PlanUnprotection(ctx, p.asInput())
 	if err != nil {
 		return err
 	}
-	if err := objection(plan); err != nil {
+	if err := checkPlan(plan); err != nil {
 		return err
 	}
 	// A pool that is to go need not be usable.
-	if err := p.carryOut(ctx, plan, engine.ApplyOptions{Patience: time.Nanosecond}); err != nil {
-		return err
+	for round, err := range p.engine.Rounds(ctx, plan, p) {
+		if err != nil {
+			return err
+		} else if round.Settling {
+			break
+		}
 	}
-	return p.again()
+	return p.requeue()
 }
 
-func (p *pass) applyDeletion(ctx context.Context, plan *engine.Plan) error {
-	if err := objection(plan); err != nil {
+func (p *syncer) applyDeletion(ctx context.Context, plan *engine.Plan) error {
+	if err := checkPlan(plan); err != nil {
 		return err
 	}
 	if err := p.checkHooks(); err != nil && len(plan.Clusters[0].Drains) > 0 {
 		return err
 	}
-	if p.heldChange.holds() {
-		return cmp.Or(p.wait(&p.heldChange), p.deferredDeletion())
+	if p.changeBackoff.active(p.Clock.Now()) {
+		return cmp.Or(p.wait(&p.changeBackoff), p.deferredDeletion())
 	}
-	p.tell(func(r *report) {
-		r.synced, r.stall = lacking(reasonDeleting, "the pool is being drained and deleted"), verdict{}
+	p.updateStatus(func(r *report) {
+		r.synced, r.stall = conditionFalse(reasonDeleting, "the pool is being drained and deleted"), condition{}
 		r.ready = r.synced
 		r.block(nil)
 	})
@@ -173,17 +176,17 @@ func (p *pass) applyDeletion(ctx context.Context, plan *engine.Plan) error {
 	if err == nil {
 		return nil
 	}
-	return cmp.Or(p.afterDrain(ctx, err, &p.heldChange), p.deferredDeletion())
+	return cmp.Or(p.afterDrain(ctx, err, &p.changeBackoff), p.deferredDeletion())
 }
 
-func (p *pass) deferredDeletion() error {
-	return &setback{error: errors.New("the drain waits for " + p.deferred), reason: reasonDeleting}
+func (p *syncer) deferredDeletion() error {
+	return &conditionError{error: errors.New("the drain waits for " + p.deferred), reason: reasonDeleting}
 }
 
-func (p *pass) letGo(ctx context.Context) error {
+func (p *syncer) removeFinalizer(ctx context.Context) error {
 	if err := p.edit(ctx, func(stored *v1alpha1.Pool) bool { return controllerutil.RemoveFinalizer(stored, v1alpha1.Finalizer) }); err != nil {
 		return err
 	}
 	p.ending = nil
-	return errOvertaken
+	return errRequeue
 }

@@ -1,8 +1,6 @@
 package operator
 
 import (
-	"time"
-
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -16,7 +14,7 @@ var (
 	budgetDownMetric  = describe("budget_down", "Nodes that count as down in a budget, during a drain or a rollout.", "budget")
 	budgetLimitMetric = describe("budget_limit", "Nodes that a budget allows to be down, during a drain or a rollout.", "budget")
 	blockersMetric    = describe("blockers", "Things that keep nodes from being drained.", "reason")
-	blockEndMetric    = describe("block_end_seconds", "Time until the pool's Capacity Block ends; 0 once it has.", "reservation")
+	blockEndMetric    = describe("block_end_seconds", "Time until the pool's reservation ends; 0 once it has.", "reservation")
 )
 
 // The labels are not called namespace, which Prometheus sets to the operator's own.
@@ -34,7 +32,7 @@ func newFailureCounter(providers ...string) *prometheus.CounterVec {
 	return counter
 }
 
-// collector reads the keepers' reports at each scrape, so a deleted Pool leaves no series behind.
+// collector reads the workers' reports at each scrape, so a deleted Pool leaves no series behind.
 type collector struct{ *poolController }
 
 // Describe implements prometheus.Collector.
@@ -46,14 +44,14 @@ func (collector) Describe(out chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	for _, k := range c.allKeepers() {
-		r := k.latest()
+	for _, w := range c.allWorkers() {
+		r := w.latest()
 		emit := func(d *prometheus.Desc, value int, labels ...string) {
-			if metric, err := prometheus.NewConstMetric(d, prometheus.GaugeValue, float64(value), append([]string{k.name.Namespace, k.name.Name}, labels...)...); err == nil {
+			if metric, err := prometheus.NewConstMetric(d, prometheus.GaugeValue, float64(value), append([]string{w.name.Namespace, w.name.Name}, labels...)...); err == nil {
 				out <- metric
 			}
 		}
-		for kind, v := range map[string]verdict{v1alpha1.ConditionReady: r.ready, v1alpha1.ConditionSynced: r.synced, v1alpha1.ConditionStalled: r.stall} {
+		for kind, v := range map[string]condition{v1alpha1.ConditionReady: r.ready, v1alpha1.ConditionSynced: r.synced, v1alpha1.ConditionStalled: r.stall} {
 			emit(conditionMetric, map[metav1.ConditionStatus]int{metav1.ConditionTrue: 1}[v.status], kind, v.reason)
 		}
 		for phase, count := range r.phases {
@@ -73,7 +71,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 			emit(blockersMetric, count, reason)
 		}
 		if !r.end.IsZero() {
-			emit(blockEndMetric, int(max(time.Until(r.end), 0).Seconds()), r.reservation.ID)
+			emit(blockEndMetric, int(max(-c.Clock.Since(r.end), 0).Seconds()), r.reservation.ID)
 		}
 	}
 }

@@ -1,7 +1,7 @@
-// Package operator keeps Pool resources true, through the same engine calls as the commands.
+// Package operator reconciles Pool resources, through the same engine calls as the commands.
 //
-// The engine's calls wait, for hours if a rollout takes that long. So each Pool has a keeper, a
-// goroutine that makes them, and a reconcile only passes a spec one way and a status the other.
+// Those calls block, for hours if a rollout takes that long. So each Pool has a worker goroutine that
+// syncs it, and the controller's Reconcile only hands it the spec and writes back its status.
 package operator
 
 import (
@@ -25,6 +25,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -53,9 +54,10 @@ type Options struct {
 	Config *rest.Config
 	// Providers have the operator's own identity.
 	Providers map[string]pool.Provider
+	Clock     clock.Clock
 	// Namespace holds the leader's Lease.
 	Namespace string
-	// Watched limits the namespaces whose Pools are kept. Those of Trusted may use the operator's own identity.
+	// Watched limits the namespaces whose Pools are reconciled. Those of Trusted may use the operator's own identity.
 	Watched, Trusted []string
 	// Resync is the time between two looks at a pool that is at rest.
 	Resync time.Duration
@@ -67,7 +69,7 @@ type Options struct {
 	Log                           *slog.Logger
 }
 
-// Run keeps Pools until ctx ends, or another replica becomes the leader.
+// Run reconciles Pools until ctx ends, or another replica becomes the leader.
 func Run(ctx context.Context, options Options) error {
 	logger := logr.FromSlogHandler(options.Log.Handler())
 	log.SetLogger(logger)
@@ -93,7 +95,7 @@ func Run(ctx context.Context, options Options) error {
 	defer broadcaster.Shutdown()
 	broadcaster.StartRecordingToSink(&typedcore.EventSinkImpl{Interface: kube.CoreV1().Events("")})
 
-	c := newController(&office{
+	c := newController(&shared{
 		Options: options, home: home, pools: mgr.GetClient(), live: mgr.GetAPIReader(), secrets: kube.CoreV1(),
 		events: broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: "poolwright"}), failures: newFailureCounter(slices.Collect(maps.Keys(options.Providers))...),
 	})

@@ -42,8 +42,8 @@ func exists(seen engine.PoolStatus) bool {
 }
 
 // recordCreation comes before the call, so that an operator that dies during it still knows the pool as its own.
-func (p *pass) recordCreation(ctx context.Context) error {
-	p.creating, p.forestalled = true, false
+func (p *syncer) recordCreation(ctx context.Context) error {
+	p.creating, p.createdByOthers = true, false
 	return p.edit(ctx, func(stored *v1alpha1.Pool) bool {
 		metav1.SetMetaDataAnnotation(&stored.ObjectMeta, v1alpha1.CreatedAnnotation, string(stored.UID))
 		return true
@@ -52,8 +52,8 @@ func (p *pass) recordCreation(ctx context.Context) error {
 
 // settleCreation ties a recorded creation to the pool that was last seen. If there is none it takes
 // the record back, as a pool that appears later may be anyone's.
-func (p *pass) settleCreation(ctx context.Context) error {
-	ours := exists(p.seen) && !p.forestalled
+func (p *syncer) settleCreation(ctx context.Context) error {
+	ours := exists(p.seen) && !p.createdByOthers
 	if !p.creating && !originOf(p.pool).pending() || ours && p.seen.ID == "" {
 		return nil
 	}
@@ -74,7 +74,7 @@ func (p *pass) settleCreation(ctx context.Context) error {
 
 // reasonToLeave says why the pool of a deleted Pool with no deletionPolicy keeps running, or returns "".
 // Unreached is why its cluster cannot be asked, if it cannot.
-func (p *pass) reasonToLeave(ctx context.Context, unreached error) (string, error) {
+func (p *syncer) reasonToLeave(ctx context.Context, unreached error) (string, error) {
 	made, swept, err := p.deletionFacts(ctx)
 	switch {
 	case err != nil:
@@ -86,7 +86,7 @@ func (p *pass) reasonToLeave(ctx context.Context, unreached error) (string, erro
 	case unreached != nil || made.id == "":
 		return "", nil //nolint:nilerr // the deletion itself reports a cluster that cannot be reached
 	}
-	seen, err := p.engine.List(ctx, p.alone())
+	seen, err := p.engine.List(ctx, p.asInput())
 	if err == nil && exists(seen[0]) && seen[0].ID != made.id {
 		return notCreated + ", but an earlier one of its name", nil
 	}
@@ -94,13 +94,13 @@ func (p *pass) reasonToLeave(ctx context.Context, unreached error) (string, erro
 }
 
 // deletionFacts reads the Pool's origin, and names the object whose deletion took the Pool along, if any.
-func (p *pass) deletionFacts(ctx context.Context) (_ origin, swept string, _ error) {
+func (p *syncer) deletionFacts(ctx context.Context) (_ origin, swept string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var stored v1alpha1.Pool
 	switch err := p.live.Get(ctx, p.name, &stored); {
 	case apierrors.IsNotFound(err), err == nil && stored.UID != p.uid:
-		return origin{}, "", errOvertaken
+		return origin{}, "", errRequeue
 	case err != nil || !originOf(&stored).created:
 		return origin{}, "", err
 	}

@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"poolwright.dev/poolwright/internal/progress"
@@ -23,16 +24,21 @@ type Reserver interface {
 type Reservation struct {
 	// ID is empty for one that is still to be bought.
 	ID string `json:"id,omitempty"`
-	// Prepaid is set for a Capacity Block, which nothing cancels or refunds.
+	// Prepaid is set for one that nothing cancels or refunds.
 	Prepaid bool `json:"prepaid,omitempty"`
+	// Terms are the provider's words for messages.
+	Terms Terms `json:"-"`
 }
+
+// Terms are what a provider calls itself, a prepaid reservation, and the Pool's field that orders one.
+type Terms struct{ Vendor, Prepaid, Field string }
 
 func (r Reservation) String() string {
 	switch {
 	case r.ID == "":
-		return "the new Capacity Block"
+		return "the new " + r.Terms.Prepaid
 	case r.Prepaid:
-		return "Capacity Block " + r.ID
+		return r.Terms.Prepaid + " " + r.ID
 	}
 	return "reservation " + r.ID
 }
@@ -54,6 +60,8 @@ type Capacity struct {
 	Terminates time.Time `json:"terminates,omitzero"`
 	// AsOf is the moment, by the provider's clock.
 	AsOf time.Time `json:"asOf"`
+	// ReadAt is the same moment by our clock. The engine sets it.
+	ReadAt time.Time `json:"-"`
 	// Assured is set for an upcoming one that only has to reach its start.
 	Assured bool `json:"-"`
 	// Unrecorded is set for a purchase that only the provider knows of, until Buy records it.
@@ -69,12 +77,23 @@ func (c *Capacity) Ending() bool { return c.Ends() && !c.AsOf.Before(c.DrainAt) 
 // Awaited reports whether the reservation is still to start. C may be nil.
 func (c *Capacity) Awaited() bool { return c != nil && c.Upcoming }
 
-// Pass moves a reservation that cannot be read on by some time. C may be nil.
-func (c *Capacity) Pass(elapsed time.Duration) {
+// DrainDue is DrainAt by our clock, or zero. It is a second late, as the provider states whole seconds. C may be nil.
+func (c *Capacity) DrainDue() time.Time {
+	switch {
+	case c.Ending():
+		return c.ReadAt
+	case c.Ends():
+		return c.ReadAt.Add(c.DrainAt.Sub(c.AsOf) + time.Second)
+	}
+	return time.Time{}
+}
+
+// AdvanceTo moves a reservation that cannot be read on to a time of our clock. C may be nil.
+func (c *Capacity) AdvanceTo(now time.Time) {
 	if c == nil {
 		return
 	}
-	if c.AsOf = c.AsOf.Add(elapsed); c.Assured && !c.AsOf.Before(c.Start) {
+	if c.AsOf, c.ReadAt = c.AsOf.Add(now.Sub(c.ReadAt)), now; c.Assured && !c.AsOf.Before(c.Start) {
 		c.Upcoming, c.Assured, c.State = false, false, "due to be active"
 	}
 }
@@ -102,9 +121,9 @@ type Purchase struct {
 // Price returns the fee with its currency.
 func (p *Purchase) Price() string { return p.Fee + " " + p.Currency }
 
-func (p *Purchase) step() Step {
-	return Step{Kind: Buy, Diff: []Change{
-		{Field: "Capacity Block", To: fmt.Sprintf("%d × %s in %s, for request %s", p.Count, p.MachineType, p.Zone, p.Request)},
+func (p *Purchase) step(terms Terms) Step {
+	return Step{Kind: Buy, Summary: "buy a " + terms.Prepaid, Diff: []Change{
+		{Field: terms.Prepaid, To: fmt.Sprintf("%d × %s in %s, for request %s", p.Count, p.MachineType, p.Zone, p.Request)},
 		{Field: "offering", To: p.Offering},
 		{Field: "fee", To: p.Price()},
 		{Field: "start", To: Moment(p.Start)},
@@ -132,19 +151,34 @@ func (c *Changes) vacate(ending *Capacity, observed *Observed) *Observed {
 	}
 	emptied := *observed
 	emptied.PerZone, emptied.Bounds, emptied.Autoscaler, emptied.Machines = 0, nil, "", nil
-	step := Step{Kind: Vacate, Reservation: ending.ID, Diff: diffSize(&emptied.Shape, observed)}
+	step := Step{Kind: Vacate, Summary: "empty the pool, as its reservation ends", Reservation: ending.ID, Diff: DiffSize(&emptied.Shape, observed)}
 	// After the end there is nothing left to drain.
 	if ending.AsOf.Before(ending.End) {
-		step.Takes = idsOf(observed.staying())
+		step.Drains = IDs(observed.Remaining())
 	}
 	c.Steps = append(c.Steps, step)
 	return &emptied
 }
 
-// postpone marks the steps that would launch machines into a reservation that has not started.
-func (c *Changes) postpone() {
+// PlanReserved puts a reservation's steps around a provider's plan: the drain ahead of its end and
+// its purchase come first, and steps that would launch machines wait for its start.
+func PlanReserved(desired Desired, observed *Observed, plan func(Desired, *Observed) Changes) Changes {
+	var first Changes
+	remaining := observed
+	if under := desired.CapacityUnder(observed); observed.Exists() && under.Ending() {
+		remaining = first.vacate(under, observed)
+	}
+	if desired.Purchase != nil {
+		first.Steps = append(first.Steps, desired.Purchase.step(desired.Capacity.Terms))
+	}
+	c := plan(desired, remaining)
+	if remaining != observed {
+		c.Existing = IDs(observed.Machines)
+	}
+	c.Steps, c.Vacates = slices.Insert(c.Steps, 0, first.Steps...), desired.Capacity.Ends() || desired.Outgoing.Ends()
 	for i := range c.Steps {
 		step := &c.Steps[i]
-		step.Postponed = step.Kind == Resize && !step.Removes() || len(step.Because) > 0
+		step.Postponed = desired.Capacity.Awaited() && (step.Kind == Resize && !step.Removes() || len(step.Because) > 0)
 	}
+	return c
 }

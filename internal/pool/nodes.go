@@ -12,44 +12,36 @@ import (
 
 // PlanNodes adds the steps for Nodes that have drifted from their pool.
 func (c *Changes) PlanNodes(desired Desired, observed *Observed, v *view.View) {
-	if observed == nil || observed.Deleting {
+	if !observed.Exists() {
 		return
 	}
 	// What the pool itself is yet to get has a step already.
-	settled := Stamp{maps.Clone(desired.Labels), observed.DroppedLabels, slices.Clone(desired.Taints), observed.DroppedTaints}
+	settled := NodeMetadata{maps.Clone(desired.Labels), slices.Clone(desired.Taints)}
 	maps.DeleteFunc(settled.Labels, func(key, value string) bool { return !hasLabel(observed.Labels, key, value) })
 	settled.Taints = slices.DeleteFunc(settled.Taints, func(t corev1.Taint) bool { return !hasTaint(observed.Taints, t) })
 
-	mend, restore := Step{Kind: Mend}, Step{Kind: Restore}
-	nodes := observed.Nodes(v, c.Takes())
+	sync := Step{Kind: SyncNodes, Summary: "put the pool's labels and taints on its nodes", Implied: true}
+	uncordon := Step{Kind: Uncordon, Summary: "give back drained nodes"}
+	nodes := observed.Nodes(v, c.Drains())
 	for _, node := range nodes {
-		if settled.Alters(node) {
-			mend.Nodes = append(mend.Nodes, node.Name)
+		if settled.Alters(node, observed.Dropped) {
+			sync.Nodes = append(sync.Nodes, node.Name)
 		}
 		// A zone with too many machines has a removal under way that its workers do not show yet.
 		if node.Ours.Has(view.Leaving) && !observed.sheds(node.Machine) {
-			restore.Nodes = append(restore.Nodes, node.Name)
+			uncordon.Nodes = append(uncordon.Nodes, node.Name)
 		}
 	}
 	at := slices.IndexFunc(c.Steps, func(s Step) bool { return s.Removes() })
 	if at < 0 {
 		at = len(c.Steps)
 	}
-	steps := slices.DeleteFunc([]Step{mend, restore}, func(s Step) bool { return len(s.Nodes) == 0 })
+	steps := slices.DeleteFunc([]Step{sync, uncordon}, func(s Step) bool { return len(s.Nodes) == 0 })
 	// A machine that has no Node yet may still be given what the pool has dropped.
-	if observed.Drops() && len(mend.Nodes) == 0 && len(nodes)+len(c.Takes()) >= len(observed.staying()) {
-		steps = append(steps, Step{Kind: Forget})
+	if !observed.Dropped.Empty() && len(sync.Nodes) == 0 && len(nodes)+len(c.Drains()) >= len(observed.Remaining()) {
+		steps = append(steps, Step{Kind: Forget, Summary: "forget the labels and taints that its nodes have lost", Implied: true})
 	}
 	c.Steps = slices.Insert(c.Steps, at, steps...)
-}
-
-// Drops reports whether the pool's Nodes may have labels or taints that it no longer has.
-func (o *Observed) Drops() bool { return len(o.DroppedLabels)+len(o.DroppedTaints) > 0 }
-
-// WithSelector adds the labels that make a Node the pool's, which a provider may set late.
-func (o *Observed) WithSelector(wants view.Wants) view.Wants {
-	wants.Labels = labels.Merge(wants.Labels, o.Selector)
-	return wants
 }
 
 // selects reports whether the provider has marked a Node as the pool's.
@@ -74,30 +66,36 @@ func (o *Observed) Nodes(v *view.View, except []string) []*view.Node {
 	return nodes
 }
 
-// Stamp is what a pool puts on its Nodes, and what it no longer does.
-type Stamp struct {
-	Labels, FormerLabels map[string]string
-	Taints, FormerTaints []corev1.Taint
+// NodeMetadata is the labels and taints that a pool puts on its Nodes.
+type NodeMetadata struct {
+	Labels map[string]string `json:"labels,omitempty"`
+	Taints []corev1.Taint    `json:"taints,omitempty"`
 }
+
+// Metadata returns the shape's labels and taints.
+func (s *Shape) Metadata() NodeMetadata { return NodeMetadata{s.Labels, s.Taints} }
+
+// Empty reports whether there is no label and no taint.
+func (s NodeMetadata) Empty() bool { return len(s.Labels)+len(s.Taints) == 0 }
 
 // Alters reports whether Apply would change the node.
-func (s Stamp) Alters(node *view.Node) bool {
-	labels, taints := s.Apply(node.Labels, node.Taints)
-	return !maps.Equal(labels, node.Labels) || len(diffTaints(node.Taints, taints)) > 0
+func (s NodeMetadata) Alters(node *view.Node, former NodeMetadata) bool {
+	labels, taints := s.Apply(node.Labels, node.Taints, former)
+	return !maps.Equal(labels, node.Labels) || len(DiffTaints(node.Taints, taints)) > 0
 }
 
-// Apply returns a Node's labels and taints with the pool's in place. All others stay.
-func (s Stamp) Apply(labels map[string]string, taints []corev1.Taint) (map[string]string, []corev1.Taint) {
-	stamped := map[string]string{}
-	maps.Copy(stamped, labels)
-	maps.DeleteFunc(stamped, func(key, value string) bool { return hasLabel(s.FormerLabels, key, value) })
-	maps.Copy(stamped, s.Labels)
+// Apply returns a Node's labels and taints with these in place of the former ones. All others stay.
+func (s NodeMetadata) Apply(labels map[string]string, taints []corev1.Taint, former NodeMetadata) (map[string]string, []corev1.Taint) {
+	merged := map[string]string{}
+	maps.Copy(merged, labels)
+	maps.DeleteFunc(merged, func(key, value string) bool { return hasLabel(former.Labels, key, value) })
+	maps.Copy(merged, s.Labels)
 
 	taints = slices.DeleteFunc(slices.Clone(taints), func(t corev1.Taint) bool {
 		superseded := slices.ContainsFunc(s.Taints, func(wanted corev1.Taint) bool { return wanted.MatchTaint(&t) })
-		return !hasTaint(s.Taints, t) && (superseded || hasTaint(s.FormerTaints, t))
+		return !hasTaint(s.Taints, t) && (superseded || hasTaint(former.Taints, t))
 	})
-	return stamped, append(taints, without(s.Taints, taints)...)
+	return merged, append(taints, without(s.Taints, taints)...)
 }
 
 func hasLabel(labels map[string]string, key, value string) bool {

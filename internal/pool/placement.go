@@ -16,16 +16,14 @@ type Placement struct {
 
 // Place returns the placement for a pool among those of its cluster. It selects by the pool's name
 // only if the labels do not tell it from the others, since labels outlast a move to a new pool.
-func Place(shape Shape, all []*Observed, poolLabel string) Placement {
+func Place(shape Shape, all []*Observed, cluster Info) Placement {
 	placement := Placement{NodeSelector: map[string]string{}}
 	maps.Copy(placement.NodeSelector, shape.Labels)
 	selector := labels.SelectorFromValidatedSet(shape.Labels)
-	// Beside a listed pool there are nodes of no pool, which may have any label.
-	alike := func(o *Observed) bool {
-		return o.Listed != "" || o.Name != shape.Name && selector.Matches(labels.Set(o.Labels))
-	}
-	if len(shape.Labels) == 0 || slices.ContainsFunc(all, alike) {
-		placement.NodeSelector[poolLabel] = shape.Name
+	alike := func(o *Observed) bool { return o.Name != shape.Name && selector.Matches(labels.Set(o.Labels)) }
+	// Beside a static pool there are nodes of no pool, which may have any label.
+	if len(shape.Labels) == 0 || cluster.Static != "" || slices.ContainsFunc(all, alike) {
+		placement.NodeSelector[cluster.PoolLabel] = shape.Name
 	}
 	for _, taint := range shape.Taints {
 		toleration := corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpEqual, Value: taint.Value, Effect: taint.Effect}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"poolwright.dev/poolwright/internal/view"
 )
 
@@ -34,7 +36,8 @@ type MachineStatus struct {
 // With a nil view it goes by the provider's word alone.
 func Assess(observed *Observed, wants view.Wants, v *view.View) Readiness {
 	var r Readiness
-	wants = observed.WithSelector(wants)
+	// A provider may set the labels that make a Node the pool's late.
+	wants.Labels = labels.Merge(wants.Labels, observed.Selector)
 	for _, m := range observed.Machines {
 		status := assess(m, wants, v)
 		if status.Waiting == "" {
@@ -95,8 +98,8 @@ func (o *Observed) miscount() string {
 		if o.PerZone == 1 {
 			text = strings.Replace(text, "workers", "worker", 1)
 		}
-		if o.Unbalanced {
-			text += " (auto-rebalance is off; apply turns it on)"
+		if o.NoBackfill != "" {
+			text += " (" + o.NoBackfill + ")"
 		}
 		if len(o.Messages) > 0 {
 			text += " (" + strings.Join(o.Messages, "; ") + ")"
@@ -128,31 +131,13 @@ func (o *Observed) After(shape Shape, gone []string) *Observed {
 	return &after
 }
 
-// Unpicked says what is yet to come up before it is known which machines of the new zones the resize
-// takes, in words that follow "waiting for". It goes by the provider's word alone, as the pick does.
-func (c *Changes) Unpicked(observed *Observed) string {
-	if resize := c.Step(Resize); resize == nil || resize.Passing == 0 {
-		return ""
-	}
-	isNew := func(zone string) bool {
-		return slices.ContainsFunc(c.Steps, func(s Step) bool { return s.Kind == AddZone && s.Zone == zone })
-	}
-	if slices.ContainsFunc(observed.Zones, func(z Zone) bool { return isNew(z.Name) && observed.refills(z) }) {
-		return observed.miscount()
-	}
-	for _, m := range observed.staying() {
-		if isNew(m.Zone) && m.State != view.MachineFailed && assess(m, view.Wants{}, nil).Waiting != "" {
-			return "every worker of zone " + m.Zone + " to run, as the resize picks by state"
-		}
-	}
-	return ""
-}
-
 // Filling reports whether the provider is still making or updating machines that the pool should have.
 func (o *Observed) Filling() bool {
 	busy := func(m Machine) bool { return m.Unborn() }
-	return slices.ContainsFunc(o.Machines, busy) || o.Autoscaler == "" && slices.ContainsFunc(o.Zones, o.refills)
+	return slices.ContainsFunc(o.Machines, busy) || o.Autoscaler == "" && slices.ContainsFunc(o.Zones, o.Refills)
 }
 
-// refills reports whether a zone is short of machines that the provider orders by itself.
-func (o *Observed) refills(z Zone) bool { return !o.Unbalanced && len(o.Staying(z.Name)) < o.PerZone }
+// Refills reports whether a zone is short of machines that the provider orders by itself.
+func (o *Observed) Refills(z Zone) bool {
+	return o.NoBackfill == "" && len(o.Staying(z.Name)) < o.PerZone
+}

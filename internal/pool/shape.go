@@ -65,8 +65,11 @@ type Desired struct {
 	// Outgoing is the reservation that the pool has, if that is another.
 	Outgoing *Capacity
 
-	// Refusals are the checks that a listed pool's machines failed.
+	// Refusals are the checks that Resolve found to fail.
 	Refusals []Refusal
+	// Delete is set for a pool that is to go, which needs no Shape. Orphan, if set, says why it keeps running.
+	Delete bool
+	Orphan string
 }
 
 // Observed is a pool as its provider reports it.
@@ -79,48 +82,32 @@ type Observed struct {
 	Spec v1alpha1.PoolSpec
 	// Selector holds the labels that pick exactly the pool's Nodes.
 	Selector map[string]string
-	// Machines are in the order in which a shrink takes them.
+	// Machines are in the order in which a shrink removes them.
 	Machines []Machine
-	// Listed is set for a pool of machines that its owner lists. It says how to change its size.
-	Listed string
-
 	Deleting bool
-	// Unbalanced is set while the provider does not keep the zones at their size.
-	Unbalanced bool
 	// Autoscaler is set while something else owns the size. It says how to take that back.
 	Autoscaler string
+	// NoBackfill is set while the provider does not replace missing machines. It says why.
+	NoBackfill string
 	// Messages are the provider's reports of trouble.
 	Messages []string
 	// Waiting is what the provider itself waits for, in words that follow "waiting for".
 	Waiting string
 	// Failure says why waiting will not help the pool, and what will.
 	Failure string
-	// Locked is set while the provider works on the pool's nodes, so that no drain of ours may begin.
-	Locked bool
-	// Stepwise is set where a step may take several calls, each of which changes its diff.
-	Stepwise bool
-	// Owner names the object whose controller keeps the pool. Unsynced is what that controller is yet
-	// to do, Suspended is set while we have paused it, and Frozen says why it takes no change from us.
-	Owner, Unsynced, Frozen string
-	Suspended               bool
-	// Facts are what the provider's own tool lists of a pool.
-	Facts []Fact
-
-	// Behind is set until the machines reflect the last change to the pool.
-	Behind bool
-	// Held is set while we keep the provider from replacing outdated machines, in order to do that ourselves.
-	Held bool
-	// CanSurge is set if the provider can add a machine, and later remove a chosen one.
-	CanSurge bool
-	// Headroom, if set, limits such machines.
-	Headroom *Headroom
-	// DroppedLabels and DroppedTaints have left the pool, and are ours to take off its Nodes.
-	DroppedLabels map[string]string
-	DroppedTaints []corev1.Taint
-	Reservation   Reservation
+	// Surge is nil unless the provider can add a machine, and later remove a chosen one.
+	Surge *Headroom
+	// Dropped holds labels and taints that have left the pool, and that the engine must take off its Nodes.
+	Dropped     NodeMetadata
+	Reservation Reservation
+	// Details may be nil.
+	Details Details
 }
 
-// Headroom is how many more machines a pool can have, and what limits them.
+// Details is a provider's own state of a pool, for its Plan and Apply. The engine only shows its facts.
+type Details interface{ Facts() []Fact }
+
+// Headroom is how many more machines a pool can have, and what limits them. With no Limit it is any number.
 type Headroom struct {
 	Nodes int
 	Limit string
@@ -136,22 +123,19 @@ type Fact struct {
 type Machine struct {
 	view.Machine
 	// Name is set where people know the machine by that and not by its id.
-	Name          string
-	Zone, Address string
+	Name string
+	Zone string
 	// Release is the version that it runs, and Target the one that an update brings.
 	Release, Target string
 	// Healthy is the provider's verdict on a running machine.
 	Healthy bool
-	// Leaving is set while it is being deleted.
-	Leaving bool
 	// Starting is set until a new machine has first been judged, where that changes which a shrink takes.
 	Starting bool
 	// MadeWith, where it is known of an outdated machine, holds by field every setting that outdates.
 	MadeWith map[string]string
-	Listing  Listing
 }
 
-// Unborn reports whether the machine is still being made.
+// Unborn reports whether the machine is still being created.
 func (m *Machine) Unborn() bool { return m.State == view.MachineBusy && !m.Leaving }
 
 // Unspread reports whether the provider keeps the pool in one place, with no zones to add or remove.
@@ -229,7 +213,8 @@ func (o *Observed) Staying(zone string) []string {
 	return ids
 }
 
-func (o *Observed) staying() []Machine {
+// Remaining returns the machines that are not being deleted.
+func (o *Observed) Remaining() []Machine {
 	return slices.DeleteFunc(slices.Clone(o.Machines), func(m Machine) bool { return m.Leaving })
 }
 
@@ -240,4 +225,31 @@ func TaintsOf(spec *v1alpha1.PoolSpec) []corev1.Taint {
 		taints = append(taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 	}
 	return taints
+}
+
+// Effect is what a change to a setting does to the machines that exist.
+type Effect int
+
+// The effects.
+const (
+	// Harmless leaves them running as they are.
+	Harmless Effect = iota
+	// Outdates has them replaced by a rollout of ours.
+	Outdates
+	// Upgrades has the provider drain and update them itself.
+	Upgrades
+	// MayOutdate is Outdates or Harmless, and which shows only once the change is made.
+	MayOutdate
+)
+
+// Exists reports whether there is a pool that is not being deleted. O may be nil.
+func (o *Observed) Exists() bool { return o != nil && !o.Deleting }
+
+// IDs returns the ids of machines.
+func IDs(machines []Machine) []string {
+	var ids []string
+	for _, m := range machines {
+		ids = append(ids, m.ID)
+	}
+	return ids
 }

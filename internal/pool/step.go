@@ -1,14 +1,19 @@
 package pool
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
+	"time"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
 )
 
-// StepKind says what a step does. The values appear in JSON output and saved plans.
+// StepKind says what a step does. The values appear in JSON output and saved plans. A provider may
+// add kinds of its own, as the engine goes by a step's effects.
 type StepKind string
 
-// The steps that a provider takes.
+// The steps that Plan gives a provider.
 const (
 	// Create makes the pool with its labels, size and settings. It need not set taints or add zones.
 	Create    StepKind = "create"
@@ -16,62 +21,63 @@ const (
 	SetLabels StepKind = "setLabels"
 	// Configure changes the settings that can change in place.
 	Configure StepKind = "configure"
-	AddZone   StepKind = "addZone"
-	// Resize brings every zone to the desired size, which may be the size that it should have had.
-	Resize     StepKind = "resize"
-	RemoveZone StepKind = "removeZone"
-	Delete     StepKind = "delete"
-	// Vacate empties a pool whose reservation ends.
-	Vacate StepKind = "vacate"
-	// Replace follows our rollout of the outdated machines: it gives the provider its own rollouts back.
-	Replace StepKind = "replaceNodes"
-	// Discard deletes outdated machines that never came up, and so may never.
-	Discard StepKind = "discardMachines"
-	// Forget drops the record of labels and taints that have left both the pool and its Nodes.
-	Forget StepKind = "forgetMarks"
-	// Resume ends the pause of the pool's owner that a shrink needed.
-	Resume StepKind = "resumeOwner"
-	// Release deletes the pool's owner, and leaves the pool running.
-	Release StepKind = "releaseOwner"
-	// Buy is taken through a Reserver.
-	Buy StepKind = "buy"
-	// Join is taken through a Joiner. Enrol gives the pool's labels and taints to listed machines that have Nodes.
-	Join  StepKind = "joinHosts"
-	Enrol StepKind = "enrolHosts"
+	Resize    StepKind = "resize"
+	Delete    StepKind = "delete"
 )
 
-// The steps that are taken on Nodes.
+// The steps in which the engine has a part.
 const (
-	// Mend gives Nodes the labels and taints that their pool has and they lack.
-	Mend StepKind = "mendNodes"
-	// Restore gives back the nodes that were drained for a removal that is no longer wanted.
-	Restore StepKind = "restoreNodes"
+	// Replace has the engine roll the outdated machines, and reaches the provider once that is done.
+	Replace StepKind = "replaceNodes"
+	// SyncNodes gives Nodes the labels and taints that their pool has and they lack.
+	SyncNodes StepKind = "mendNodes"
+	// Uncordon returns to service the nodes that were drained for a removal that is no longer wanted.
+	Uncordon StepKind = "restoreNodes"
+	// Forget tells the provider that no Node has the pool's Dropped labels and taints any more.
+	Forget StepKind = "forgetMarks"
+	// Buy buys a reservation, and Vacate empties a pool whose reservation ends. Both need a Reserver.
+	Buy    StepKind = "buy"
+	Vacate StepKind = "vacate"
 )
 
 // Step is one change to a pool.
 type Step struct {
 	Kind StepKind `json:"kind"`
-	Zone string   `json:"zone,omitempty"`
-	Diff []Change `json:"diff,omitempty"`
-	// Adds counts the machines that it orders.
+	// Summary says what the step does, in words that can follow "to".
+	Summary string   `json:"-"`
+	Zone    string   `json:"zone,omitempty"`
+	Diff    []Change `json:"diff,omitempty"`
+	// Adds counts the machines that it adds.
 	Adds int `json:"adds,omitempty"`
-	// Takes holds the ids of the machines that it removes, which are drained first.
-	Takes []string `json:"takes,omitempty"`
-	// Passing counts further machines that it removes, which an earlier step orders.
+	// Drains holds the ids of the machines that it removes, which are drained first.
+	Drains []string `json:"takes,omitempty"`
+	// Passing counts further machines that it removes, which an earlier step adds.
 	Passing int `json:"passing,omitempty"`
-	// Nodes names the Nodes of Mend and Restore, and the machines of Join and Enrol.
+	// Destructive is set where it removes whatever machines there are, though it names none.
+	Destructive bool `json:"-"`
+	// Nodes names the Nodes, or the existing machines, that it changes.
 	Nodes []string `json:"nodes,omitempty"`
 	// Replaces holds the ids of the machines that it replaces, and Upgrades of those that the provider
 	// then updates by itself. Because names the fields that cause either.
 	Replaces []string `json:"replaces,omitempty"`
 	Upgrades []string `json:"upgrades,omitempty"`
 	Because  []string `json:"because,omitempty"`
-	// Holds is set where the provider may outdate the machines for the step, and so is kept from replacing them.
-	Holds bool `json:"-"`
+	// MayReplace is set where it shows only afterwards whether the step outdates the machines.
+	MayReplace bool `json:"-"`
 	// Reservation is the id of the one that Vacate leaves.
 	Reservation string `json:"reservation,omitempty"`
 	// Postponed is set until the pool's reservation starts.
 	Postponed bool `json:"postponed,omitempty"`
+
+	// Implied is set for a step that only makes true what the pool already says, and so needs no review.
+	Implied bool `json:"-"`
+	// Wait, in words that follow "waiting for", holds the step's drain or rollout back, for WaitLimit if that is set.
+	Wait      string        `json:"-"`
+	WaitLimit time.Duration `json:"-"`
+	// Stage tells apart the calls of a step that takes several.
+	Stage string `json:"-"`
+	// Synchronous is set where Apply returns only once the step is done, and shows its own progress.
+	Synchronous bool `json:"-"`
 }
 
 // Change is one line of a diff. From is empty for what is added, and To for what is removed.
@@ -99,21 +105,31 @@ type Changes struct {
 	Existing []string `json:"existing,omitempty"`
 	// Vacates is set if the pool is to be emptied whenever its reservation ends.
 	Vacates bool `json:"vacates,omitempty"`
+	// Object is the provider's own object for the pool, as it would be written.
+	Object json.RawMessage `json:"object,omitempty"`
+	// Budgets are node budgets that the provider requires of the drain.
+	Budgets []v1alpha1.Budget `json:"-"`
+	// Orphan says why a deletion leaves the pool running.
+	Orphan string `json:"-"`
+	// Unsynced is what a controller has yet to do before the pool is as its spec says.
+	Unsynced string `json:"-"`
+	// Stale is set while the machines do not yet reflect the last change, so that no failure of one is final.
+	Stale bool `json:"-"`
 }
 
 // Removes reports whether the step takes machines away, and so must follow a drain.
 func (s *Step) Removes() bool {
-	return s.Kind == Delete || s.Kind == RemoveZone || len(s.Takes) > 0 || s.Passing > 0
+	return s.Destructive || len(s.Drains) > 0 || s.Passing > 0
 }
 
 // OnNodes reports whether the step is taken in the cluster and not at the provider.
-func (s *Step) OnNodes() bool { return s.Kind == Mend || s.Kind == Restore }
+func (s *Step) OnNodes() bool { return s.Kind == SyncNodes || s.Kind == Uncordon }
 
-// Takes returns the ids of all the machines that the steps remove.
-func (c *Changes) Takes() []string {
+// Drains returns the ids of all the machines that the steps remove.
+func (c *Changes) Drains() []string {
 	var ids []string
 	for _, step := range c.Steps {
-		ids = append(ids, step.Takes...)
+		ids = append(ids, step.Drains...)
 	}
 	return ids
 }
@@ -166,21 +182,18 @@ func (c *Changes) Beyond(later Changes) *Step {
 // implies reports whether a step follows from c, though c may not list it.
 func (c *Changes) implies(step Step, later Changes) bool {
 	switch step.Kind {
-	case Mend, Forget, Resume:
-		// These only make true what the pool already says.
-		return true
-	case Restore:
+	case Uncordon:
 		// A node that is still there after a removal is one that the provider did not take after all.
 		return c.Removes() && !later.Removes()
-	case Discard:
-		return c.Has(Replace)
 	case Vacate:
 		return c.Vacates
 	case Resize:
 		// A pool that was emptied at one reservation's end fills again on the next.
 		return c.Vacates && c.Has(Configure) && !step.Removes()
-	default:
+	case Replace:
 		return false
+	default:
+		return step.Implied || len(step.Replaces) > 0 && c.Has(Replace)
 	}
 }
 
@@ -188,9 +201,9 @@ func (c *Changes) covers(reviewed, step Step) bool {
 	unshown := func(change Change) bool {
 		return !slices.ContainsFunc(reviewed.Diff, change.onTheWayOf) && !slices.Contains(reviewed.Diff, Change{change.Field, change.From, Unbought})
 	}
-	unforeseen := func(id string) bool { return slices.Contains(c.Existing, id) && !slices.Contains(reviewed.Takes, id) }
+	unforeseen := func(id string) bool { return slices.Contains(c.Existing, id) && !slices.Contains(reviewed.Drains, id) }
 	return reviewed.Kind == step.Kind && reviewed.Zone == step.Zone && !slices.ContainsFunc(step.Diff, unshown) &&
-		within(step.Nodes, reviewed.Nodes) && !slices.ContainsFunc(step.Takes, unforeseen)
+		within(step.Nodes, reviewed.Nodes) && !slices.ContainsFunc(step.Drains, unforeseen)
 }
 
 // onTheWayOf reports whether a change is another, or what is left of a resize that takes several calls.
@@ -207,20 +220,4 @@ func (c Change) onTheWayOf(whole Change) bool {
 
 func within(part, whole []string) bool {
 	return !slices.ContainsFunc(part, func(item string) bool { return !slices.Contains(whole, item) })
-}
-
-// Summary says what the step does, in words that can follow "to".
-func (s *Step) Summary() string {
-	if s.Kind == Replace && len(s.Replaces) == 0 {
-		return "restore the pool's own update strategy"
-	}
-	return map[StepKind]string{
-		Create: "create the pool", SetTaints: "set the taints", SetLabels: "set the labels", Configure: "change the settings",
-		AddZone: "add zone " + s.Zone, Resize: "resize the pool", RemoveZone: "remove zone " + s.Zone, Delete: "delete the pool",
-		Join: "join hosts", Enrol: "give hosts the pool's labels and taints",
-		Mend: "put the pool's labels and taints on its nodes", Restore: "give back drained nodes",
-		Vacate: "empty the pool, as its reservation ends", Replace: "replace the outdated nodes", Discard: "discard outdated machines that never came up",
-		Forget: "forget the labels and taints that its nodes have lost", Buy: "buy a Capacity Block",
-		Resume: "end the pause of the pool's owner", Release: "delete the pool's owner and leave the pool",
-	}[s.Kind]
 }

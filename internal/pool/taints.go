@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,8 +21,8 @@ const TaintBypassesBudget rollout.Reason = "TaintBypassesBudget"
 func Repelled(desired Desired, observed *Observed, v *view.View) []string {
 	var had []corev1.Taint
 	var nodes []*view.Node
-	if observed != nil && !observed.Deleting {
-		had, nodes = observed.Taints, append(observed.Nodes(v, nil), observed.unenrolled(v)...)
+	if observed.Exists() {
+		had, nodes = observed.Taints, observed.presentNodes(v)
 	}
 	unborn := len(nodes) == 0
 	if unborn {
@@ -29,7 +30,7 @@ func Repelled(desired Desired, observed *Observed, v *view.View) []string {
 	}
 	selects := func(daemonSet view.DaemonSet) bool {
 		return unborn && desired.Accelerated && awaitsHardware(daemonSet.Needs) || slices.ContainsFunc(nodes, func(node *view.Node) bool {
-			labels, _ := Stamp{Labels: desired.Labels}.Apply(node.Labels, nil)
+			labels, _ := NodeMetadata{Labels: desired.Labels}.Apply(node.Labels, nil, NodeMetadata{})
 			return daemonSet.Selects(node.Name, labels)
 		})
 	}
@@ -63,11 +64,11 @@ func awaitsHardware(needs *view.Needs) bool {
 // Expelled names the pods that a NoExecute taint would throw off the pool's nodes. Kubernetes does
 // that without asking their disruption budgets, so each of those is a blocker unless the policy forces.
 func Expelled(desired Desired, observed *Observed, v *view.View) (pods []string, blockers []rollout.Blocker) {
-	if observed == nil || observed.Deleting {
+	if !observed.Exists() {
 		return nil, nil
 	}
 	guarded := map[string][]string{}
-	for _, node := range append(observed.Nodes(v, nil), observed.unenrolled(v)...) {
+	for _, node := range observed.presentNodes(v) {
 		fresh := without(desired.Taints, node.Taints)
 		for _, pod := range node.Pods() {
 			expels := func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute && !pod.Needs.Tolerates(&t) }
@@ -91,4 +92,14 @@ func Expelled(desired Desired, observed *Observed, v *view.View) (pods []string,
 		})
 	}
 	return pods, blockers
+}
+
+// presentNodes returns the Nodes that new taints would reach, which include those that a step is about to adopt.
+func (o *Observed) presentNodes(v *view.View) (nodes []*view.Node) {
+	for _, m := range o.Remaining() {
+		if node := cmp.Or(v.NodeOfMachine(m.ID), v.Node(m.Name)); node != nil {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
 }

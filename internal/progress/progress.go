@@ -11,6 +11,8 @@ type Status struct {
 	Waiting string
 	Rows    []Row
 	Budgets []Budget
+	// Active is set while a rollout has nodes to work on, and Idle while it only waits for a time or a person.
+	Active, Idle bool
 	// ExpectedEnd is zero when there is no estimate.
 	ExpectedEnd time.Time
 }

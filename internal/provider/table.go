@@ -4,7 +4,9 @@ package provider
 import (
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/provider/hosts"
+	"poolwright.dev/poolwright/internal/provider/hosts/hostscmd"
 	"poolwright.dev/poolwright/internal/provider/hypershift"
+	"poolwright.dev/poolwright/internal/provider/hypershift/blockscmd"
 	"poolwright.dev/poolwright/internal/provider/ibm"
 	"poolwright.dev/poolwright/internal/provider/ionos"
 )
@@ -13,8 +15,8 @@ import (
 // through getenv, and makes no call until a pool needs it.
 func Table(getenv func(string) string) map[string]pool.Provider {
 	return map[string]pool.Provider{
-		hosts.Name:      hosts.New(getenv),
-		hypershift.Name: hypershift.New(hypershift.Config{Getenv: getenv}),
+		hosts.Name:      hostscmd.Provider{Provider: hosts.New(getenv)},
+		hypershift.Name: blockscmd.Provider{Provider: hypershift.New(hypershift.Config{Getenv: getenv})},
 		ibm.Name:        ibm.New(ibm.ConfigFrom(getenv)),
 		ionos.Name:      ionos.New(ionos.ConfigFrom(getenv)),
 	}

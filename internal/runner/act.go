@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -60,7 +59,7 @@ func (r *run) finish(e *effect) error {
 		e.cancel()
 		r.fleet.hurry()
 	}
-	r.state.Finish(&e.action, e.err, time.Now())
+	r.state.Finish(&e.action, e.err, r.clock.Now())
 	switch {
 	case errors.Is(e.err, rollout.ErrWebhookDenied):
 		// Operators refuse an eviction while they move the pod themselves, with any status and in any words.
@@ -100,8 +99,8 @@ func lacksRights(err error) bool {
 	return apierrors.IsForbidden(err) && rbacRefusal.MatchString(err.Error())
 }
 
-// abandon ends the commands of members that have moved on without them.
-func (r *run) abandon() {
+// cancelOrphans ends the commands of members that have moved on without them.
+func (r *run) cancelOrphans() {
 	for e := range r.effects {
 		if e.cancel == nil || e.action.Verb == rollout.Grow {
 			continue
@@ -112,9 +111,9 @@ func (r *run) abandon() {
 	}
 }
 
-// silence ends the calls to a provider that outlast the run. In a process that goes on, their
+// cancelProviderCalls ends the calls to a provider that outlast the run. In a process that goes on, their
 // retries would cross those of the next run. Commands are left to finish.
-func (r *run) silence() {
+func (r *run) cancelProviderCalls() {
 	if _, local := r.job.Updater.(Command); local {
 		return
 	}
@@ -211,13 +210,13 @@ func (r *run) work(e *effect) func(context.Context, *rollout.Action) error {
 	}
 }
 
-func (r *run) requestFor(e *effect) Request {
+func (r *run) requestFor(e *effect) NodeUpdate {
 	a := &e.action
-	request := Request{
+	request := NodeUpdate{
 		Member: e.member, Node: e.member.Name, Cluster: r.cluster.Host,
 		Key:     keyOf(r.record, &e.member, a.Step),
 		Resumed: a.Resumed, Evident: a.Evident, Note: r.sink.Note,
-		Confirm:    func(ctx context.Context) error { return r.confirm(ctx, a) },
+		Confirm:    func(ctx context.Context) error { return r.confirm(ctx, a, e.member.Machine) },
 		connection: r.cluster.Config, begunHere: e.member.Running == r.state.Host,
 	}
 	if a.Node != nil {
@@ -245,12 +244,14 @@ func poolOf(node *view.Node) string {
 }
 
 // confirm is the last check before the destructive call.
-func (r *run) confirm(ctx context.Context, a *rollout.Action) error {
+func (r *run) confirm(ctx context.Context, a *rollout.Action, machine string) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var err error
 	if a.Node != nil {
 		err = r.cluster.CheckDrained(ctx, a.Node.Name, a.Tolerated)
+	} else if machine != "" {
+		err = r.cluster.CheckNoNode(ctx, machine)
 	}
 	if term, _ := r.lease.held(); err == nil && term == 0 {
 		err = errNoLease

@@ -40,7 +40,7 @@ func (j *Job) runsCommands() bool {
 }
 
 // Update implements Updater. It runs the command at most once for a request's Key.
-func (c Command) Update(ctx context.Context, request Request) error {
+func (c Command) Update(ctx context.Context, request NodeUpdate) error {
 	files, err := filesOf(request.Key)
 	if err != nil {
 		return err
@@ -87,7 +87,7 @@ func (c Command) Update(ctx context.Context, request Request) error {
 	return c.judge(request, status, files.log)
 }
 
-func (c Command) run(ctx context.Context, request Request, files commandFiles, held *os.File) (int, error) {
+func (c Command) run(ctx context.Context, request NodeUpdate, files commandFiles, held *os.File) (int, error) {
 	log, err := os.OpenFile(files.log, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return 0, err
@@ -119,7 +119,7 @@ func (c Command) run(ctx context.Context, request Request, files commandFiles, h
 	return 0, nil
 }
 
-func (c Command) judge(request Request, status int, log string) error {
+func (c Command) judge(request NodeUpdate, status int, log string) error {
 	if status == 0 {
 		return nil
 	}

@@ -17,7 +17,7 @@ import (
 // announceUpdateConfig leaves Events on IBM's update ConfigMap: that this rollout goes by it, and what is wrong with it.
 func (r *run) announceUpdateConfig(data map[string]string) {
 	about := corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: budget.UpdateConfigNamespace, Name: budget.UpdateConfigName}
-	ctx, cancel := context.WithTimeout(r.ctx, eventPatience)
+	ctx, cancel := context.WithTimeout(r.ctx, eventTimeout)
 	defer cancel()
 	// kubectl describe shows only the Events that have the object's UID. A list needs no further right.
 	found, err := r.cluster.Client.CoreV1().ConfigMaps(about.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + about.Name})

@@ -34,7 +34,7 @@ const (
 
 // storedRoster also holds the verdict's blockers, which grow with the cluster too.
 type storedRoster struct {
-	Roster
+	Body
 	Blockers []rollout.Blocker `json:"blockers,omitempty"`
 }
 
@@ -59,7 +59,7 @@ func (r *Record) encode() (*corev1.ConfigMap, error) {
 }
 
 func (r *Record) configMap() (*corev1.ConfigMap, error) {
-	head, rest := r.Header, storedRoster{Roster: r.Roster}
+	head, rest := r.Header, storedRoster{Body: r.Body}
 	if r.Verdict != nil {
 		head.Verdict = new(*r.Verdict)
 		head.Verdict.Blockers, rest.Blockers = nil, r.Verdict.Blockers
@@ -116,7 +116,7 @@ func decode(m *corev1.ConfigMap) (*Record, error) {
 		r.damage.membersLost = true
 	}
 	// The first release kept the blockers in the header.
-	if r.Roster = rest.Roster; r.Verdict != nil && rest.Blockers != nil {
+	if r.Body = rest.Body; r.Verdict != nil && rest.Blockers != nil {
 		r.Verdict.Blockers = rest.Blockers
 	}
 	r.Shortened = min(max(r.Shortened, 0), len(shortenings))

@@ -27,7 +27,7 @@ func (r *Record) complete() bool { return r.Verdict != nil && r.Verdict.Outcome 
 
 // guards reports whether the job leaves out the nodes that its record, which may be nil, covers.
 func (j *Job) guards(r *Record, now time.Time) bool {
-	return r != nil && j.Spec.Kind == rollout.Update && !j.Again && !r.Open() && now.Sub(r.Finished) < quietPeriod
+	return r != nil && j.Spec.Kind == rollout.Update && !j.Request.Again && !r.Open() && now.Sub(r.Finished) < quietPeriod
 }
 
 // coverage lists the nodes that a finished rollout, or one shortly before it, has dealt with.
@@ -74,8 +74,8 @@ func uncovered(chosen []rollout.Member, coverage map[string]Coverage, v *view.Vi
 	return due, covered
 }
 
-// newlyChosen returns the chosen nodes of which an unfinished rollout has not heard, or which it has dropped.
-func (j *Job) newlyChosen(o *Outset) []rollout.Member {
+// newlyChosen returns the chosen nodes of which an unfinished rollout has not receiveMachines, or which it has dropped.
+func (j *Job) newlyChosen(o *StartState) []rollout.Member {
 	record := o.Record
 	had, names, known, awaited := map[string]bool{}, map[string]bool{}, map[string]bool{}, false
 	for _, c := range record.Covered {
@@ -92,7 +92,7 @@ func (j *Job) newlyChosen(o *Outset) []rollout.Member {
 		replaced := j.Spec.Targets[m.Target].Expect == rollout.ExpectReplace && !m.Drained.IsZero()
 		awaited = awaited || m.Phase != rollout.Done && (replaced || m.Retires())
 	}
-	return slices.DeleteFunc(slices.Clone(o.chosen), func(m rollout.Member) bool {
+	return slices.DeleteFunc(slices.Clone(o.Chosen), func(m rollout.Member) bool {
 		// What has come since the last runner looked may be a successor.
 		node := o.View.Node(m.Node)
 		newcomer := !known[m.Machine] && (node == nil || !known[node.UID])

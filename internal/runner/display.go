@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"poolwright.dev/poolwright/internal/cluster"
+	"poolwright.dev/poolwright/internal/forecast"
 	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/internal/rollout"
 	"poolwright.dev/poolwright/internal/view"
@@ -23,7 +25,7 @@ const (
 	waitStays = 2 * time.Second
 	// estimateEvery is the least time between estimates; a costly one comes round less often.
 	estimateEvery = 5 * time.Second
-	eventPatience = 3 * time.Second
+	eventTimeout  = 3 * time.Second
 )
 
 // display is what a run keeps in order to tell people how it goes.
@@ -42,6 +44,7 @@ type display struct {
 	// rolled holds the members that this run has finished.
 	rolled map[string]bool
 
+	recorder     forecast.Recorder
 	expectedEnd  time.Time
 	estimates    chan time.Time
 	nextEstimate chan struct{}
@@ -55,7 +58,7 @@ type shownWait struct {
 }
 
 // steady returns what to show of a member's wait: nothing for one that passes at once.
-func (d *display) steady(m *rollout.Member, text string) string {
+func (d *display) steady(m *rollout.Member, text string, now time.Time) string {
 	shown, known := d.waits[m.Name]
 	switch {
 	case !m.Phase.InFlight():
@@ -64,24 +67,24 @@ func (d *display) steady(m *rollout.Member, text string) string {
 	case m.Phase == rollout.Updating:
 		shown = shownWait{phase: m.Phase, text: text}
 	case !known || shown.phase != m.Phase:
-		shown = shownWait{phase: m.Phase, since: time.Now().Add(-waitStays / 2)}
-	case shown.text != text && time.Since(shown.since) >= waitStays:
-		shown.text, shown.since = text, time.Now()
+		shown = shownWait{phase: m.Phase, since: now.Add(-waitStays / 2)}
+	case shown.text != text && now.Sub(shown.since) >= waitStays:
+		shown.text, shown.since = text, now
 	}
 	d.waits[m.Name] = shown
 	return shown.text
 }
 
-func (d *display) open(ctx context.Context) {
-	d.ctx, d.began, d.estimates, d.nextEstimate = ctx, time.Now(), make(chan time.Time, 1), make(chan struct{}, 1)
+func (d *display) open(ctx context.Context, now time.Time) {
+	d.ctx, d.began, d.estimates, d.nextEstimate = ctx, now, make(chan time.Time, 1), make(chan struct{}, 1)
 	d.nextEstimate <- struct{}{}
 	d.waits, d.rolled = map[string]shownWait{}, map[string]bool{}
 }
 
 func (d *display) close() { d.events.Wait() }
 
-// greet says what a person should know as the run begins.
-func (r *run) greet(outset *Outset) {
+// announceStart says what a person should know as the run begins.
+func (r *run) announceStart(start *StartState) {
 	r.phases, r.losses = nil, nil
 	for _, m := range r.state.Members {
 		r.phases, r.losses = append(r.phases, m.Phase), append(r.losses, len(m.Losses))
@@ -89,10 +92,10 @@ func (r *run) greet(outset *Outset) {
 	if r.job.aborts {
 		return
 	}
-	if outset.Resumes {
+	if start.Resumes {
 		r.sink.Note(fmt.Sprintf("resuming rollout %s, begun %s", r.record.ID, r.record.Began.Local().Format(time.DateTime)))
 	}
-	if old := outset.Record; old != nil && old.Open() && !outset.Resumes {
+	if old := start.Record; old != nil && old.Open() && !start.Resumes {
 		r.sink.Note(fmt.Sprintf("starting anew, in place of the unfinished rollout begun %s", old.Began.Local().Format(time.DateTime)))
 	}
 	if unseen := r.watch.View.Unseen; len(unseen) > 0 {
@@ -126,14 +129,15 @@ func (r *run) show(d *rollout.Decision, waiting string) {
 	}
 	r.estimate()
 	r.announceLosses()
-	if moved := r.announcePhases(); !moved && d.End == nil && time.Since(r.shownAt) < showEvery {
+	if moved := r.announcePhases(); !moved && d.End == nil && r.clock.Since(r.shownAt) < showEvery {
 		return
 	}
 	shown := Record{Header: Header{Title: r.job.Title}}
 	r.describe(&shown, d)
-	r.status, r.shownAt = shown.Status(), time.Now()
+	r.status, r.shownAt = shown.Status(), r.clock.Now()
+	r.status.Active, r.status.Idle = !d.Idle, d.Idle && d.Waiting != ""
 	for _, m := range r.state.Members {
-		r.status.Rows = append(r.status.Rows, rowOf(m, r.steady(m, shown.Waits[m.Name])))
+		r.status.Rows = append(r.status.Rows, rowOf(m, r.steady(m, shown.Waits[m.Name], r.shownAt)))
 	}
 	r.sink.Update(r.status)
 }
@@ -207,7 +211,7 @@ func subjectOf(loss rollout.Loss, node *view.Node) corev1.ObjectReference {
 // announce writes an Event in the background. One that is lost does not hold up a rollout.
 func (r *run) announce(event cluster.Event) {
 	r.events.Go(func() {
-		ctx, cancel := context.WithTimeout(r.ctx, eventPatience)
+		ctx, cancel := context.WithTimeout(r.ctx, eventTimeout)
 		defer cancel()
 		_ = r.cluster.Announce(ctx, event)
 	})
@@ -215,7 +219,7 @@ func (r *run) announce(event cluster.Event) {
 
 // estimate starts working out the expected end, if that is due.
 func (r *run) estimate() {
-	if r.job.Estimate == nil {
+	if r.job.aborts {
 		return
 	}
 	select {
@@ -223,11 +227,18 @@ func (r *run) estimate() {
 	default:
 		return
 	}
-	began := time.Now()
+	began := r.clock.Now()
 	v, state := r.watch.View.Clone(), r.state.Copy()
 	go func() {
-		r.estimates <- r.job.Estimate(r.ctx, v, state)
+		members, _ := state.Stored(nil)
+		assumed := r.job.Assumed
+		assumed.PastUpdate = cmp.Or(rollout.MeanUpdateTime(members), assumed.PastUpdate)
+		r.estimates <- forecast.End(r.ctx, v, state, assumed, r.clock.Now())
 		// Estimates take at most a twentieth of one core.
-		time.AfterFunc(max(estimateEvery, 20*time.Since(began)), func() { r.nextEstimate <- struct{}{} })
+		select {
+		case <-r.clock.After(max(estimateEvery, 20*r.clock.Since(began))):
+			r.nextEstimate <- struct{}{}
+		case <-r.ctx.Done():
+		}
 	}()
 }

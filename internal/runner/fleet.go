@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/utils/clock"
+
 	"poolwright.dev/poolwright/internal/view"
 )
 
@@ -22,7 +24,7 @@ type answer struct {
 	err      error
 }
 
-func poll(ctx context.Context, fleet Fleet, every time.Duration) poller {
+func poll(ctx context.Context, clock clock.Clock, fleet Fleet, every time.Duration) poller {
 	if fleet == nil {
 		return poller{}
 	}
@@ -34,7 +36,7 @@ func poll(ctx context.Context, fleet Fleet, every time.Duration) poller {
 			case <-ctx.Done():
 				return
 			case <-p.soon:
-			case <-time.After(every):
+			case <-clock.After(every):
 			}
 			machines, err := fleet.Machines(ctx)
 			select {
@@ -55,8 +57,8 @@ func (p poller) hurry() {
 	}
 }
 
-// heard takes a provider's answer. Without one, a machine may be down unseen, so nothing starts.
-func (r *run) heard(a answer) {
+// receiveMachines takes a provider's answer. Without one, a machine may be down unseen, so nothing starts.
+func (r *run) receiveMachines(a answer) {
 	if a.err != nil {
 		r.hold = fmt.Sprintf("the provider to answer (%v)", a.err)
 		return

@@ -2,77 +2,73 @@
 package runner
 
 import (
-	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
+	"poolwright.dev/poolwright/internal/cluster"
+	"poolwright.dev/poolwright/internal/forecast"
 	"poolwright.dev/poolwright/internal/rollout"
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// Job is a rollout to run.
+// Runner runs rollouts on one cluster.
+type Runner struct {
+	Cluster *cluster.Cluster
+	Clock   clock.Clock
+}
+
+// Job is a request together with what carries it out.
 type Job struct {
 	// Title names the work for people, such as "rolling general on classiccluster".
-	Title string
-	// Identity is equal for two jobs if the second is to resume the first. It covers the target
-	// and the command, but not the policy. Only its hash is stored.
-	Identity string
-	Spec     rollout.Spec
-	// Choose picks the members of a new rollout. The view holds the Fleet's machines.
-	Choose func(*view.View) ([]rollout.Member, error)
+	Title   string
+	Request rollout.Request
+	// Spec is the parsed Request.
+	Spec rollout.Spec
 	// Updater is nil for a removal.
 	Updater Updater
 	// Fleet is nil where no provider looks after the nodes. It is asked every PollEvery.
 	Fleet     Fleet
 	PollEvery time.Duration
-	// Again also rolls the nodes that the same job has rolled in the last 12 hours.
-	Again bool
-	// Resumption says what becomes of an unfinished rollout of the same job.
-	Resumption Resumption
-	// Urgent is set for nodes that are about to die anyway. Such a job takes the Lease from its holder,
-	// and takes nodes that another rollout has.
-	Urgent bool
+	// Assumed overrides the times that forecasts and the expected end go by.
+	Assumed forecast.Assumptions
+	// EndWhenPaused ends the run once it is paused and idle, as a pause may last for days.
+	EndWhenPaused bool
 
-	// Estimate, if set, says when the rollout will end. It runs beside the rollout, on copies.
-	Estimate func(context.Context, *view.View, *rollout.State) time.Time
-	// Observe, if set, sees every decision once it is applied. It must keep nothing that it is given.
-	Observe func(*view.View, *rollout.State, *rollout.Decision, time.Time)
-
-	// aborts is set for a job that only tidies up after the record with this id.
+	// aborts is set for a job that only cleans up after the record with this id.
 	aborts   bool
 	recordID string
-	// approved is when a person saw what the job would do, if one has.
-	approved time.Time
+	// approved holds the nodes that a person agreed to at approvedAt, if one has.
+	approved   []rollout.Member
+	approvedAt time.Time
 }
 
-// Resumption is what a job does with an unfinished rollout of its own.
-type Resumption int
-
-// The resumptions.
-const (
-	// ResumeAny suits a job that is made from what is to be done now, whatever the record's age.
-	ResumeAny Resumption = iota
-	// ResumeRecent refuses a rollout that stopped so long ago that its finished nodes may be due again.
-	ResumeRecent
-	// ResumeOnly is ResumeAny, but begins no new rollout.
-	ResumeOnly
-	// ResumeNever begins a new rollout in its place.
-	ResumeNever
-)
+func (j *Job) choose(v *view.View) ([]rollout.Member, error) {
+	if j.aborts || !j.approvedAt.IsZero() {
+		return slices.Clone(j.approved), nil
+	}
+	return j.Request.Choose(v)
+}
 
 // ID returns that of the job's record.
-func (j *Job) ID() string { return cmp.Or(j.recordID, idOf(j.Identity)) }
+func (j *Job) ID() string {
+	if j.aborts {
+		return j.recordID
+	}
+	return idOf(j.Request.Identity())
+}
 
 // Updater updates drained nodes. Its calls run side by side.
 type Updater interface {
 	// Update returns once the update is made or the provider has accepted it. An error fails the node.
-	Update(context.Context, Request) error
+	Update(context.Context, NodeUpdate) error
 }
 
-// Request asks for the update of one node.
-type Request struct {
+// NodeUpdate asks for the update of one node.
+type NodeUpdate struct {
 	Member rollout.Member
 	// Node is the name that the member's Node has now, and Cluster is its API server's address.
 	Node, Cluster string
@@ -102,7 +98,7 @@ type Surger interface {
 	// Grow makes a group at least this large. Repeating it changes nothing.
 	Grow(ctx context.Context, group string, size int) error
 	// Retire removes a drained machine without a replacement.
-	Retire(context.Context, Request) error
+	Retire(context.Context, NodeUpdate) error
 }
 
 // Finisher is an Updater that has something to undo once its rollout is complete.
@@ -125,4 +121,6 @@ type Result struct {
 	Earlier bool
 	// Rolled holds the names of the members that this run, and no earlier one, has finished.
 	Rolled map[string]bool
+	// Actual is what happened in this run, in the form of a forecast.
+	Actual *forecast.Result
 }

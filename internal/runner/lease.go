@@ -13,6 +13,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 
 	"poolwright.dev/poolwright/internal/cluster"
@@ -33,6 +34,7 @@ const (
 // regained, and is taken at once from a holder that is known to be dead.
 type lease struct {
 	cluster *cluster.Cluster
+	clock   clock.Clock
 	// holder names this runner, and presence shows other runners on this machine that it lives.
 	holder   string
 	presence *presence
@@ -58,13 +60,13 @@ type lease struct {
 // errHeld wraps the refusal of a Lease that another runner holds.
 var errHeld = errors.New("holds the cluster's Lease")
 
-func newLease(c *cluster.Cluster, urgent bool) *lease {
+func newLease(c *cluster.Cluster, clock clock.Clock, urgent bool) *lease {
 	host, _ := os.Hostname()
 	token := strings.ToLower(rand.Text()[:10])
 	if urgent {
 		token += urgentSuffix
 	}
-	return &lease{cluster: c, urgent: urgent, holder: fmt.Sprintf("%s/%d/%s", host, os.Getpid(), token), presence: announcePresence(token), changed: make(chan struct{}, 1)}
+	return &lease{cluster: c, clock: clock, urgent: urgent, holder: fmt.Sprintf("%s/%d/%s", host, os.Getpid(), token), presence: announcePresence(token), changed: make(chan struct{}, 1)}
 }
 
 // want keeps trying to take and renew the Lease until release.
@@ -84,18 +86,18 @@ func (l *lease) want(ctx context.Context) {
 			select {
 			case <-quit:
 				return
-			case <-time.After(pause):
+			case <-l.clock.After(pause):
 			}
 		}
 	}()
 }
 
 func (l *lease) try(ctx context.Context) bool {
-	began := time.Now()
+	began := l.clock.Now()
 	err := l.take(ctx)
 	l.mu.Lock()
 	if !lacksRights(err) {
-		l.allowed = time.Now()
+		l.allowed = l.clock.Now()
 	}
 	switch l.refusal = err; {
 	case err == nil:
@@ -117,7 +119,7 @@ func (l *lease) try(ctx context.Context) bool {
 func (l *lease) take(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*leaseRenew)
 	defer cancel()
-	leases, now := l.cluster.Urgent.CoordinationV1().Leases(Namespace), metav1.NowMicro()
+	leases, now := l.cluster.Urgent.CoordinationV1().Leases(Namespace), metav1.NewMicroTime(l.clock.Now())
 	spec := coordinationv1.LeaseSpec{HolderIdentity: &l.holder, LeaseDurationSeconds: new(int32(leaseDuration / time.Second)), RenewTime: &now}
 	current, err := leases.Get(ctx, leaseName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
@@ -128,11 +130,11 @@ func (l *lease) take(ctx context.Context) error {
 		return err
 	}
 	if current.ResourceVersion != l.seenVersion {
-		l.seenVersion, l.seenAt = current.ResourceVersion, time.Now()
+		l.seenVersion, l.seenAt = current.ResourceVersion, l.clock.Now()
 	}
 	holder := ptr.Deref(current.Spec.HolderIdentity, "")
 	yields := holder == "" || holder == l.holder || l.urgent && !strings.HasSuffix(holder, urgentSuffix)
-	if !yields && time.Since(l.seenAt) < leaseDuration && !knownDead(holder) {
+	if !yields && l.clock.Since(l.seenAt) < leaseDuration && !knownDead(holder) {
 		return fmt.Errorf("runner %s %w", holder, errHeld)
 	}
 	current.Spec = spec
@@ -144,7 +146,7 @@ func (l *lease) take(ctx context.Context) error {
 func (l *lease) held() (term int, refusal error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if time.Now().Before(l.until) {
+	if l.clock.Now().Before(l.until) {
 		return l.term, nil
 	}
 	return 0, l.refusal
@@ -154,7 +156,7 @@ func (l *lease) held() (term int, refusal error) {
 func (l *lease) justAllowed() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return time.Since(l.allowed) < refusalPatience
+	return l.clock.Since(l.allowed) < refusalTimeout
 }
 
 // release lets the Lease go. If that fails, it runs out.

@@ -16,7 +16,7 @@ type Record struct {
 	ID string `json:"id"`
 	Header
 	Steering rollout.Steering `json:"steering"`
-	Roster
+	Body
 
 	uid, version string
 	damage       damage
@@ -51,8 +51,10 @@ type Use struct {
 	Limit int    `json:"limit"`
 }
 
-// Roster is the part of a record that grows with the cluster, and is stored compressed.
-type Roster struct {
+// Body is the part of a record that grows with the cluster, and is stored compressed.
+type Body struct {
+	// Request is the redacted one that began the rollout. Records of the first release have none.
+	Request *rollout.Request `json:"request,omitempty"`
 	Members []rollout.Member `json:"members"`
 	// Waits says, by name, what the members in flight wait for.
 	Waits map[string]string `json:"waits,omitempty"`

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/clock"
 
 	"poolwright.dev/poolwright/internal/cluster"
 	"poolwright.dev/poolwright/internal/progress"
@@ -16,18 +17,36 @@ import (
 )
 
 const (
-	// tidyLimit is how long a run that is out of time, or has met an error, tries to give its nodes back.
-	tidyLimit = 20 * time.Second
-	// refusalPatience covers an API server that has started but not yet read its roles.
-	refusalPatience = 10 * time.Second
+	// cleanupTimeout is how long a run that is out of time, or has met an error, tries to give its nodes back.
+	cleanupTimeout = 20 * time.Second
+	// refusalTimeout covers an API server that has started but not yet read its roles.
+	refusalTimeout = 10 * time.Second
 )
 
 // Run carries out a job, or takes it up where an earlier run left it.
 //
 // When ctx is cancelled it starts nothing new, gives back the nodes that are not updating yet,
 // and waits for the others. When ctx's deadline passes it does not wait for those.
-func Run(ctx context.Context, c *cluster.Cluster, job Job, sink progress.Sink) (*Result, error) {
-	if err := checkShell(&job); err != nil {
+func (rn Runner) Run(ctx context.Context, job Job, sink progress.Sink) (*Result, error) {
+	r := &run{
+		cluster: rn.Cluster, clock: rn.Clock, job: job, sink: sink,
+		effects: map[*effect]struct{}{}, finished: make(chan *effect), over: make(chan struct{}), calls: make(chan struct{}, callsAtOnce),
+	}
+	result, err := r.start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result.Actual = r.recorder.Result()
+	result.Actual.Blockers = append(result.Actual.Blockers, result.Blockers...)
+	if finisher, ok := job.Updater.(Finisher); ok && result.Outcome == rollout.Complete {
+		err = finisher.Finish(ctx)
+	}
+	return result, err
+}
+
+func (r *run) start(ctx context.Context) (*Result, error) {
+	c, job := r.cluster, &r.job
+	if err := checkShell(job); err != nil {
 		return nil, err
 	}
 	watch, err := c.Watch(ctx)
@@ -38,35 +57,33 @@ func Run(ctx context.Context, c *cluster.Cluster, job Job, sink progress.Sink) (
 	if err := job.listMachines(ctx, watch.View); err != nil {
 		return nil, err
 	}
-	r := &run{
-		cluster: c, job: job, sink: sink, watch: watch,
-		effects: map[*effect]struct{}{}, finished: make(chan *effect), over: make(chan struct{}), calls: make(chan struct{}, callsAtOnce),
-	}
+	r.watch = watch
 	defer close(r.over)
-	defer r.silence()
+	defer r.cancelProviderCalls()
 	if job.aborts {
 		r.stop = rollout.LeaveUpdates
 	}
 	// Looking first spares a run that has nothing to do, or would be refused, the wait for the Lease.
-	if result, err := r.survey(ctx); result != nil || err != nil {
+	if result, err := r.precheck(ctx); result != nil || err != nil {
 		return result, err
 	}
 
 	// The work outlives ctx, in order to tidy up. Commands outlive even the work.
-	lasting := context.WithoutCancel(ctx)
-	work, stop := context.WithCancel(lasting)
+	detached := context.WithoutCancel(ctx)
+	work, stop := context.WithCancel(detached)
 	defer stop()
-	r.lease, r.fleet = newLease(c, job.Urgent), poll(work, job.Fleet, job.PollEvery)
-	defer r.lease.close(lasting)
+	r.lease, r.fleet = newLease(c, r.clock, job.Request.Urgent), poll(work, r.clock, job.Fleet, job.PollEvery)
+	defer r.lease.close(detached)
 	watch.FollowConfigMap(Namespace, recordPrefix+job.ID(), r.noticeRecord)
-	r.display.open(work)
+	r.display.open(work, r.clock.Now())
 	defer r.display.close()
-	return r.loop(ctx, lasting)
+	return r.loop(ctx, detached)
 }
 
 // run is one runner's go at a rollout. One goroutine owns it; the actions read only its fixed parts.
 type run struct {
 	cluster *cluster.Cluster
+	clock   clock.Clock
 	job     Job
 	sink    progress.Sink
 	watch   *cluster.Watch
@@ -97,21 +114,21 @@ type run struct {
 	display
 }
 
-func (r *run) loop(ctx, lasting context.Context) (*Result, error) {
+func (r *run) loop(ctx, detached context.Context) (*Result, error) {
 	cancelled, expired := ctx.Done(), (<-chan time.Time)(nil)
 	if deadline, set := ctx.Deadline(); set {
-		expired = time.After(time.Until(deadline))
+		expired = time.After(time.Until(deadline)) // A context knows only the real clock.
 	}
-	timer := time.NewTimer(0)
+	timer := r.clock.NewTimer(0)
 	for {
 		select {
 		case <-r.watch.Changed():
 		case <-r.lease.changed:
-		case <-timer.C:
+		case <-timer.C():
 		case e := <-r.finished:
 			r.fail(r.finish(e))
 		case a := <-r.fleet.answers:
-			r.heard(a)
+			r.receiveMachines(a)
 		case r.expectedEnd = <-r.estimates:
 		case <-cancelled:
 			cancelled, r.stop = nil, max(r.stop, rollout.FinishUpdates)
@@ -124,15 +141,14 @@ func (r *run) loop(ctx, lasting context.Context) (*Result, error) {
 			r.leave()
 		}
 		r.collect()
-		wake, result, err := r.step(lasting)
+		wake, result, err := r.step(detached)
 		if result != nil || err != nil {
 			return result, err
 		}
-		if wake.IsZero() || time.Until(wake) > time.Second {
-			// The display and the record's heartbeat need a turn now and then.
-			wake = time.Now().Add(time.Second)
+		// The display and the record's heartbeat need a step now and then.
+		if timer.Reset(time.Second); !wake.IsZero() {
+			timer.Reset(min(-r.clock.Since(wake), time.Second))
 		}
-		timer.Reset(time.Until(wake))
 	}
 }
 
@@ -157,7 +173,7 @@ func (r *run) fail(err error) {
 
 func (r *run) leave() {
 	if r.giveUp == nil {
-		r.stop, r.giveUp = rollout.LeaveUpdates, time.After(tidyLimit)
+		r.stop, r.giveUp = rollout.LeaveUpdates, r.clock.After(cleanupTimeout)
 	}
 }
 
@@ -173,13 +189,13 @@ func (r *run) step(ctx context.Context) (time.Time, *Result, error) {
 		return time.Time{}, nil, nil
 	}
 	r.refusedSince = time.Time{}
-	now := time.Now()
+	now := r.clock.Now()
 	r.state.Stop, r.state.Hold, r.state.Steering = r.stop, r.hold, r.record.Steering
 	d := rollout.Next(r.watch.View, r.state, now)
 	// Waiting for a soak or a person needs no Lease, and must not keep other rollouts waiting.
 	if d.Idle && d.End == nil && d.Waiting != "" {
 		r.lease.release(ctx)
-	} else if waiting, err := r.secure(ctx); waiting != "" || err != nil {
+	} else if waiting, err := r.ensureLease(ctx); waiting != "" || err != nil {
 		r.show(nil, waiting)
 		return now.Add(leaseRetry), nil, err
 	}
@@ -189,12 +205,13 @@ func (r *run) step(ctx context.Context) (time.Time, *Result, error) {
 		}
 	}
 	r.state.Apply(d)
-	r.abandon()
+	r.cancelOrphans()
 	for _, action := range d.Actions {
 		r.begin(ctx, action)
 	}
-	if r.job.Observe != nil {
-		r.job.Observe(r.watch.View, r.state, d, now)
+	r.recorder.Observe(r.watch.View, r.state, d, now)
+	if r.job.EndWhenPaused && d.Idle && r.state.Paused {
+		r.stop, d.Wake = max(r.stop, rollout.FinishUpdates), now
 	}
 	r.show(d, "")
 	if d.End != nil {
@@ -212,10 +229,10 @@ func (r *run) awaitServer(cause error) {
 		return
 	}
 	r.show(nil, withCause("the API server to accept the credentials", cause))
-	if r.refusedSince = cmp.Or(r.refusedSince, time.Now()); time.Since(r.refusedSince) > refusalPatience {
+	if r.refusedSince = cmp.Or(r.refusedSince, r.clock.Now()); r.clock.Since(r.refusedSince) > refusalTimeout {
 		r.fail(r.cluster.Explain("watching the cluster", cause))
 		// Nothing can be given back without them.
-		r.giveUp = time.After(0)
+		r.giveUp = r.clock.After(0)
 	}
 }
 
@@ -226,8 +243,8 @@ func (r *run) result(verdict *rollout.Verdict) (*Result, error) {
 	return &Result{Verdict: *verdict, Record: r.record, Rolled: r.rolled}, nil
 }
 
-// survey returns a result if the job has nothing to do, and an error if it must not run.
-func (r *run) survey(ctx context.Context) (*Result, error) {
+// precheck returns a result if the job has nothing to do, and an error if it must not run.
+func (r *run) precheck(ctx context.Context) (*Result, error) {
 	if slices.Contains(r.watch.View.Unseen, "configmaps") {
 		return nil, fmt.Errorf("ConfigMaps in %s may not be read, so neither budgets nor records can; docs/rollouts.md lists the rights needed", Namespace)
 	}
@@ -235,15 +252,16 @@ func (r *run) survey(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	outset, err := r.job.Outset(r.watch.View, records, time.Now())
+	start, err := r.job.StartState(r.watch.View, records, r.clock.Now())
 	if err != nil {
 		return nil, err
 	}
-	return outset.settled()
+	r.job.Assumed.PastUpdate = start.UpdateTime
+	return start.settled()
 }
 
 // settled returns the job's end if it is clear without running.
-func (o *Outset) settled() (*Result, error) {
+func (o *StartState) settled() (*Result, error) {
 	switch {
 	case o.Earlier:
 		return &Result{Verdict: *o.Record.Verdict, Record: o.Record, Earlier: true}, nil

@@ -15,6 +15,11 @@ import (
 var shortenings = []func(*Record){
 	func(r *Record) {
 		r.limitReports(200, 400)
+		if r.Request != nil {
+			// The members name them too.
+			r.Request = new(*r.Request)
+			r.Request.Machines, r.Request.Nodes = nil, first(r.Request.Nodes, 200)
+		}
 		r.eachDone(func(m *rollout.Member) {
 			m.Before, m.Offered, m.Awaits = rollout.Baseline{Excused: m.Before.Excused}, nil, nil
 		})

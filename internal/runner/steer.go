@@ -14,7 +14,6 @@ import (
 	"poolwright.dev/poolwright/internal/cluster"
 	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/internal/rollout"
-	"poolwright.dev/poolwright/internal/view"
 )
 
 // clockSkew is how far ahead of this machine's clock another runner's is believed to be.
@@ -81,7 +80,7 @@ func amend(ctx context.Context, c *cluster.Cluster, id string, edit func(*Record
 }
 
 // salvage makes of a damaged record one that can be aborted.
-func (r *Record) salvage(ctx context.Context, c *cluster.Cluster, sink progress.Sink) error {
+func (r *Record) salvage(ctx context.Context, c *cluster.Cluster, now time.Time, sink progress.Sink) error {
 	v, err := c.Read(ctx)
 	if err != nil {
 		return err
@@ -93,31 +92,32 @@ func (r *Record) salvage(ctx context.Context, c *cluster.Cluster, sink progress.
 	sink.Note(fmt.Sprintf("the record is damaged (%v); going by what is left of it, and by the marks on the nodes", r.damage.cause))
 	r.Title, r.Runner, r.Kind = cmp.Or(r.Title, "salvaged"), cmp.Or(r.Runner, "none"), cmp.Or(r.Kind, rollout.Update)
 	if r.Members = append(r.Members, r.lostMembers(v, records)...); len(r.Members) == 0 {
-		r.Finished, r.Verdict = time.Now(), &rollout.Verdict{Outcome: rollout.Aborted}
+		r.Finished, r.Verdict = now, &rollout.Verdict{Outcome: rollout.Aborted}
 	}
 	return nil
 }
 
 // Abort ends a rollout for good, and returns its record once the draining nodes are given back.
 // A live runner does that and sees its updates through; without one it is done here.
-func Abort(ctx context.Context, c *cluster.Cluster, id string, sink progress.Sink) (*Record, error) {
+func (rn Runner) Abort(ctx context.Context, id string, sink progress.Sink) (*Record, error) {
+	c := rn.Cluster
 	record, err := amend(ctx, c, id, func(r *Record) error {
 		if r.Steering.Aborted = true; r.Damaged() != nil {
-			return r.salvage(ctx, c, sink)
+			return r.salvage(ctx, c, rn.Clock.Now(), sink)
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	for asked := record.Seen; record.Open() && record.Attended(time.Now()); {
+	for asked := record.Seen; record.Open() && record.Attended(rn.Clock.Now()); {
 		if record.Seen.After(asked) && len(record.Named(rollout.Draining)) == 0 && len(record.Named(rollout.Updating, rollout.Verifying)) > 0 {
 			return record, nil
 		}
 		select {
 		case <-ctx.Done():
 			return nil, fmt.Errorf("rollout %s is told to abort, but its runner has not answered: %w", id, ctx.Err())
-		case <-time.After(leaseRetry / 2):
+		case <-rn.Clock.After(leaseRetry / 2):
 		}
 		if record, err = readRecord(ctx, c, id); err != nil {
 			return nil, c.Explain("reading the rollout's record", err)
@@ -126,7 +126,7 @@ func Abort(ctx context.Context, c *cluster.Cluster, id string, sink progress.Sin
 	if !record.Open() {
 		return record, nil
 	}
-	result, err := Run(ctx, c, abortionOf(record), sink)
+	result, err := rn.Run(ctx, abortJob(record), sink)
 	if err != nil {
 		return nil, err
 	}
@@ -136,16 +136,15 @@ func Abort(ctx context.Context, c *cluster.Cluster, id string, sink progress.Sin
 	return result.Record, nil
 }
 
-// abortionOf returns a job that only tidies up after a record, for which no policy or provider is needed.
-func abortionOf(record *Record) Job {
+// abortJob returns a job that only tidies up after a record, for which no policy or provider is needed.
+func abortJob(record *Record) Job {
 	targets := 0
 	for i := range record.Members {
 		targets = max(targets, record.Members[i].Target+1)
 	}
 	return Job{
 		Title: record.Title, aborts: true, recordID: record.ID,
-		Spec:   rollout.Spec{Kind: record.Kind, Targets: make([]rollout.Target, targets)},
-		Choose: func(*view.View) ([]rollout.Member, error) { return nil, nil },
+		Spec: rollout.Spec{Kind: record.Kind, Targets: make([]rollout.Target, targets)},
 	}
 }
 

@@ -73,10 +73,10 @@ func (r *Record) write(ctx context.Context, c *cluster.Cluster) error {
 }
 
 // prune deletes the oldest finished records. A failure only leaves them for the next rollout.
-func prune(ctx context.Context, c *cluster.Cluster, records []*Record) {
+func prune(ctx context.Context, c *cluster.Cluster, records []*Record, now time.Time) {
 	finished := slices.DeleteFunc(slices.Clone(records), (*Record).Open)
 	for _, r := range finished[min(len(finished), keptRecords):] {
-		if time.Since(r.Finished) > quietPeriod {
+		if now.Sub(r.Finished) > quietPeriod {
 			options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &r.version}}
 			_ = c.Client.CoreV1().ConfigMaps(Namespace).Delete(ctx, recordPrefix+r.ID, options)
 		}

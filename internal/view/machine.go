@@ -23,6 +23,9 @@ const (
 // Machine is a provider's worker, which may have no Node yet or any more.
 type Machine struct {
 	ID string
+	// Pool is the id of the machine's pool.
+	Pool    string
+	Address string
 	// Group is shared by a machine and whichever replaces it: typically the pool and the zone.
 	Group string
 	// Labels are those its Node will have, as far as known; budgets use them until then.
@@ -33,6 +36,8 @@ type Machine struct {
 	Version string
 	// Outdated is set when the rollout's operation would change Version.
 	Outdated bool
+	// Leaving is set while it is being deleted.
+	Leaving bool
 }
 
 // SetMachines replaces the list of all the cluster's machines.

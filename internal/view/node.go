@@ -1,24 +1,16 @@
 package view
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// workerIDLabel is there from registration, while the provider id may be set later.
-const workerIDLabel = "ibm-cloud.kubernetes.io/worker-id"
-
-// machineAnnotation names a Node's Cluster API Machine, which exists before its instance has an id.
-const machineAnnotation = "cluster.x-k8s.io/machine"
-
-// HostAnnotation holds a Node's name in an inventory, which need not be like any of its own names.
-const HostAnnotation = "poolwright.dev/host"
+// managedMastersLabel marks the workers of a service that gives each the master role, though it runs the masters itself.
+const managedMastersLabel = "ibm-cloud.kubernetes.io/worker-id"
 
 // Node is what decisions need of a Kubernetes Node. To change one, pass a changed copy to SetNode.
 type Node struct {
@@ -48,14 +40,13 @@ type Node struct {
 	ControlPlane bool
 }
 
-// NodeOf converts a Node.
+// NodeOf converts a Node. Only a provider can tell its Machine.
 func NodeOf(n *corev1.Node) *Node {
 	node := &Node{
 		Name:        n.Name,
 		UID:         string(n.UID),
 		Version:     VersionOf(n),
 		Created:     n.CreationTimestamp.Time,
-		Machine:     cmp.Or(n.Labels[workerIDLabel], n.Annotations[machineAnnotation], n.Annotations[HostAnnotation]),
 		Labels:      n.Labels,
 		Taints:      n.Spec.Taints,
 		Allocatable: ResourcesOf(n.Status.Allocatable),
@@ -66,9 +57,6 @@ func NodeOf(n *corev1.Node) *Node {
 		internal := slices.IndexFunc(addresses, func(a corev1.NodeAddress) bool { return a.Type == corev1.NodeInternalIP })
 		node.Address = addresses[max(internal, 0)].Address
 	}
-	if node.Machine == "" {
-		node.Machine = n.Spec.ProviderID[strings.LastIndex(n.Spec.ProviderID, "/")+1:]
-	}
 	node.Marks, node.Ours = marksOf(n)
 	for _, condition := range n.Status.Conditions {
 		if condition.Type == corev1.NodeReady {
@@ -77,8 +65,7 @@ func NodeOf(n *corev1.Node) *Node {
 	}
 	_, controlPlane := n.Labels["node-role.kubernetes.io/control-plane"]
 	_, master := n.Labels["node-role.kubernetes.io/master"]
-	// Red Hat OpenShift on IBM Cloud gives every worker the master role, though IBM runs the masters.
-	_, managed := n.Labels[workerIDLabel]
+	_, managed := n.Labels[managedMastersLabel]
 	node.ControlPlane = (controlPlane || master) && !managed
 	return node
 }

@@ -9,10 +9,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/engine"
 	"poolwright.dev/poolwright/internal/progress"
+	"poolwright.dev/poolwright/internal/roll"
 	"poolwright.dev/poolwright/sandbox/controlplane"
 	"poolwright.dev/poolwright/sandbox/crossplane"
 	"poolwright.dev/poolwright/sandbox/hypershift"
@@ -60,12 +62,12 @@ func TestVolumeThatIsBoundAfterThePlanStopsAnIONOSUpgrade(t *testing.T) {
 	w.IONOS.Seed(ionoscloud.Properties{Name: "db", NodeCount: 1}, false)
 	db := v1alpha1.Pool{ObjectMeta: metav1.ObjectMeta{Name: "db"}, Spec: w.Spec(1)}
 	db.Spec.IONOS.K8sVersion = ionoscloud.NewVersion
-	e := engine.Engine{Providers: w.Providers(), Kubeconfig: func(string) (*rest.Config, error) { return w.Plane.Config, nil }}
+	e := engine.Engine{Providers: w.Providers(), Clock: clock.RealClock{}, Kubeconfig: func(string) (*rest.Config, error) { return w.Plane.Config, nil }}
 	plan, err := e.Plan(t.Context(), []v1alpha1.Pool{db}, nil, engine.PlanOptions{})
 	w.Check(err)
 	volume := w.BindLocal(w.Nodes("db")[0])
 	err = e.Apply(t.Context(), plan, engine.ApplyOptions{}, silence{})
-	stopped, blocked := errors.AsType[*engine.DrainError](err)
+	stopped, blocked := errors.AsType[*roll.IncompleteError](err)
 	if _, writes := w.Calls(); !blocked || stopped.Result.Blockers[0].Object != volume || writes > 0 {
 		t.Errorf("it ended with %v, after %d writes", err, writes)
 	}

@@ -43,10 +43,10 @@ func TestContractNumberComesFromTheSecretAlone(t *testing.T) {
 	w.seed(properties{NodeCount: 1})
 	for _, contract := range []string{"22222222", ""} {
 		secret, own := map[string]string{"IONOS_TOKEN": w.Cloud.Token(), "IONOS_CONTRACT_NUMBER": contract}, ionos.New(w.Config)
-		if !slices.Contains(own.Variables(), "IONOS_CONTRACT_NUMBER") {
+		if !slices.Contains(own.Describe().SecretKeys, "IONOS_CONTRACT_NUMBER") {
 			t.Error("IONOS_CONTRACT_NUMBER is no key of a Secret")
 		}
-		w.Providers = func() map[string]pool.Provider { return map[string]pool.Provider{ionos.Name: own.Under(secret)} }
+		w.Providers = func() map[string]pool.Provider { return map[string]pool.Provider{ionos.Name: own.WithSecret(secret)} }
 		before := len(w.Cloud.Calls())
 		w.Must(0, rig.Line("get pools"+w.At()))
 		for _, call := range w.Cloud.Calls()[before:] {

@@ -10,6 +10,7 @@ import (
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/provider/hosts"
+	"poolwright.dev/poolwright/internal/provider/hosts/hostscmd"
 	"poolwright.dev/poolwright/sandbox/controlplane"
 	"poolwright.dev/poolwright/sandbox/simhost"
 )
@@ -40,7 +41,7 @@ func NewHosts(t *testing.T, plane *controlplane.Plane, more ...string) *Hosts {
 	}
 	r.Inventory = r.Write("hosts", Founders)
 	r.Providers = func() map[string]pool.Provider {
-		return map[string]pool.Provider{hosts.Name: hosts.New(func(string) string { return "" })}
+		return map[string]pool.Provider{hosts.Name: hostscmd.Provider{Provider: hosts.New(func(string) string { return "" })}}
 	}
 	return r
 }

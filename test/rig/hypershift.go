@@ -12,6 +12,7 @@ import (
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
 	provider "poolwright.dev/poolwright/internal/provider/hypershift"
+	"poolwright.dev/poolwright/internal/provider/hypershift/blockscmd"
 	"poolwright.dev/poolwright/sandbox/controlplane"
 	"poolwright.dev/poolwright/sandbox/ec2"
 	"poolwright.dev/poolwright/sandbox/hypershift"
@@ -70,7 +71,7 @@ func NewHyperShift(t *testing.T, hosted *controlplane.Plane, config HyperShiftCo
 	r.Check(err)
 	t.Cleanup(func() { r.Check(r.Cluster.Close()) })
 	r.Providers = func() map[string]pool.Provider {
-		return map[string]pool.Provider{provider.Name: provider.New(provider.Config{Getenv: r.EC2.Getenv, Backoff: 5 * time.Millisecond})}
+		return map[string]pool.Provider{provider.Name: blockscmd.Provider{Provider: provider.New(provider.Config{Getenv: r.EC2.Getenv, Backoff: 5 * time.Millisecond})}}
 	}
 	return r
 }

@@ -16,10 +16,9 @@ import (
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/internal/provider/hosts/remote"
-	"poolwright.dev/poolwright/internal/view"
 )
 
-// Resolve implements pool.Reader. It checks the hosts that are to join, as hosts scaleup does.
+// Resolve implements pool.Cluster. It checks the hosts that are to join, as hosts scaleup does.
 func (s *site) Resolve(ctx context.Context, p *v1alpha1.Pool, all []*pool.Observed) (pool.Desired, error) {
 	observed := pool.Find(all, p.ProviderPoolName())
 	if observed == nil || len(validation.IsValidLabelValue(observed.Name)) > 0 {
@@ -30,7 +29,7 @@ func (s *site) Resolve(ctx context.Context, p *v1alpha1.Pool, all []*pool.Observ
 	}}
 	var absent []string
 	for _, m := range observed.Machines {
-		if m.Listing.Absent {
+		if membershipOf(observed, m).absent {
 			absent = append(absent, m.ID)
 		}
 	}
@@ -70,12 +69,11 @@ func (s *site) planJoin(ctx context.Context, dialer *remote.Dialer, hosts []stri
 }
 
 func recordOf(desired pool.Desired) string {
-	record, _ := json.Marshal(marks{desired.Labels, desired.Taints}) // It holds only strings.
+	record, _ := json.Marshal(desired.Metadata()) // It holds only strings.
 	return string(record)
 }
 
-// Join implements pool.Joiner.
-func (s *site) Join(ctx context.Context, step pool.Step, desired pool.Desired, sink progress.Sink) error {
+func (s *site) join(ctx context.Context, step pool.Step, desired pool.Desired, sink progress.Sink) error {
 	dialer := remote.NewDialer()
 	defer dialer.Close()
 	scaleup, err := s.planJoin(ctx, dialer, step.Nodes, desired)
@@ -100,16 +98,17 @@ func (s *site) Join(ctx context.Context, step pool.Step, desired pool.Desired, s
 	return errors.Join(failures...)
 }
 
-// Change implements pool.Cluster. Enrol is the one step that it gets.
-func (s *site) Change(ctx context.Context, step pool.Step, desired pool.Desired, _ *pool.Observed) error {
+// Apply implements pool.Cluster.
+func (s *site) Apply(ctx context.Context, step pool.Step, desired pool.Desired, _ *pool.Observed, sink progress.Sink) error {
+	if step.Kind == joinHosts {
+		return s.join(ctx, step, desired, sink)
+	}
 	nodes := s.cluster.nodesOf(s.roster.Hosts)
 	for _, host := range step.Nodes {
 		err := s.cluster.editNode(ctx, nodes[host].Name, func(node *corev1.Node) {
-			former := marksOf(node)
-			stamp := pool.Stamp{Labels: desired.Labels, Taints: desired.Taints, FormerLabels: former.Labels, FormerTaints: former.Taints}
-			node.Labels, node.Spec.Taints = stamp.Apply(node.Labels, node.Spec.Taints)
+			node.Labels, node.Spec.Taints = desired.Metadata().Apply(node.Labels, node.Spec.Taints, marksOf(node))
 			node.Labels[poolLabel] = desired.Name
-			metav1.SetMetaDataAnnotation(&node.ObjectMeta, view.HostAnnotation, host)
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, hostAnnotation, host)
 			metav1.SetMetaDataAnnotation(&node.ObjectMeta, marksAnnotation, recordOf(desired))
 		})
 		if err != nil {

@@ -14,8 +14,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
-
-	"poolwright.dev/poolwright/internal/view"
 )
 
 const usualPlaybooks = "/usr/share/ansible/openshift-ansible"
@@ -123,7 +121,7 @@ func (j *playbookJoin) checkHost(ctx context.Context, a *Addition) {
 // checkRegistered trusts a Node only if it has our annotation, which it gets once its playbook has succeeded.
 func (j *playbookJoin) checkRegistered(a *Addition) {
 	switch c := j.Cluster; {
-	case c.node(a.Node).Annotations[view.HostAnnotation] != "":
+	case c.node(a.Node).Annotations[hostAnnotation] != "":
 	case c.Kind == OKD3:
 		a.Stage = HalfJoined
 		a.warn("it has a Node, but no playbook is known to have ended well on it, so it runs again; if one did, move the host out of its new groups")

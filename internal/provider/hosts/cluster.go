@@ -37,6 +37,7 @@ type Cluster struct {
 	// Release is OKD's, such as 3.11, and otherwise that of Kubernetes.
 	Release string `json:"release"`
 
+	config     *rest.Config
 	client     kubernetes.Interface
 	server     *url.URL
 	kubernetes *version.Version
@@ -55,7 +56,7 @@ func Connect(ctx context.Context, config *rest.Config, name string) (*Cluster, e
 	// JSON, as OKD 3 serves no other encoding that today's client reads.
 	config.ContentType, config.UserAgent, config.WarningHandler = "application/json", "poolwright", rest.NoWarnings{}
 	config.QPS, config.Burst, config.Timeout = 150, 300, cmp.Or(config.Timeout, time.Minute)
-	c := &Cluster{Kind: Unknown}
+	c := &Cluster{Kind: Unknown, config: config}
 	transport, err := rest.HTTPClientFor(config)
 	if err == nil {
 		c.server, _, err = rest.DefaultServerUrlFor(config)

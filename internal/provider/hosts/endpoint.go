@@ -137,7 +137,7 @@ func (m *Removal) floats(ctx context.Context, name, address string) bool {
 	// kube-vip may be a DaemonSet.
 	pods, err := m.Cluster.client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{FieldSelector: "status.phase=Running"})
 	return err == nil && slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
-		return !slices.Contains(m.Nodes(), pod.Spec.NodeName) && slices.ContainsFunc(pod.Spec.Containers[0].Env, func(v corev1.EnvVar) bool {
+		return !slices.Contains(m.nodes(), pod.Spec.NodeName) && slices.ContainsFunc(pod.Spec.Containers[0].Env, func(v corev1.EnvVar) bool {
 			return (v.Name == "address" || v.Name == "vip_address") && (v.Value == address || v.Value == name)
 		})
 	})

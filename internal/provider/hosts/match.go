@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"poolwright.dev/poolwright/internal/provider/hosts/inventory"
-	"poolwright.dev/poolwright/internal/view"
 )
 
 var (
@@ -45,7 +44,7 @@ func (c *Cluster) nodesOf(hosts []*inventory.Host) map[string]*corev1.Node {
 	index := map[string][]*corev1.Node{}
 	for i := range c.nodes {
 		node := &c.nodes[i]
-		keys := []string{"host " + node.Annotations[view.HostAnnotation], "name " + node.Name}
+		keys := []string{"host " + node.Annotations[hostAnnotation], "name " + node.Name}
 		if short := shortName(node.Name); short != node.Name {
 			keys = append(keys, "short "+short)
 		}
@@ -84,7 +83,7 @@ func (c *Cluster) nodesOf(hosts []*inventory.Host) map[string]*corev1.Node {
 
 // isSurely reports whether more than the start of a name shows a Node to be a host's.
 func isSurely(host *inventory.Host, node *corev1.Node) bool {
-	return node.Annotations[view.HostAnnotation] == host.Name || slices.ContainsFunc(aliasesOf(host), namesOf(node).has)
+	return node.Annotations[hostAnnotation] == host.Name || slices.ContainsFunc(aliasesOf(host), namesOf(node).has)
 }
 
 func namesOf(node *corev1.Node) machineNames {

@@ -17,7 +17,6 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"poolwright.dev/poolwright/internal/pool"
-	"poolwright.dev/poolwright/internal/view"
 )
 
 // joiningTaint keeps pods off a Node from its birth until it has all its labels.
@@ -98,10 +97,10 @@ func mergePatch(before, after *corev1.Node) ([]byte, error) {
 
 // stamp gives a new Node its labels and taints, and lets pods onto it, in one write.
 func (a *Addition) stamp(node *corev1.Node) {
-	stamp := pool.Stamp{Labels: a.Labels, Taints: a.Taints, FormerTaints: []corev1.Taint{joiningTaint}}
-	node.Labels, node.Spec.Taints = stamp.Apply(node.Labels, node.Spec.Taints)
+	wanted := pool.NodeMetadata{Labels: a.Labels, Taints: a.Taints}
+	node.Labels, node.Spec.Taints = wanted.Apply(node.Labels, node.Spec.Taints, pool.NodeMetadata{Taints: []corev1.Taint{joiningTaint}})
 	node.Spec.Unschedulable = node.Spec.Unschedulable || a.Cordoned
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, view.HostAnnotation, a.Host)
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, hostAnnotation, a.Host)
 	if a.marks != "" {
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, marksAnnotation, a.marks)
 	}

@@ -17,17 +17,12 @@ import (
 // marksAnnotation records what a Node has from its pool, so that only that is ever taken off it.
 const marksAnnotation = "poolwright.dev/pool-marks"
 
-type marks struct {
-	Labels map[string]string `json:"labels,omitempty"`
-	Taints []corev1.Taint    `json:"taints,omitempty"`
-}
-
-func marksOf(node *corev1.Node) (m marks) {
+func marksOf(node *corev1.Node) (m pool.NodeMetadata) {
 	_ = json.Unmarshal([]byte(node.Annotations[marksAnnotation]), &m) // A damaged record is written anew.
 	return m
 }
 
-// Observe implements pool.Reader. It logs in to no host.
+// Observe implements pool.Cluster. It logs in to no host.
 func (s *site) Observe(ctx context.Context) ([]*pool.Observed, error) {
 	if err := s.cluster.refresh(ctx); err != nil {
 		return nil, unsettled(err)
@@ -51,18 +46,18 @@ func (s *site) observe(g *inventory.Group, nodes map[string]*corev1.Node) *pool.
 	o := &pool.Observed{
 		Shape: pool.Shape{Name: g.Name, PerZone: len(hosts), Zones: []pool.Zone{{}}},
 		ID:    g.Name, Selector: map[string]string{poolLabel: g.Name},
-		Spec:   v1alpha1.PoolSpec{Hosts: &v1alpha1.HostsPool{Inventory: s.roster.File, Group: g.Name}},
-		Listed: fmt.Sprintf("its hosts are those of group %s in %s; list more there and apply, or take some out with hosts remove", g.Name, s.roster.File),
+		Spec: v1alpha1.PoolSpec{Hosts: &v1alpha1.HostsPool{Inventory: s.roster.File, Group: g.Name}},
 	}
-	listed := map[string]bool{}
+	listed, members := map[string]bool{}, memberships{}
+	o.Details = members
 	for _, host := range hosts {
 		node := nodes[host.Name]
-		m := s.machineOf(host, node, g.Name)
+		m, member := machineOf(host, node, g.Name)
 		if o.Machines = append(o.Machines, m); node != nil {
 			listed[node.Name] = true
 		}
-		if m.Listing.Marks != nil {
-			o.Labels, o.Taints = m.Listing.Marks.Labels, m.Listing.Marks.Taints
+		if members[m.ID] = member; member.applied != nil {
+			o.Labels, o.Taints = member.applied.Labels, member.applied.Taints
 		}
 	}
 	o.Spec.Labels = o.Labels
@@ -77,24 +72,23 @@ func (s *site) observe(g *inventory.Group, nodes map[string]*corev1.Node) *pool.
 	return o
 }
 
-func (s *site) machineOf(host *inventory.Host, node *corev1.Node, group string) pool.Machine {
-	m := pool.Machine{Machine: view.Machine{ID: host.Name, Group: group, Status: "joined"}, Healthy: true}
+func machineOf(host *inventory.Host, node *corev1.Node, group string) (m pool.Machine, member membership) {
+	m = pool.Machine{Machine: view.Machine{ID: host.Name, Pool: group, Group: group, Status: "joined"}, Healthy: true}
 	if node == nil || isJoining(node) {
-		m.State, m.Status, m.Listing.Absent = view.MachineBusy, "not joined", true
-		return m
+		m.State, m.Status, member.absent = view.MachineBusy, "not joined", true
+		return m, member
 	}
 	m.Name, m.Labels, m.Release = node.Name, node.Labels, node.Status.NodeInfo.KubeletVersion
 	if i := slices.IndexFunc(node.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Type == corev1.NodeInternalIP }); i >= 0 {
 		m.Address = node.Status.Addresses[i].Address
 	}
 	switch owner := node.Labels[poolLabel]; {
-	case owner == group && node.Annotations[view.HostAnnotation] == host.Name:
-		recorded := marksOf(node)
-		m.Listing.Marks = &pool.Shape{Labels: recorded.Labels, Taints: recorded.Taints}
+	case owner == group && node.Annotations[hostAnnotation] == host.Name:
+		member.applied = new(marksOf(node))
 	case owner != group && slices.Contains(host.Groups(), owner):
-		m.Listing.Rival = owner
+		member.rival = owner
 	default:
 		m.State, m.Status = view.MachineBusy, "not in the pool until apply"
 	}
-	return m
+	return m, member
 }

@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/manifest"
 	"poolwright.dev/poolwright/internal/pool"
 )
 
@@ -19,6 +22,9 @@ const Name = "hosts"
 
 // poolLabel holds the group whose pool a Node is in.
 const poolLabel = "poolwright.dev/pool"
+
+// hostAnnotation holds a Node's name in the inventory, which need not be like any of its own names.
+const hostAnnotation = "poolwright.dev/host"
 
 // Provider makes a pool of each group of an inventory.
 type Provider struct {
@@ -33,9 +39,26 @@ func New(getenv func(string) string) *Provider {
 	return &Provider{getenv: getenv, sites: map[[2]string]*site{}}
 }
 
-// Refer implements pool.Provider. An inventory's path stands for its cluster.
-func (*Provider) Refer(inventory, _ string) v1alpha1.PoolSpec {
-	return v1alpha1.PoolSpec{Hosts: &v1alpha1.HostsPool{Inventory: absolute(inventory)}}
+// resolveInventory makes the path absolute, so that a saved plan works from any folder.
+func resolveInventory(file string, p *v1alpha1.Pool) {
+	if spec := p.Spec.Hosts; spec != nil && !filepath.IsAbs(spec.Inventory) {
+		spec.Inventory = absolute(filepath.Join(filepath.Dir(file), spec.Inventory))
+	}
+}
+
+// Describe implements pool.Provider.
+func (*Provider) Describe() pool.Descriptor {
+	return pool.Descriptor{Files: manifest.Extension{Complete: resolveInventory}}
+}
+
+// Locate implements pool.Provider.
+func (*Provider) Locate(spec *v1alpha1.PoolSpec) pool.Ref {
+	return pool.Ref{Cluster: spec.Hosts.Inventory}
+}
+
+// Refer implements pool.Provider.
+func (*Provider) Refer(ref pool.Ref) v1alpha1.PoolSpec {
+	return v1alpha1.PoolSpec{Hosts: &v1alpha1.HostsPool{Inventory: absolute(ref.Cluster)}}
 }
 
 // site is one inventory with its cluster.
@@ -50,27 +73,27 @@ type site struct {
 }
 
 // Open implements pool.Provider.
-func (p *Provider) Open(ctx context.Context, spec *v1alpha1.PoolSpec, kubeconfig pool.Kubeconfig) (pool.Cluster, error) {
+func (p *Provider) Open(ctx context.Context, stated *v1alpha1.Pool, kubeconfig pool.Kubeconfig) (pool.Cluster, error) {
 	config, err := kubeconfig()
 	if err != nil {
 		return nil, err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	key := [2]string{config.Host, absolute(spec.Hosts.Inventory)}
+	key := [2]string{config.Host, absolute(stated.Spec.Hosts.Inventory)}
 	if p.sites[key] == nil {
 		s := &site{getenv: p.getenv, config: config, specs: map[string]v1alpha1.HostsPool{}}
-		if err := s.open(ctx, key[1], spec.Context); err != nil {
+		if err := s.open(ctx, key[1], stated.Spec.Context); err != nil {
 			return nil, err
 		}
 		p.sites[key] = s
 	}
 	s := p.sites[key]
-	if group := spec.Hosts.Group; group != "" {
+	if group := stated.Spec.Hosts.Group; group != "" {
 		if s.roster.Group(group) == nil {
 			return nil, fmt.Errorf("%s has no group %s; add it there, or correct spec.hosts.group", s.roster.File, group)
 		}
-		s.specs[group] = *spec.Hosts
+		s.specs[group] = *stated.Spec.Hosts
 	}
 	return s, nil
 }
@@ -98,18 +121,22 @@ func (s *site) open(ctx context.Context, inventory, name string) (err error) {
 	return nil
 }
 
-// Info implements pool.Reader.
+// Info implements pool.Cluster.
 func (s *site) Info() pool.Info {
-	return pool.Info{Provider: Name, Name: s.cluster.Name, ID: s.id, PoolLabel: poolLabel, Source: s.roster.File}
+	resize := "its hosts are those of its group in " + s.roster.File + "; list more there and apply, or take some out with hosts remove"
+	return pool.Info{Provider: Name, Name: s.cluster.Name, ID: s.id, PoolLabel: poolLabel, Static: resize}
 }
 
-// Connect implements pool.Reader. Open has checked that the cluster is the inventory's.
+// MachineID implements pool.Cluster.
+func (*site) MachineID(node *corev1.Node) string { return node.Annotations[hostAnnotation] }
+
+// Connect implements pool.Cluster. Open has checked that the cluster is the inventory's.
 func (s *site) Connect(context.Context) (*rest.Config, error) { return s.config, nil }
 
 // unsettled marks the errors that waiting may mend, as when a master reboots.
 func unsettled(err error) error {
 	if _, unreachable := errors.AsType[unreachableError](err); unreachable {
-		return pool.Unsettled(err)
+		return pool.Transient(err)
 	}
 	return err
 }

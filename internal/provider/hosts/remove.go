@@ -9,10 +9,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/clock"
 
+	"poolwright.dev/poolwright/internal/cluster"
 	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/internal/provider/hosts/inventory"
 	"poolwright.dev/poolwright/internal/provider/hosts/remote"
+	"poolwright.dev/poolwright/internal/roll"
+	"poolwright.dev/poolwright/internal/runner"
 )
 
 // A kubelet that kept running would register its Node again.
@@ -24,6 +28,8 @@ type Removal struct {
 	File       string       `json:"file"`
 	Departures []*Departure `json:"removals"`
 	Warnings   []string     `json:"warnings,omitempty"`
+	// Drain is nil if none of the hosts has a Node.
+	Drain *roll.Removal `json:"-"`
 
 	roster *Roster
 	master *master
@@ -50,7 +56,7 @@ type Departure struct {
 
 // PlanRemoval checks that hosts, given by inventory or node name, can leave. It changes nothing.
 // With skipReset it does not log in to them.
-func (r *Roster) PlanRemoval(ctx context.Context, c *Cluster, dialer *remote.Dialer, names []string, skipReset bool) (*Removal, error) {
+func (r *Roster) PlanRemoval(ctx context.Context, c *Cluster, dialer *remote.Dialer, names []string, skipReset bool, drain roll.Options) (*Removal, error) {
 	if err := cmp.Or(c.identify(ctx), c.canDrain(), r.checkOwner(c), c.canChangeHosts()); err != nil {
 		return nil, err
 	}
@@ -93,7 +99,14 @@ func (r *Roster) PlanRemoval(ctx context.Context, c *Cluster, dialer *remote.Dia
 	if _, err := r.without(m.hosts()); err != nil {
 		m.Warnings = append(m.Warnings, "the hosts will stay in the file: "+err.Error())
 	}
-	return m, m.checkMasters(ctx, dialer)
+	if err := m.checkMasters(ctx, dialer); err != nil || len(m.nodes()) == 0 {
+		return m, err
+	}
+	kube, err := cluster.Connect(c.config)
+	if err == nil {
+		m.Drain, err = roll.PlanRemoval(ctx, runner.Runner{Cluster: kube, Clock: clock.RealClock{}}, c.Name, m.nodes(), drain)
+	}
+	return m, err
 }
 
 func (m *Removal) hosts() (names []string) {
@@ -103,8 +116,7 @@ func (m *Removal) hosts() (names []string) {
 	return names
 }
 
-// Nodes names the Nodes that must be drained before Run.
-func (m *Removal) Nodes() (names []string) {
+func (m *Removal) nodes() (names []string) {
 	for _, d := range m.Departures {
 		if d.Node != "" {
 			names = append(names, d.Node)
@@ -189,14 +201,18 @@ func (m *Removal) checkMasters(ctx context.Context, dialer *remote.Dialer) (err 
 	return nil
 }
 
-// Run removes the drained hosts, and takes those that are gone out of the file. confirm checks that a
-// Node is still cordoned and empty.
-func (m *Removal) Run(ctx context.Context, sink progress.Sink, confirm func(ctx context.Context, node string) error) error {
+// Run drains and removes the hosts, and takes those that are gone out of the file.
+func (m *Removal) Run(ctx context.Context, sink progress.Sink) error {
+	if m.Drain != nil {
+		if err := m.Drain.Run(ctx, sink); err != nil {
+			return err
+		}
+	}
 	b := newBoard(sink, "removing hosts from "+m.Cluster.Name)
 	remove := func(d *Departure) {
 		var err error
 		if d.Node != "" {
-			err = confirm(ctx, d.Node)
+			err = m.Drain.Confirm(ctx, d.Node)
 		}
 		if err == nil {
 			err = m.remove(ctx, d, b)

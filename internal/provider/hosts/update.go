@@ -2,7 +2,6 @@ package hosts
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -14,14 +13,11 @@ import (
 )
 
 // Updates implements pool.Cluster.
-func (s *site) Updates(_ context.Context, pools []*pool.Observed, reload bool) (pool.Updates, error) {
-	if reload {
-		return pool.Updates{}, errors.New("your own hosts cannot be reinstalled from here; leave out --reload")
-	}
-	updates := pool.Updates{Operation: "update", Updater: &updater{site: s, etcdTurn: make(chan struct{}, 1)}, Fleet: s.fleet()}
+func (s *site) Updates(_ context.Context, pools []*pool.Observed, _ string) (pool.Updates, error) {
+	updates := pool.Updates{Operation: rollout.Operation{Name: "update"}, Updater: &updater{site: s, etcdTurn: make(chan struct{}, 1)}, Fleet: s.fleet(pools)}
 	for i, p := range pools {
 		spec := s.specs[p.Name]
-		if stray := slices.IndexFunc(p.Machines, func(m pool.Machine) bool { return m.Listing.Marks == nil }); stray >= 0 {
+		if stray := slices.IndexFunc(p.Machines, func(m pool.Machine) bool { return membershipOf(p, m).applied == nil }); stray >= 0 {
 			return updates, fmt.Errorf("host %s is not yet a node of pool %s; apply the pool first", p.Machines[stray].ID, p.Name)
 		}
 		if err := s.checkEtcdIsKnown(p); err != nil {
@@ -37,20 +33,26 @@ func (s *site) Updates(_ context.Context, pools []*pool.Observed, reload bool) (
 		case spec.Expect != "":
 			updates.Expect = rollout.ExpectExit
 		case spec.Reboot:
-			updates.Operation, updates.Expect = "update and reboot", rollout.ExpectReboot
+			updates.Name, updates.Expect = "update and reboot", rollout.ExpectReboot
 		}
-		updates.Identity += fmt.Sprintf(" %q", spec.UpdateCommand)
+		updates.Commands = append(updates.Commands, spec.UpdateCommand)
 	}
 	return updates, nil
 }
 
-// fleet is every Node's machine. The list never changes, as nothing replaces a host.
+// fleet is the hosts of all pools. The list never changes, as nothing replaces a host.
 type fleet []view.Machine
 
-func (s *site) fleet() (machines fleet) {
+func (s *site) fleet(rolled []*pool.Observed) (machines fleet) {
+	listed := map[string]bool{"": true}
+	for _, observed := range rolled {
+		for _, m := range observed.Machines {
+			machines, listed[m.ID] = append(machines, m.Machine), true
+		}
+	}
 	for i := range s.cluster.nodes {
-		if node := view.NodeOf(&s.cluster.nodes[i]); node.Machine != "" {
-			machines = append(machines, view.Machine{ID: node.Machine, Group: node.Labels[poolLabel], Labels: node.Labels, Status: "joined"})
+		if node := &s.cluster.nodes[i]; !listed[s.MachineID(node)] {
+			machines = append(machines, view.Machine{ID: s.MachineID(node), Group: node.Labels[poolLabel], Labels: node.Labels, Status: "joined"})
 		}
 	}
 	return machines
@@ -68,7 +70,7 @@ type updater struct {
 }
 
 // Update implements runner.Updater.
-func (u *updater) Update(ctx context.Context, request runner.Request) error {
+func (u *updater) Update(ctx context.Context, request runner.NodeUpdate) error {
 	host, spec := u.roster.Host(request.Member.Machine), u.specs[request.Member.Group]
 	if host == nil {
 		return fmt.Errorf("%s no longer lists %s; skip its node", u.roster.File, request.Member.Machine)
@@ -108,7 +110,7 @@ func (u *updater) Update(ctx context.Context, request runner.Request) error {
 }
 
 // noting tells the user of each new thing that an update waits for.
-func noting(request runner.Request) func(string) {
+func noting(request runner.NodeUpdate) func(string) {
 	last := ""
 	return func(waiting string) {
 		if waiting != last {

@@ -37,7 +37,7 @@ echo "$1" >"$state/updated"`
 )
 
 // update runs the command and reboots, each once mayGoDown allows it.
-func (u *updater) update(ctx context.Context, conn *remote.Conn, request runner.Request, mayGoDown func() error) error {
+func (u *updater) update(ctx context.Context, conn *remote.Conn, request runner.NodeUpdate, mayGoDown func() error) error {
 	if err := mayGoDown(); err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (u *updater) update(ctx context.Context, conn *remote.Conn, request runner.
 }
 
 // runCommand allows for a command that ends by rebooting its host, unless the pool says how it ends.
-func (u *updater) runCommand(ctx context.Context, conn *remote.Conn, request runner.Request) error {
+func (u *updater) runCommand(ctx context.Context, conn *remote.Conn, request runner.NodeUpdate) error {
 	spec := u.specs[request.Member.Group]
 	script := exclusively(remote.Script{Text: updateScript, Args: []string{request.Key, spec.UpdateCommand, request.Node}})
 	mayReboot := !spec.Reboot && spec.Expect == ""

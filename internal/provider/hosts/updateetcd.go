@@ -46,7 +46,7 @@ type memberHost struct {
 }
 
 // memberOn returns nil for a host that runs none.
-func (u *updater) memberOn(host *inventory.Host, conn *remote.Conn, f facts, request runner.Request) *memberHost {
+func (u *updater) memberOn(host *inventory.Host, conn *remote.Conn, f facts, request runner.NodeUpdate) *memberHost {
 	k, names := u.cluster.kubeadm, append(machineNames{request.Node, f.name}, f.addresses...)
 	if k != nil && k.stacked() && (request.Member.ControlPlane || f.hasControlPlane()) || k.hasExternalMember(host, f, names) {
 		return &memberHost{master{host.Name, conn, k.etcdAccess(f)}, names}
@@ -55,7 +55,7 @@ func (u *updater) memberOn(host *inventory.Host, conn *remote.Conn, f facts, req
 }
 
 // updateMember takes a host down only while the other members are healthy, and lets no other go until it is back.
-func (u *updater) updateMember(ctx context.Context, member *memberHost, bootID string, request runner.Request) error {
+func (u *updater) updateMember(ctx context.Context, member *memberHost, bootID string, request runner.NodeUpdate) error {
 	select {
 	case u.etcdTurn <- struct{}{}:
 	default:
@@ -91,7 +91,7 @@ type updatedMember struct {
 }
 
 // awaitLastMember waits for a member that is about to go down, as until then it would pass the check.
-func (u *updater) awaitLastMember(ctx context.Context, request runner.Request) error {
+func (u *updater) awaitLastMember(ctx context.Context, request runner.NodeUpdate) error {
 	last := u.lastMember
 	if last == nil || last.node == request.Node || last.controlPlane && request.Member.ControlPlane {
 		return nil

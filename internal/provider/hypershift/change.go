@@ -14,44 +14,42 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/progress"
+	"poolwright.dev/poolwright/internal/provider/machines"
+	"poolwright.dev/poolwright/internal/provider/management"
 )
 
-// Change implements pool.Cluster.
-func (c *cluster) Change(ctx context.Context, step pool.Step, desired pool.Desired, observed *pool.Observed) (err error) {
+// Apply implements pool.Cluster.
+func (c *cluster) Apply(ctx context.Context, step pool.Step, desired pool.Desired, observed *pool.Observed, _ progress.Sink) (err error) {
 	switch step.Kind {
 	case pool.Create:
-		_, err := c.management.send(ctx, c.creation(c.newDraft(desired)))
+		_, err := c.management.Send(ctx, c.creation(c.newDraft(desired)))
 		if apierrors.IsAlreadyExists(err) {
 			// Another run, or a try whose reply was lost, came first.
-			return pool.Unsettled(err)
+			return pool.Transient(err)
 		}
 		return explainRefusal(err)
 	case pool.Delete:
 		// Cluster API does not delete a MachineDeployment that is paused.
 		if err := c.resume(ctx, observed.Name); err != nil {
-			return unlessGone(err)
+			return management.IgnoreNotFound(err)
 		}
 		body, _ := json.Marshal(metav1.NewPreconditionDeleteOptions(observed.ID)) // it holds only a string
-		_, err := c.management.send(ctx, call{method: http.MethodDelete, path: c.hyperShiftPath("nodepools", observed.Name), body: body})
-		return unlessGone(err)
-	case pool.Discard:
-		for i := 0; err == nil && i < len(step.Replaces); i++ {
-			err = c.deleteMachine(ctx, step.Replaces[i])
-		}
-		return err
+		_, err := c.management.Send(ctx, management.Call{Method: http.MethodDelete, Path: c.hyperShiftPath("nodepools", observed.Name), Body: body})
+		return management.IgnoreNotFound(err)
+	case machines.Discard:
+		return c.machines.Delete(ctx, step.Replaces...)
 	case pool.Configure:
-		if len(step.Because) > 0 || step.Holds {
-			err = c.awaitCounted(ctx, observed.Name)
+		if len(step.Because) > 0 || step.MayReplace {
+			err = c.machines.AwaitCounted(ctx, observed.Name)
 		}
 	case pool.Resize:
-		return c.shrink(ctx, shrinkage{pool: observed.Name, drained: step.Takes, lower: func(d *draft) { d.take(step, desired, observed) }})
-	case pool.Resume:
+		return c.shrink(ctx, shrinkage{pool: observed.Name, drained: step.Drains, lower: func(d *draft) { d.take(step, desired, observed) }})
+	case resume:
 		return c.shrink(ctx, shrinkage{pool: observed.Name})
 	case pool.Vacate:
-		// Cluster API would wait on disruption budgets and for volumes to detach, on nodes that are dead by then.
-		for i := 0; err == nil && i < len(observed.Machines); i++ {
-			err = c.annotateMachine(ctx, observed.Machines[i].ID, new(byUs), skipDrain, skipVolumes)
-		}
+		// Cluster API would otherwise wait on nodes that are dead by then.
+		err = c.machines.SkipDrain(ctx, pool.IDs(observed.Machines)...)
 	default:
 	}
 	if err != nil {
@@ -60,23 +58,23 @@ func (c *cluster) Change(ctx context.Context, step pool.Step, desired pool.Desir
 	return c.edit(ctx, observed.Name, func(d *draft) { d.take(step, desired, observed) })
 }
 
-func (c *cluster) creation(d *draft) call {
+func (c *cluster) creation(d *draft) management.Call {
 	d.keep(d.kept)
 	body, _ := json.Marshal(d.nodePool) // it holds only plain values
-	return call{method: http.MethodPost, path: c.hyperShiftPath("nodepools"), body: body}
+	return management.Call{Method: http.MethodPost, Path: c.hyperShiftPath("nodepools"), Body: body}
 }
 
 // edit patches what a change alters, provided that the NodePool is still as it was just read.
 func (c *cluster) edit(ctx context.Context, name string, change func(*draft)) error {
 	path := c.hyperShiftPath("nodepools", name)
-	return explainRefusal(c.management.persist(ctx, func() error {
-		live, err := c.management.repeat(ctx, call{method: http.MethodGet, path: path})
+	return explainRefusal(c.management.Persist(ctx, func() error {
+		live, err := c.management.Repeat(ctx, management.Call{Method: http.MethodGet, Path: path})
 		if err != nil {
 			return err
 		}
 		patch, err := patchOf(live, change)
 		if patch != nil {
-			_, err = c.management.send(ctx, call{method: http.MethodPatch, path: path, body: patch})
+			_, err = c.management.Send(ctx, management.Call{Method: http.MethodPatch, Path: path, Body: patch})
 		}
 		return err
 	}))
@@ -115,28 +113,4 @@ func explainRefusal(err error) error {
 		return errors.New("the management cluster's NodePool schema has no capacityReservation, so the nodes would run on demand; upgrade its HyperShift operator")
 	}
 	return fmt.Errorf("the management cluster refuses the NodePool: %w; change the Pool, or upgrade the HyperShift operator", err)
-}
-
-// annotateMachine sets some annotations to one value, or removes them for nil.
-func (c *cluster) annotateMachine(ctx context.Context, name string, value *string, keys ...string) error {
-	annotations := map[string]*string{}
-	for _, key := range keys {
-		annotations[key] = value
-	}
-	patch, _ := json.Marshal(map[string]map[string]map[string]*string{"metadata": {"annotations": annotations}}) // it holds only strings
-	_, err := c.management.repeat(ctx, call{method: http.MethodPatch, path: c.machinePath("machines", name), body: patch})
-	return unlessGone(err)
-}
-
-// deleteMachine is safe to repeat, as a successor gets another name.
-func (c *cluster) deleteMachine(ctx context.Context, name string) error {
-	_, err := c.management.repeat(ctx, call{method: http.MethodDelete, path: c.machinePath("machines", name)})
-	return unlessGone(err)
-}
-
-func unlessGone(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }

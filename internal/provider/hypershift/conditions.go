@@ -8,23 +8,24 @@ import (
 	"strings"
 
 	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/provider/management"
 )
 
 // current reports whether a condition speaks of the NodePool's present spec.
-func (n *nodePool) current(c condition) bool {
+func (n *nodePool) current(c management.Condition) bool {
 	return c.Type != "" && (c.ObservedGeneration == 0 || c.ObservedGeneration >= n.Metadata.Generation)
 }
 
-// heeded reports whether HyperShift has passed the present spec on to Cluster API. A NodePool has no
+// reconciled reports whether HyperShift has passed the present spec on to Cluster API. A NodePool has no
 // observedGeneration of its own, and Ready is the condition that is written last. A pool that has
 // never had a machine may lack it.
-func (n *nodePool) heeded() bool {
-	of := n.Status.Conditions.of
+func (n *nodePool) reconciled() bool {
+	of := n.Status.Conditions.Of
 	return n.current(cmp.Or(of("Ready"), of("UpdatingPlatformMachineTemplate")))
 }
 
 func (n *nodePool) is(kind, status string) bool {
-	c := n.Status.Conditions.of(kind)
+	c := n.Status.Conditions.Of(kind)
 	return n.current(c) && c.Status == status
 }
 
@@ -39,15 +40,15 @@ func (n *nodePool) troubles() []string {
 	var troubles []string
 	for _, kind := range append(kinds, "ReconciliationActive", "UpdateManagementEnabled", "AWSSecurityGroupAvailable", "AllMachinesReady", "AllNodesHealthy") {
 		// A pool without machines reports their health as False, for the reason AsExpected.
-		if c := n.Status.Conditions.of(kind); n.is(kind, "False") && c.Reason != "AsExpected" {
-			troubles = append(troubles, strings.TrimSuffix(fmt.Sprintf("%s is False, %s: %s", kind, c.Reason, brief(c.Message)), ": "))
+		if c := n.Status.Conditions.Of(kind); n.is(kind, "False") && c.Reason != "AsExpected" {
+			troubles = append(troubles, strings.TrimSuffix(fmt.Sprintf("%s is False, %s: %s", kind, c.Reason, management.Brief(c.Message)), ": "))
 		}
 	}
 	return troubles
 }
 
 func (n *nodePool) invalid() bool {
-	return slices.ContainsFunc(n.Status.Conditions, func(c condition) bool {
+	return slices.ContainsFunc(n.Status.Conditions, func(c management.Condition) bool {
 		return strings.HasPrefix(c.Type, "Valid") && n.is(c.Type, "False") && c.Reason != "AsExpected"
 	})
 }
@@ -56,7 +57,7 @@ func (n *nodePool) invalid() bool {
 func (n *nodePool) failure() string {
 	for _, c := range n.Status.Conditions {
 		if n.current(c) && c.Reason == "InplaceUpgradeFailed" {
-			return fmt.Sprintf("HyperShift's upgrade in place has failed: %s; mend that node, or replace it with roll --node", brief(c.Message))
+			return fmt.Sprintf("HyperShift's upgrade in place has failed: %s; mend that node, or replace it with roll --node", management.Brief(c.Message))
 		}
 	}
 	return ""
@@ -73,10 +74,12 @@ func (n *nodePool) withTrouble(waiting string) string {
 // waiting says what HyperShift still has to do for the pool, if anything.
 func (n *nodePool) waiting(machines, replicas int) string {
 	subject := "NodePool " + n.Metadata.Name
-	updating := slices.ContainsFunc(n.Status.Conditions, func(c condition) bool { return strings.HasPrefix(c.Type, "Updating") && n.is(c.Type, "True") })
+	updating := slices.ContainsFunc(n.Status.Conditions, func(c management.Condition) bool {
+		return strings.HasPrefix(c.Type, "Updating") && n.is(c.Type, "True")
+	})
 	var waiting string
 	switch {
-	case n.invalid() || !n.heeded():
+	case n.invalid() || !n.reconciled():
 		waiting = "HyperShift to act on " + subject
 	case updating && !n.updatesOnDelete():
 		waiting = "HyperShift to update the nodes of " + subject
@@ -104,7 +107,7 @@ func (n *nodePool) facts() []pool.Fact {
 		}
 		return strconv.Itoa(int(*replicas))
 	}
-	of := n.Status.Conditions.of
+	of := n.Status.Conditions.Of
 	return []pool.Fact{
 		{Name: "Desired", Value: count(n.Spec.Replicas)},
 		{Name: "Current", Value: count(n.Status.Replicas)},
@@ -113,16 +116,6 @@ func (n *nodePool) facts() []pool.Fact {
 		{Name: "Version", Value: n.Status.Version},
 		{Name: "UpdatingVersion", Value: of("UpdatingVersion").Status},
 		{Name: "UpdatingConfig", Value: of("UpdatingConfig").Status},
-		{Name: "Message", Value: brief(of("Ready").Message)},
+		{Name: "Message", Value: management.Brief(of("Ready").Message)},
 	}
-}
-
-// brief puts a message on one line. HyperShift's have a line for each machine.
-func brief(message string) string {
-	const longest = 400
-	message = strings.TrimSuffix(strings.Join(strings.Fields(message), " "), ".")
-	if len(message) > longest {
-		return strings.ToValidUTF8(message[:longest], "") + "..."
-	}
-	return message
 }

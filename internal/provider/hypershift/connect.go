@@ -10,16 +10,17 @@ import (
 	"k8s.io/client-go/rest"
 
 	"poolwright.dev/poolwright/internal/credential"
+	"poolwright.dev/poolwright/internal/provider/management"
 )
 
-// Connect implements pool.Reader. The way to the hosted cluster is the kubeconfig that HyperShift keeps for it.
+// Connect implements pool.Cluster. The way to the hosted cluster is the kubeconfig that HyperShift keeps for it.
 func (c *cluster) Connect(ctx context.Context) (*rest.Config, error) {
 	name := c.hosted.Status.Kubeconfig.Name
 	if name == "" {
 		return nil, fmt.Errorf("hosted cluster %s has no kubeconfig yet; wait until its control plane is available", c.name)
 	}
 	subject := fmt.Sprintf("the kubeconfig of hosted cluster %s, in Secret %s/%s,", c.name, c.namespace, name)
-	secret, err := read[corev1.Secret](ctx, c.management, "/api/v1/namespaces/"+c.namespace+"/secrets/"+name)
+	secret, err := management.Read[corev1.Secret](ctx, c.management, "/api/v1/namespaces/"+c.namespace+"/secrets/"+name)
 	switch {
 	case apierrors.IsNotFound(err):
 		return nil, fmt.Errorf("%s is missing; wait for HyperShift to write it again", subject)

@@ -12,6 +12,7 @@ import (
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/provider/management"
 )
 
 // placeholderID stands for a block that is still to be bought, where the schema asks for an id.
@@ -26,7 +27,7 @@ type draft struct {
 // newDraft returns the NodePool with which a pool is created.
 func (c *cluster) newDraft(desired pool.Desired) *draft {
 	h := desired.Pool.Spec.HyperShift
-	d := &draft{nodePool: &nodePool{APIVersion: nodePoolAPI, Kind: "NodePool", Metadata: metadata{Name: desired.Name, Namespace: c.namespace}}}
+	d := &draft{nodePool: &nodePool{APIVersion: nodePoolAPI, Kind: "NodePool", Metadata: management.Metadata{Name: desired.Name, Namespace: c.namespace}}}
 	d.Spec.ClusterName, d.Spec.Arch, d.Spec.Platform.Type, d.Spec.Management.UpgradeType = c.name, h.Arch, awsPlatform, h.UpgradeType
 	if desired.Capacity != nil && h.UpgradeType == replaceType {
 		// HyperShift's own rollouts add a node first, and would wait for ever on a full reservation.
@@ -44,12 +45,12 @@ func (d *draft) take(step pool.Step, desired pool.Desired, observed *pool.Observ
 	case pool.SetLabels, pool.SetTaints:
 		d.mark(desired)
 	case pool.Configure:
-		if (len(step.Because) > 0 || step.Holds) && d.Spec.Management.UpgradeType == replaceType {
+		if (len(step.Because) > 0 || step.MayReplace) && d.Spec.Management.UpgradeType == replaceType {
 			d.hold()
 			d.remember(observed)
 		}
 		// HyperShift would not pass this on under a pause that no later step ends.
-		if d.configure(desired); observed != nil && !observed.Suspended {
+		if d.configure(desired); observed != nil && !detailsOf(observed).paused {
 			d.unpause()
 		}
 	case pool.Resize:
@@ -58,7 +59,7 @@ func (d *draft) take(step pool.Step, desired pool.Desired, observed *pool.Observ
 		d.resize(pool.Shape{})
 	case pool.Replace:
 		d.release()
-	case pool.Resume:
+	case resume:
 		d.unpause()
 	case pool.Forget:
 		d.kept.DroppedLabels, d.kept.DroppedTaints = nil, nil
@@ -166,7 +167,7 @@ func (d *draft) hold() {
 func (d *draft) remember(observed *pool.Observed) {
 	current := generation{Settings: map[string]string{}}
 	for _, m := range observed.Machines {
-		if !observed.Behind && !m.Outdated && !m.Leaving && d.kept.madeWith(m.ID) == nil {
+		if !detailsOf(observed).Stale && !m.Outdated && !m.Leaving && d.kept.madeWith(m.ID) == nil {
 			current.Machines = append(current.Machines, m.ID)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/provider/machines"
 	"poolwright.dev/poolwright/internal/rollout"
 )
 
@@ -69,11 +70,11 @@ func converge(t *rapid.T, live []byte, desired pool.Desired) ([]byte, *nodePool)
 		if err := json.Unmarshal(live, n); err != nil {
 			t.Fatal(err)
 		}
-		observed, err := (&cluster{}).observed(n, &inventory{})
+		observed, err := (&cluster{}).observed(n, &machines.Inventory{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		steps := pool.Plan(desired, observed).Steps
+		steps := new(cluster).Plan(desired, observed).Steps
 		if len(steps) == 0 {
 			return live, n
 		}

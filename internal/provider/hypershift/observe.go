@@ -6,45 +6,22 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/utils/ptr"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/provider/machines"
+	"poolwright.dev/poolwright/internal/provider/management"
 )
 
-// inventory is one reading of Cluster API's objects for a hosted cluster.
-type inventory struct {
-	deployments, sets list[machineGroupObject]
-	machines          list[machine]
-}
-
-func (c *cluster) inventory(ctx context.Context) (*inventory, error) {
-	var in inventory
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		in.deployments, err = read[list[machineGroupObject]](ctx, c.management, c.machinePath("machinedeployments"))
-		return err
-	})
-	group.Go(func() (err error) {
-		in.sets, err = read[list[machineGroupObject]](ctx, c.management, c.machinePath("machinesets"))
-		return err
-	})
-	group.Go(func() (err error) {
-		in.machines, err = read[list[machine]](ctx, c.management, c.machinePath("machines"))
-		return err
-	})
-	return &in, group.Wait()
-}
-
-// Observe implements pool.Reader.
+// Observe implements pool.Cluster.
 func (c *cluster) Observe(ctx context.Context) ([]*pool.Observed, error) {
 	// NodePools come first: what is read after one that says it has been acted on shows that action.
-	nodePools, err := read[list[nodePool]](ctx, c.management, c.hyperShiftPath("nodepools"))
+	nodePools, err := management.Read[management.List[nodePool]](ctx, c.management, c.hyperShiftPath("nodepools"))
 	if err != nil {
 		return nil, err
 	}
-	in, err := c.inventory(ctx)
+	in, err := c.machines.List(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +40,7 @@ func (c *cluster) Observe(ctx context.Context) ([]*pool.Observed, error) {
 	return pools, nil
 }
 
-func (c *cluster) observed(n *nodePool, in *inventory) (*pool.Observed, error) {
+func (c *cluster) observed(n *nodePool, in *machines.Inventory) (*pool.Observed, error) {
 	kept, err := n.notes()
 	if err != nil {
 		return nil, err
@@ -71,18 +48,22 @@ func (c *cluster) observed(n *nodePool, in *inventory) (*pool.Observed, error) {
 	name, spec := n.Metadata.Name, c.export(n, kept)
 	o := &pool.Observed{
 		Shape: shapeOf(name, &spec), ID: n.Metadata.UID, MachineType: spec.HyperShift.InstanceType, Spec: spec,
-		Selector: map[string]string{poolKey: name}, Machines: in.machinesOf(n, c.bornWith(name, &spec), kept), Deleting: n.Metadata.Deleted != nil,
-		Messages: n.troubles(), Facts: n.facts(), Held: kept.Strategy != nil || kept.Surge > 0, CanSurge: spec.Autoscaling == nil,
-		DroppedLabels: kept.DroppedLabels, DroppedTaints: kept.DroppedTaints, Failure: n.failure(),
+		Selector: map[string]string{poolKey: name}, Machines: in.Observe(n.machines(in), in.Deployment(name)), Deleting: n.Metadata.Deleted != nil,
+		Messages: n.troubles(), Dropped: pool.NodeMetadata{Labels: kept.DroppedLabels, Taints: kept.DroppedTaints}, Failure: n.failure(), Surge: &pool.Headroom{},
+	}
+	labels := c.bornWith(name, &spec)
+	for i := range o.Machines {
+		m := &o.Machines[i]
+		m.Group, m.Labels, m.MadeWith = name, labels, kept.madeWith(m.ID)
 	}
 	o.Settings = append(o.Settings, n.unstatedSettings(spec.HyperShift)...)
 	if id := n.Spec.Platform.AWS.Placement.CapacityReservation.ID; id != "" {
-		o.Reservation = pool.Reservation{ID: id, Prepaid: n.marketType() == blockMarket}
+		o.Reservation = pool.Reservation{ID: id, Prepaid: n.marketType() == blockMarket, Terms: terms}
 	}
 	if bounds := spec.Autoscaling; bounds != nil {
-		o.Autoscaler = fmt.Sprintf("the cluster autoscaler sizes it, from %d to %d nodes; to take that back, apply it with size in place of autoscaling", bounds.Min, bounds.Max)
+		o.Surge, o.Autoscaler = nil, fmt.Sprintf("the cluster autoscaler sizes it, from %d to %d nodes; to take that back, apply it with size in place of autoscaling", bounds.Min, bounds.Max)
 		// The autoscaler writes to what owns the Machines: a MachineDeployment or, in place, a MachineSet.
-		if owner := cmp.Or(named(in.deployments, name), named(in.sets, name)); owner != nil {
+		if owner := cmp.Or(in.Deployment(name), in.Set(name)); owner != nil {
 			o.PerZone = int(min(max(owner.Spec.Replicas, bounds.Min), bounds.Max))
 		}
 	}
@@ -91,16 +72,10 @@ func (c *cluster) observed(n *nodePool, in *inventory) (*pool.Observed, error) {
 	// A killed rollout's pause is left for that rollout to go on with, while it holds nothing else back.
 	retiring := kept.Surge > 0 && len(kept.Retiring) > 0 && len(staying) >= o.PerZone &&
 		!slices.ContainsFunc(kept.Retiring, func(id string) bool { return !slices.Contains(staying, id) })
-	o.Suspended, o.Behind = kept.Paused != nil && !retiring, !n.heeded() && !retiring || len(staying) > replicas
+	rollout := machines.Rollout{OnDelete: kept.Strategy != nil || kept.Surge > 0, Stale: !n.reconciled() && !retiring || len(staying) > replicas}
+	o.Details = details{Rollout: rollout, paused: kept.Paused != nil && !retiring, facts: n.facts()}
 	o.Waiting = n.waiting(len(staying), replicas)
 	return o, nil
-}
-
-func named(objects list[machineGroupObject], name string) *machineGroupObject {
-	if i := slices.IndexFunc(objects.Items, func(o machineGroupObject) bool { return o.Metadata.Name == name }); i >= 0 {
-		return &objects.Items[i]
-	}
-	return nil
 }
 
 // export describes a NodePool as a Pool does.
@@ -137,4 +112,11 @@ func (n *nodePool) marketType() string {
 		return cmp.Or(p.MarketType, p.CapacityReservation.MarketType, blockMarket)
 	}
 	return cmp.Or(p.MarketType, ordinaryMarket)
+}
+
+// machines returns the NodePool's Machines.
+func (n *nodePool) machines(in *machines.Inventory) []machines.Machine {
+	return slices.DeleteFunc(slices.Clone(in.Machines), func(m machines.Machine) bool {
+		return m.Metadata.Annotations[poolKey] != n.Metadata.Namespace+"/"+n.Metadata.Name
+	})
 }

@@ -12,12 +12,15 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/provider/hypershift/capacityblock"
+	"poolwright.dev/poolwright/internal/provider/machines"
+	"poolwright.dev/poolwright/internal/provider/management"
+	"poolwright.dev/poolwright/internal/runner"
 )
 
 // Name is the provider's field in a Pool.
@@ -47,29 +50,47 @@ func New(config Config) *Provider {
 	return &Provider{Accounts: capacityblock.NewAccounts(config.Getenv), backoff: cmp.Or(config.Backoff, 250*time.Millisecond), opened: map[reference]*cluster{}}
 }
 
-// Variables implements pool.Lasting.
-func (*Provider) Variables() []string { return capacityblock.Variables() }
-
-// Under implements pool.Lasting.
-func (p *Provider) Under(variables map[string]string) pool.Lasting {
+// WithSecret implements pool.Operable.
+func (p *Provider) WithSecret(variables map[string]string) pool.Operable {
 	return &Provider{Accounts: p.Accounts.Under(variables), backoff: p.backoff, opened: map[reference]*cluster{}}
 }
 
-// Afresh implements pool.Lasting.
-func (p *Provider) Afresh() pool.Provider {
+// WithoutCache implements pool.Operable.
+func (p *Provider) WithoutCache() pool.Provider {
 	return &Provider{Accounts: p.Accounts, backoff: p.backoff, opened: map[reference]*cluster{}}
 }
 
-// Refer implements pool.Provider. The scope is the HostedCluster's namespace.
-func (*Provider) Refer(cluster, scope string) v1alpha1.PoolSpec {
-	return v1alpha1.PoolSpec{HyperShift: &v1alpha1.HyperShiftPool{Cluster: cluster, Namespace: scope}}
+var (
+	_ pool.Operable   = (*Provider)(nil)
+	_ pool.Validator  = (*cluster)(nil)
+	_ pool.Reserver   = (*cluster)(nil)
+	_ runner.Surger   = (*updater)(nil)
+	_ runner.Finisher = (*updater)(nil)
+)
+
+// Describe implements pool.Provider.
+func (*Provider) Describe() pool.Descriptor {
+	return pool.Descriptor{
+		Scope:      pool.Flag{Name: "namespace", Shorthand: "n", Usage: "the HostedCluster's namespace `NAME`, if not clusters", Field: "spec.hypershift.namespace"},
+		SecretKeys: capacityblock.Variables(), Files: files(),
+	}
+}
+
+// Locate implements pool.Provider.
+func (*Provider) Locate(spec *v1alpha1.PoolSpec) pool.Ref {
+	return pool.Ref{Cluster: spec.HyperShift.Cluster, Scope: spec.HyperShift.ClusterNamespace()}
+}
+
+// Refer implements pool.Provider.
+func (*Provider) Refer(ref pool.Ref) v1alpha1.PoolSpec {
+	return v1alpha1.PoolSpec{HyperShift: &v1alpha1.HyperShiftPool{Cluster: ref.Cluster, Namespace: ref.Scope}}
 }
 
 // Open implements pool.Provider. The kubeconfig is the management cluster's.
-func (p *Provider) Open(ctx context.Context, spec *v1alpha1.PoolSpec, kubeconfig pool.Kubeconfig) (pool.Cluster, error) {
+func (p *Provider) Open(ctx context.Context, stated *v1alpha1.Pool, kubeconfig pool.Kubeconfig) (pool.Cluster, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	ref := reference{spec.Context, spec.HyperShift.ClusterNamespace(), spec.HyperShift.Cluster}
+	ref := reference{stated.Spec.Context, stated.Spec.HyperShift.ClusterNamespace(), stated.Spec.HyperShift.Cluster}
 	if c := p.opened[ref]; c != nil {
 		return c, nil
 	}
@@ -78,7 +99,7 @@ func (p *Provider) Open(ctx context.Context, spec *v1alpha1.PoolSpec, kubeconfig
 		return nil, err
 	}
 	c := &cluster{reference: ref, accounts: p.Accounts}
-	if c.management, err = connectManagement(config, p.backoff); err != nil {
+	if c.management, err = management.Connect(config, p.backoff, "docs/hypershift.md"); err != nil {
 		return nil, err
 	}
 	if err := c.load(ctx); err != nil {
@@ -91,17 +112,16 @@ func (p *Provider) Open(ctx context.Context, spec *v1alpha1.PoolSpec, kubeconfig
 // cluster is one hosted cluster, for the length of one command.
 type cluster struct {
 	reference
-	management *management
+	management *management.Client
 	accounts   *capacityblock.Accounts
 	hosted     hostedCluster
-	// machineAPI is the version of Cluster API that the management cluster prefers.
-	machineAPI string
+	machines   machines.Client
 	// needs holds, by pool, what was looked up of the place that its instances launch in.
-	needs pool.Memory[string, capacityblock.Need]
+	needs pool.Cache[string, capacityblock.Need]
 }
 
 func (c *cluster) load(ctx context.Context) (err error) {
-	c.hosted, err = read[hostedCluster](ctx, c.management, c.hyperShiftPath("hostedclusters", c.name))
+	c.hosted, err = management.Read[hostedCluster](ctx, c.management, c.hyperShiftPath("hostedclusters", c.name))
 	switch {
 	case apierrors.IsNotFound(err):
 		return c.notFound(ctx)
@@ -110,25 +130,21 @@ func (c *cluster) load(ctx context.Context) (err error) {
 	case c.hosted.Spec.Platform.Type != awsPlatform:
 		return fmt.Errorf("hosted cluster %s runs on %s; only AWS is supported", c.name, c.hosted.Spec.Platform.Type)
 	}
-	group, err := read[metav1.APIGroup](ctx, c.management, "/apis/"+machineGroup)
-	if err != nil {
-		return fmt.Errorf("looking for Cluster API: %w", err)
+	// The Machines are in the namespace of the hosted control plane.
+	if c.machines, err = machines.NewClient(ctx, c.management, c.namespace+"-"+strings.ReplaceAll(c.name, ".", "-")); err != nil {
+		return err
 	}
-	// The preferred version is the stored one, which needs no conversion webhook.
-	for _, served := range append([]metav1.GroupVersionForDiscovery{group.PreferredVersion}, group.Versions...) {
-		if served.Version == "v1beta1" || served.Version == "v1beta2" {
-			c.machineAPI = served.Version
-			return c.checkSupported()
-		}
-	}
-	return fmt.Errorf("the management cluster at %s serves Cluster API as %s, and Poolwright knows v1beta1 and v1beta2; use a newer Poolwright", c.management.host, group.PreferredVersion.Version)
+	return c.checkSupported()
 }
+
+// MachineID implements pool.Cluster.
+func (*cluster) MachineID(node *corev1.Node) string { return machines.ID(node) }
 
 // notFound tells a wrong name from a wrong kubeconfig.
 func (c *cluster) notFound(ctx context.Context) error {
-	others, err := read[list[hostedCluster]](ctx, c.management, c.hyperShiftPath("hostedclusters"))
+	others, err := management.Read[management.List[hostedCluster]](ctx, c.management, c.hyperShiftPath("hostedclusters"))
 	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("the cluster at %s has no HyperShift; pick the management cluster, not the hosted one, with --context or spec.context", c.management.host)
+		return fmt.Errorf("the cluster at %s has no HyperShift; pick the management cluster, not the hosted one, with --context or spec.context", c.management.Host)
 	}
 	var names []string
 	for _, other := range others.Items {
@@ -137,20 +153,14 @@ func (c *cluster) notFound(ctx context.Context) error {
 	if len(names) > 0 {
 		return fmt.Errorf("namespace %s has no HostedCluster %q, only %s; check the name", c.namespace, c.name, strings.Join(names, ", "))
 	}
-	return fmt.Errorf("namespace %s at %s has no HostedCluster %q; check the namespace, and that the kubeconfig is the management cluster's", c.namespace, c.management.host, c.name)
+	return fmt.Errorf("namespace %s at %s has no HostedCluster %q; check the namespace, and that the kubeconfig is the management cluster's", c.namespace, c.management.Host, c.name)
 }
 
-// Info implements pool.Reader.
+// Info implements pool.Cluster.
 func (c *cluster) Info() pool.Info {
 	return pool.Info{Provider: Name, Name: c.name, ID: c.hosted.Metadata.UID, PoolLabel: poolKey}
 }
 
 func (c *cluster) hyperShiftPath(parts ...string) string {
 	return "/apis/" + nodePoolAPI + "/namespaces/" + c.namespace + "/" + strings.Join(parts, "/")
-}
-
-// machinePath leads into the namespace of the hosted control plane.
-func (c *cluster) machinePath(parts ...string) string {
-	namespace := c.namespace + "-" + strings.ReplaceAll(c.name, ".", "-")
-	return "/apis/" + machineGroup + "/" + c.machineAPI + "/namespaces/" + namespace + "/" + strings.Join(parts, "/")
 }

@@ -42,7 +42,7 @@ func (c *cluster) reserve(ctx context.Context, desired pool.Desired, observed *p
 	}
 	found, err := findOrChoose(ctx, site, h, reviewed)
 	if err != nil {
-		return desired, pool.Unsettled(err)
+		return desired, pool.Transient(err)
 	}
 	desired.Warnings = slices.Concat(desired.Warnings, found.Notes)
 	if found.Held == nil {
@@ -56,7 +56,7 @@ func (c *cluster) reserve(ctx context.Context, desired pool.Desired, observed *p
 	}
 	if observed != nil && observed.Reservation.ID != "" && observed.Reservation.ID != desired.Capacity.ID {
 		if desired.Outgoing, err = c.Capacity(ctx, observed); err != nil && !errors.Is(err, capacityblock.ErrNoReservation) {
-			return desired, pool.Unsettled(err)
+			return desired, pool.Transient(err)
 		}
 	}
 	return withReservationSettings(desired, observed, h), nil
@@ -149,7 +149,7 @@ func (c *cluster) Buy(ctx context.Context, desired pool.Desired, observed *pool.
 		return err
 	}
 	// A plan passes over the right to write the NodePool, without which the block would be of no use.
-	if _, err := c.rehearse(ctx, pool.Plan(desired, observed), desired, observed); err != nil {
+	if _, err := c.dryRun(ctx, pool.PlanReserved(desired, observed, c.Plan), desired, observed); err != nil {
 		return fmt.Errorf("nothing was bought: %w", err)
 	}
 	_, err = site.Buyer.Buy(ctx, site.Order, *site.Order.Reviewed, sink)
@@ -158,7 +158,7 @@ func (c *cluster) Buy(ctx context.Context, desired pool.Desired, observed *pool.
 
 func capacityOf(r *capacityblock.Reservation, lead time.Duration) *pool.Capacity {
 	return &pool.Capacity{
-		Reservation: pool.Reservation{ID: r.ID, Prepaid: r.Block}, State: string(r.State), Size: r.Size, Free: r.Free,
+		Reservation: pool.Reservation{ID: r.ID, Prepaid: r.Block, Terms: terms}, State: string(r.State), Size: r.Size, Free: r.Free,
 		Upcoming: r.Upcoming(), Assured: r.State == capacityblock.Scheduled,
 		Start: r.Start, End: r.End, DrainAt: r.DrainAt(lead), Terminates: r.Terminates(), AsOf: r.AsOf,
 	}

@@ -32,7 +32,7 @@ var (
 	acceleratedFamily = regexp.MustCompile(`^(p|g|gr|dl|trn|inf)[0-9]`)
 )
 
-// Resolve implements pool.Reader.
+// Resolve implements pool.Cluster.
 func (c *cluster) Resolve(_ context.Context, p *v1alpha1.Pool, pools []*pool.Observed) (pool.Desired, error) {
 	name := p.ProviderPoolName()
 	observed := living(pool.Find(pools, name))

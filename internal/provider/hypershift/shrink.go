@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"k8s.io/utils/ptr"
 
 	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/provider/machines"
+	"poolwright.dev/poolwright/internal/provider/management"
 )
 
 // shrinkage takes drained machines out of a pool without successors.
@@ -28,7 +29,7 @@ type shrinkage struct {
 // differ in which outdated set they shrink. So while a pool has such a set, the NodePool is paused
 // and the sets are shrunk directly, which leaves Cluster API nothing to choose.
 func (c *cluster) shrink(ctx context.Context, s shrinkage) error {
-	n, err := read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", s.pool))
+	n, err := management.Read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", s.pool))
 	if err != nil {
 		return err
 	}
@@ -36,19 +37,21 @@ func (c *cluster) shrink(ctx context.Context, s shrinkage) error {
 	if err != nil {
 		return err
 	}
-	in, err := c.inventory(ctx)
+	in, err := c.machines.List(ctx)
 	if err != nil {
 		return err
 	}
-	staying := slices.DeleteFunc(in.owned(&n), func(m machine) bool { return m.Metadata.Deleted != nil || slices.Contains(s.drained, m.Metadata.Name) })
+	staying := slices.DeleteFunc(n.machines(in), func(m machines.Machine) bool {
+		return m.Metadata.Deleted != nil || slices.Contains(s.drained, m.Metadata.Name)
+	})
 	finish := s.finish(staying)
-	deployment, after := named(in.deployments, s.pool), draft{new(n), kept}
+	deployment, after := in.Deployment(s.pool), draft{new(n), kept}
 	finish(&after)
 	lowers := deployment != nil && after.ceiling() < max(deployment.Spec.Replicas, ptr.Deref(n.Spec.Replicas, 0))
 	switch {
-	case !lowers || after.ceiling() == 0 || kept.Paused == nil && !in.hasOutdatedSet(deployment) && !slices.ContainsFunc(staying, pickedByOthers):
-		unretired := slices.DeleteFunc(in.owned(&n), func(m machine) bool { return slices.Contains(kept.Retired, m.Metadata.Name) })
-		if err := c.pick(ctx, unretired, s.drained); err != nil {
+	case !lowers || after.ceiling() == 0 || kept.Paused == nil && !in.HasOutdatedSet(deployment) && !slices.ContainsFunc(staying, machines.RivalsPick):
+		unretired := slices.DeleteFunc(n.machines(in), func(m machines.Machine) bool { return slices.Contains(kept.Retired, m.Metadata.Name) })
+		if err := c.machines.Pick(ctx, unretired, s.drained); err != nil {
 			return err
 		}
 		return c.edit(ctx, s.pool, finish)
@@ -61,18 +64,18 @@ func (c *cluster) shrink(ctx context.Context, s shrinkage) error {
 	if err := c.pause(ctx, &n, deployment, s); err != nil {
 		return err
 	}
-	if err := c.trimSets(ctx, in, s, staying); err != nil {
+	if err := c.machines.TrimSets(ctx, in, s.pool, s.drained, staying); err != nil {
 		return err
 	}
 	return c.edit(ctx, s.pool, finish)
 }
 
 // finish returns the write that ends a shrinkage. It also settles those that a killed run began.
-func (s shrinkage) finish(staying []machine) func(*draft) {
+func (s shrinkage) finish(staying []machines.Machine) func(*draft) {
 	return func(d *draft) {
 		s.note(d)
 		for _, id := range d.kept.Retiring {
-			if !slices.ContainsFunc(staying, func(m machine) bool { return m.Metadata.Name == id }) {
+			if !slices.ContainsFunc(staying, func(m machines.Machine) bool { return m.Metadata.Name == id }) {
 				d.retire(id)
 			}
 		}
@@ -89,80 +92,17 @@ func (s shrinkage) note(d *draft) {
 }
 
 // pause is busy until HyperShift has paused the pool's MachineDeployment.
-func (c *cluster) pause(ctx context.Context, n *nodePool, deployment *machineGroupObject, s shrinkage) error {
+func (c *cluster) pause(ctx context.Context, n *nodePool, deployment *machines.Group, s shrinkage) error {
 	err := c.edit(ctx, s.pool, func(d *draft) {
 		if s.note(d); d.kept.Paused == nil {
 			d.kept.Paused = new(d.Spec.PausedUntil)
 		}
 		d.Spec.PausedUntil = "true"
 	})
-	if _, paused := deployment.Metadata.Annotations[pausedKey]; err != nil || paused && n.Spec.PausedUntil == "true" && n.is("ReconciliationActive", "False") {
+	if err != nil || deployment.Paused() && n.Spec.PausedUntil == "true" && n.is("ReconciliationActive", "False") {
 		return err
 	}
 	return pool.Busy(n.withTrouble("HyperShift to pause NodePool " + s.pool))
-}
-
-// trimSets deletes the drained Machines, and is busy until each MachineSet asks for only those that stay.
-func (c *cluster) trimSets(ctx context.Context, in *inventory, s shrinkage, staying []machine) (err error) {
-	for _, id := range s.drained {
-		if slices.ContainsFunc(in.machines.Items, func(m machine) bool { return m.Metadata.Name == id && m.Metadata.Deleted == nil }) {
-			if err := c.deleteMachine(ctx, id); err != nil {
-				return err
-			}
-		}
-	}
-	for _, set := range in.setsOf(s.pool) {
-		name := set.Metadata.Name
-		stay := len(slices.DeleteFunc(slices.Clone(staying), func(m machine) bool { return m.set() != name }))
-		if int(set.Spec.Replicas) > stay {
-			patch := fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, stay)
-			if _, err := c.management.repeat(ctx, call{method: http.MethodPatch, path: c.machinePath("machinesets", name), body: patch}); unlessGone(err) != nil {
-				return err
-			}
-		}
-		if int(set.Spec.Replicas) > stay || set.Status.ObservedGeneration < set.Metadata.Generation {
-			err = pool.Busy("Cluster API to shrink MachineSet " + name)
-		}
-	}
-	return err
-}
-
-// awaitCounted is busy while the status of one of a pool's MachineSets lags behind its Machines.
-// Cluster API cuts a set that becomes outdated down to that count, whatever runs on the Machines.
-func (c *cluster) awaitCounted(ctx context.Context, name string) error {
-	in, err := c.inventory(ctx)
-	if err != nil {
-		return err
-	}
-	for _, set := range in.setsOf(name) {
-		staying := slices.DeleteFunc(slices.Clone(in.machines.Items), func(m machine) bool { return m.set() != set.Metadata.Name || m.Metadata.Deleted != nil })
-		if set.Status.Replicas < len(staying) {
-			return pool.Busy("Cluster API to count the Machines of MachineSet " + set.Metadata.Name)
-		}
-	}
-	return nil
-}
-
-// pick makes the drained machines the ones that their MachineSet gives up. It would otherwise take any.
-func (c *cluster) pick(ctx context.Context, machines []machine, drained []string) (err error) {
-	for i := 0; err == nil && len(drained) > 0 && i < len(machines); i++ {
-		m := &machines[i].Metadata
-		by, picked := m.Annotations[deleteFirst]
-		switch takes := slices.Contains(drained, m.Name); {
-		case m.Deleted != nil:
-		case takes && !picked:
-			err = c.annotateMachine(ctx, m.Name, new(byUs), deleteFirst)
-		case !takes && by == byUs:
-			err = c.annotateMachine(ctx, m.Name, nil, deleteFirst)
-		}
-	}
-	return err
-}
-
-// pickedByOthers reports whether a MachineSet might give a machine up in place of one that we pick.
-func pickedByOthers(m machine) bool {
-	by, picked := m.Metadata.Annotations[deleteFirst]
-	return picked && by != byUs
 }
 
 // ceiling is the most machines that HyperShift lets the pool have.

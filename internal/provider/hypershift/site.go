@@ -7,21 +7,27 @@ import (
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/provider/hypershift/capacityblock"
+	"poolwright.dev/poolwright/internal/provider/management"
 )
 
-// Blocks implements capacityblock.Host.
-func (c *cluster) Blocks(ctx context.Context, p *v1alpha1.Pool) (capacityblock.Site, error) {
+// Blocks says where a pool gets its capacity. It searches for no offerings.
+func (p *Provider) Blocks(ctx context.Context, stated *v1alpha1.Pool, kubeconfig pool.Kubeconfig) (capacityblock.Site, error) {
+	opened, err := p.Open(ctx, stated, kubeconfig)
+	if err != nil {
+		return capacityblock.Site{}, err
+	}
+	c := opened.(*cluster)
 	all, err := c.Observe(ctx)
 	if err != nil {
 		return capacityblock.Site{}, err
 	}
-	observed := living(pool.Find(all, p.ProviderPoolName()))
+	observed := living(pool.Find(all, stated.ProviderPoolName()))
 	if observed == nil {
-		if p, err = c.withDefaults(p); err != nil {
+		if stated, err = c.withDefaults(stated); err != nil {
 			return capacityblock.Site{}, err
 		}
 	}
-	return c.site(ctx, p, observed)
+	return c.site(ctx, stated, observed)
 }
 
 func (c *cluster) buyer(ctx context.Context) (*capacityblock.Buyer, error) {
@@ -29,7 +35,7 @@ func (c *cluster) buyer(ctx context.Context) (*capacityblock.Buyer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return capacityblock.NewBuyer(account, c.management.kube, c.namespace), nil
+	return capacityblock.NewBuyer(account, c.management.Kube, c.namespace), nil
 }
 
 // site describes a pool as EC2 sees it. A pool that does not exist has its defaults filled in.
@@ -38,7 +44,7 @@ func (c *cluster) site(ctx context.Context, p *v1alpha1.Pool, observed *pool.Obs
 	if site.Buyer, err = c.buyer(ctx); err != nil {
 		return site, err
 	}
-	need, err := c.needs.Recall(name, func() (capacityblock.Need, error) { return c.lookUpNeed(ctx, site.Buyer.Account, h, observed) })
+	need, err := c.needs.Get(name, func() (capacityblock.Need, error) { return c.lookUpNeed(ctx, site.Buyer.Account, h, observed) })
 	if err != nil {
 		return site, err
 	}
@@ -70,7 +76,7 @@ func (c *cluster) lookUpNeed(ctx context.Context, account *capacityblock.Account
 	need.InstanceType = h.InstanceType
 	network := capacityblock.Subnet{ID: h.Subnet, Filters: map[string][]string{}}
 	if observed != nil {
-		n, err := read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", observed.Name))
+		n, err := management.Read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", observed.Name))
 		if err != nil {
 			return need, err
 		}

@@ -2,73 +2,35 @@ package hypershift
 
 import (
 	"encoding/json"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/provider/management"
 )
 
 // These types hold only the fields that Poolwright reads or owns. Writes are patches between two
 // such values, so they leave every other field alone.
 
 const (
-	nodePoolAPI  = "hypershift.openshift.io/v1beta1"
-	machineGroup = "cluster.x-k8s.io"
-	awsPlatform  = "AWS"
+	nodePoolAPI = "hypershift.openshift.io/v1beta1"
+	awsPlatform = "AWS"
 
 	// poolKey is a label on Nodes and an annotation on Machines.
 	poolKey = "hypershift.openshift.io/nodePool"
-	// deleteFirst makes a Machine the one that a shrink takes. Cluster API ignores its value, so ours says who set it.
-	deleteFirst = "cluster.x-k8s.io/delete-machine"
-	skipDrain   = "machine.cluster.x-k8s.io/exclude-node-draining"
-	skipVolumes = "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach"
-	pausedKey   = "cluster.x-k8s.io/paused"
-	byUs        = "poolwright"
 
 	replaceType, inPlaceType    = "Replace", "InPlace"
 	rollingUpdate, onDelete     = "RollingUpdate", "OnDelete"
 	blockMarket, ordinaryMarket = "CapacityBlocks", "OnDemand"
 )
 
-type list[T any] struct {
-	Items []T `json:"items"`
-}
-
-type metadata struct {
-	Name            string                  `json:"name,omitempty"`
-	Namespace       string                  `json:"namespace,omitempty"`
-	UID             string                  `json:"uid,omitempty"`
-	ResourceVersion string                  `json:"resourceVersion,omitempty"`
-	Generation      int64                   `json:"generation,omitempty"`
-	Created         metav1.Time             `json:"creationTimestamp,omitzero"`
-	Deleted         *metav1.Time            `json:"deletionTimestamp,omitempty"`
-	Annotations     map[string]string       `json:"annotations,omitempty"`
-	Owners          []metav1.OwnerReference `json:"ownerReferences,omitempty"`
-}
-
-type condition struct {
-	Type, Status, Reason, Message string
-	ObservedGeneration            int64
-}
-
-type conditions []condition
-
-// of returns the condition of a type, which is empty if there is none.
-func (cs conditions) of(kind string) condition {
-	if i := slices.IndexFunc(cs, func(c condition) bool { return c.Type == kind }); i >= 0 {
-		return cs[i]
-	}
-	return condition{}
-}
-
 type release struct {
 	Image string `json:"image"`
 }
 
 type hostedCluster struct {
-	Metadata metadata
+	Metadata management.Metadata
 	Spec     struct {
 		InfraID  string
 		Release  release
@@ -98,14 +60,14 @@ type pastRelease struct {
 }
 
 type nodePool struct {
-	APIVersion string       `json:"apiVersion"`
-	Kind       string       `json:"kind"`
-	Metadata   metadata     `json:"metadata"`
-	Spec       nodePoolSpec `json:"spec"`
+	APIVersion string              `json:"apiVersion"`
+	Kind       string              `json:"kind"`
+	Metadata   management.Metadata `json:"metadata"`
+	Spec       nodePoolSpec        `json:"spec"`
 	Status     struct {
 		Replicas   *int32
 		Version    string
-		Conditions conditions
+		Conditions management.Conditions
 	} `json:"status,omitzero"`
 }
 
@@ -172,40 +134,4 @@ type placement struct {
 		MarketType string `json:"marketType,omitempty"`
 		Preference string `json:"preference,omitempty"`
 	} `json:"capacityReservation,omitzero"`
-}
-
-// machineGroupObject is a MachineDeployment or a MachineSet, of either version of Cluster API.
-type machineGroupObject struct {
-	Metadata metadata
-	Spec     struct {
-		Replicas int32
-		Template struct{ Spec template }
-	}
-	Status struct {
-		ObservedGeneration int64
-		Replicas           int
-	}
-}
-
-// template is what makes two Machines of a pool alike.
-type template struct {
-	Version           string
-	Bootstrap         struct{ DataSecretName string }
-	InfrastructureRef struct{ Name string }
-}
-
-type machine struct {
-	Metadata metadata
-	Spec     struct{ Version string }
-	Status   struct {
-		Phase      string
-		NodeRef    *struct{ Name string }
-		Addresses  []struct{ Type, Address string }
-		Conditions conditions
-		// FailureMessage moved under Deprecated in v1beta2.
-		FailureMessage string
-		Deprecated     struct {
-			V1Beta1 struct{ FailureMessage string }
-		}
-	}
 }

@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/progress"
 )
 
 // object is a request's body.
 type object = map[string]any
 
-// Change implements pool.Cluster.
-func (c *cluster) Change(ctx context.Context, step pool.Step, desired pool.Desired, observed *pool.Observed) error {
+// Apply implements pool.Cluster.
+func (c *cluster) Apply(ctx context.Context, step pool.Step, desired pool.Desired, observed *pool.Observed, _ progress.Sink) error {
 	post := func(route string, body object) error {
 		body["cluster"], body["workerpool"] = c.ID, observed.ID
 		return c.client.write(ctx, http.MethodPost, route, body)
@@ -27,19 +28,19 @@ func (c *cluster) Change(ctx context.Context, step pool.Step, desired pool.Desir
 	case pool.SetLabels, pool.Configure:
 		// Deletion protection, the one setting that can change, is a label.
 		return post("/v2/setWorkerPoolLabels", object{"labels": labelsToSend(desired.Labels, desired.Protected)})
-	case pool.AddZone:
+	case addZone:
 		return c.addZone(ctx, observed.ID, desired.Zone(step.Zone))
 	case pool.Resize:
 		if desired.PerZone == observed.PerZone {
 			return post("/v2/rebalanceWorkerPool", object{})
 		}
 		return post("/v2/resizeWorkerPool", object{"size": desired.PerZone})
-	case pool.RemoveZone:
+	case removeZone:
 		return post("/v2/removeWorkerPoolZone", object{"zone": step.Zone})
 	case pool.Delete:
 		return post("/v2/removeWorkerPool", object{})
 	default:
-		return fmt.Errorf("IBM Cloud has no call to %s", step.Summary())
+		return fmt.Errorf("IBM Cloud has no call to %s", step.Summary)
 	}
 }
 

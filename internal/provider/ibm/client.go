@@ -5,14 +5,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -24,7 +20,6 @@ import (
 const (
 	callTimeout   = time.Minute
 	maxReplyBytes = 32 << 20
-	mostTries     = 5
 	// Together these stay under IBM's 200 requests in any window.
 	burst, steadyPerWindow = 60, 130
 )
@@ -73,49 +68,20 @@ func query(route string, pairs ...string) string {
 	return route + "?" + values.Encode()
 }
 
-// read gets a route, and tries again for as long as the trouble looks passing.
+// read gets a route, and retries transient errors.
 func read[T any](ctx context.Context, c client, route string) (value T, err error) {
-	for try := 1; ; try++ {
-		var body []byte
-		if body, err = c.call(ctx, http.MethodGet, route, nil); err == nil {
-			if err := json.Unmarshal(body, &value); err != nil {
-				return value, fmt.Errorf("the reply to %s is not what IBM Cloud sends: %w; check %s", route, err, endpointVariable)
-			}
-			return value, nil
-		}
-		if !c.pause(ctx, try, err) {
-			return value, cmp.Or(ctx.Err(), unsettled(err))
-		}
+	var body []byte
+	err = pool.Retry(ctx, c.config.Backoff, pool.ErrTransient, func() error {
+		body, err = c.call(ctx, http.MethodGet, route, nil)
+		return classify(err)
+	})
+	if err != nil {
+		return value, cmp.Or(ctx.Err(), err)
 	}
-}
-
-// pause waits before the next try, and reports whether there is to be one.
-func (c client) pause(ctx context.Context, try int, err error) bool {
-	if !passing(err) || try >= triesAfter(err) {
-		return false
+	if err := json.Unmarshal(body, &value); err != nil {
+		return value, fmt.Errorf("the reply to %s is not what IBM Cloud sends: %w; check %s", route, err, endpointVariable)
 	}
-	wait := min(c.config.Backoff<<(try-1), c.config.RateWindow)
-	wait += rand.N(wait/4 + 1)
-	if refusal, ok := errors.AsType[*apiError](err); ok {
-		wait = max(wait, min(refusal.retryAfter, callTimeout))
-	}
-	select {
-	case <-time.After(wait):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
-func triesAfter(err error) int {
-	if hasStatus(err, http.StatusTooManyRequests) {
-		return 12
-	}
-	// Each of these has already kept the user waiting.
-	if slow, ok := errors.AsType[net.Error](err); ok && slow.Timeout() {
-		return 2
-	}
-	return mostTries
+	return value, nil
 }
 
 // write sends a change once. IBM has no idempotency keys, so only a read can tell whether to repeat it.
@@ -128,22 +94,8 @@ func (c client) write(ctx context.Context, method, route string, body any) error
 		}
 	}
 	_, err := c.call(ctx, method, route, payload)
-	return unsettled(err)
+	return classify(err)
 }
-
-// unsettled marks the errors after which a fresh look may tell another story. A name that is taken
-// is one: an earlier try, or a second run, may have made the pool.
-func unsettled(err error) error {
-	if passing(err) || hasCode(err, codeNameTaken) {
-		return unsettledError{err}
-	}
-	return err
-}
-
-// unsettledError is pool.ErrUnsettled in the words of its cause.
-type unsettledError struct{ error }
-
-func (e unsettledError) Unwrap() []error { return []error{e.error, pool.ErrUnsettled} }
 
 func (c client) call(ctx context.Context, method, route string, payload []byte) ([]byte, error) {
 	token, err := c.tokens.get(ctx)
@@ -151,10 +103,8 @@ func (c client) call(ctx context.Context, method, route string, payload []byte) 
 		return nil, err
 	}
 	// Wait would fail at once if the deadline is near, with an error that names no deadline.
-	select {
-	case <-time.After(c.limiter.Reserve().Delay()):
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := pool.Sleep(ctx, c.limiter.Reserve().Delay()); err != nil {
+		return nil, err
 	}
 	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.config.Endpoint, "/")+route, bytes.NewReader(payload))
 	if err != nil {
@@ -189,11 +139,8 @@ func (c client) call(ctx context.Context, method, route string, payload []byte) 
 }
 
 func refusalOf(response *http.Response, body []byte) *apiError {
-	refusal := &apiError{status: response.StatusCode}
+	refusal := &apiError{status: response.StatusCode, header: response.Header}
 	_ = json.Unmarshal(body, refusal) // a gateway's page leaves only the status to go by
 	refusal.IncidentID = cmp.Or(refusal.IncidentID, response.Header.Get("X-Request-Id"))
-	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
-		refusal.retryAfter = time.Duration(seconds) * time.Second
-	}
 	return refusal
 }

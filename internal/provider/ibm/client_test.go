@@ -90,11 +90,11 @@ func TestManyCallsAtOnceStayUnderTheRateLimit(t *testing.T) {
 func TestReadIsTriedAgainAndAtLastNamesTheIncident(t *testing.T) {
 	cloud, config := standIn(t, ibmcloud.Config{})
 	c := newClient(config)
-	cloud.Inject(ibmcloud.Fault{Route: "getCluster", Times: mostTries - 1})
+	cloud.Inject(ibmcloud.Fault{Route: "getCluster", Times: pool.MaxTries - 1})
 	_, err := read[clusterReply](t.Context(), c, clusterRoute)
 	check(t, err)
 
-	cloud.Inject(ibmcloud.Fault{Route: "getCluster", Times: mostTries})
+	cloud.Inject(ibmcloud.Fault{Route: "getCluster", Times: pool.MaxTries})
 	_, err = read[clusterReply](t.Context(), c, clusterRoute)
 	if err == nil || !regexp.MustCompile(`HTTP 500, E0004, incident [0-9a-f-]{36}`).MatchString(err.Error()) {
 		t.Errorf("the error is %v", err)
@@ -111,7 +111,7 @@ func TestWriteIsSentOnceWhateverBecomesOfIt(t *testing.T) {
 		for _, method := range []string{http.MethodPost, http.MethodPut, http.MethodDelete} {
 			cloud.Inject(ibmcloud.Fault{Kind: kind, Route: method + " /v1"})
 			err := c.write(t.Context(), method, "/v1/clusters/prod/workerpools/x", object{})
-			if sent := countCalls(cloud, ofRoute(method+" /v1")); !errors.Is(err, pool.ErrUnsettled) || sent != 1 {
+			if sent := countCalls(cloud, ofRoute(method+" /v1")); !errors.Is(err, pool.ErrTransient) || sent != 1 {
 				t.Errorf("%s with fault %d was sent %d times, and gave %v", method, kind, sent, err)
 			}
 		}
@@ -131,7 +131,7 @@ func serve(t *testing.T, handler http.HandlerFunc) client {
 func TestThrottledReadIsWaitedOut(t *testing.T) {
 	var calls atomic.Int32
 	c := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		if calls.Add(1) <= mostTries+2 {
+		if calls.Add(1) <= pool.MaxTries+2 {
 			w.WriteHeader(http.StatusTooManyRequests)
 		}
 		_, _ = w.Write([]byte(`{"id":"x"}`))

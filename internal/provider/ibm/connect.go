@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Connect implements pool.Reader.
+// Connect implements pool.Cluster.
 func (c *cluster) Connect(ctx context.Context) (*rest.Config, error) {
 	remedy := fmt.Sprintf("pick its context with --context or spec.context, or run: ibmcloud ks cluster config --cluster %s", c.ID)
 	config, err := c.kubeconfig()

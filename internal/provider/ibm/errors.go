@@ -8,7 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
+
+	"poolwright.dev/poolwright/internal/pool"
 )
 
 // IBM's codes that change what happens next.
@@ -24,8 +25,8 @@ type apiError struct {
 	Description string `json:"description"`
 	RecoveryCLI string `json:"recoveryCLI"`
 
-	status     int
-	retryAfter time.Duration
+	status int
+	header http.Header
 }
 
 func (e *apiError) Error() string {
@@ -76,13 +77,17 @@ func (e *unreachableError) Error() string {
 
 func (e *unreachableError) Unwrap() error { return e.cause }
 
-// passing reports whether the same call may work later.
-func passing(err error) bool {
-	if refusal, ok := errors.AsType[*apiError](err); ok {
-		return refusal.passing()
+// classify marks the errors after which the same call may work. A name that is taken is one: an
+// earlier try, or a second run, may have made the pool.
+func classify(err error) error {
+	refusal, refused := errors.AsType[*apiError](err)
+	switch _, unreachable := errors.AsType[*unreachableError](err); {
+	case refused && refusal.status == http.StatusTooManyRequests:
+		return pool.Throttled(err, refusal.header)
+	case unreachable, refused && (refusal.passing() || refusal.Code == codeNameTaken):
+		return pool.Transient(err)
 	}
-	_, unreachable := errors.AsType[*unreachableError](err)
-	return unreachable
+	return err
 }
 
 func hasCode(err error, code string) bool {

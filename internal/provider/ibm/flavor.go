@@ -3,9 +3,12 @@ package ibm
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"poolwright.dev/poolwright/internal/pool"
 )
 
 // findFlavor checks that a zone offers a flavor, which also checks that the zone exists.
@@ -16,7 +19,7 @@ func (c *cluster) findFlavor(ctx context.Context, name, zone string) (flavorRepl
 	}
 	flavors, err := c.flavors.read(ctx, c.client, route)
 	switch {
-	case err != nil && !passing(err) && ctx.Err() == nil:
+	case err != nil && !errors.Is(err, pool.ErrTransient) && ctx.Err() == nil:
 		return flavorReply{}, fmt.Errorf("spec.ibm.zones: %q: %w; see ibmcloud ks zone ls --provider %s", zone, err, c.Provider)
 	case err != nil:
 		return flavorReply{}, err

@@ -23,7 +23,7 @@ type inventory struct {
 	classicWorkers []classicWorkerReply
 }
 
-// Observe implements pool.Reader.
+// Observe implements pool.Cluster.
 func (c *cluster) Observe(ctx context.Context) ([]*pool.Observed, error) {
 	var in inventory
 	group, ctx := errgroup.WithContext(ctx)
@@ -102,9 +102,11 @@ func (c *cluster) observedPool(reply poolReply, classic classicPoolReply) *pool.
 	}
 	o := &pool.Observed{
 		Shape: shapeOf(reply.Name, &spec), ID: reply.ID, MachineType: spec.IBM.Flavor, Spec: spec,
-		Selector: map[string]string{poolIDLabel: reply.ID}, Deleting: reply.Lifecycle.leaving(), Unbalanced: reply.unbalanced(),
+		Selector: map[string]string{poolIDLabel: reply.ID}, Deleting: reply.Lifecycle.leaving(),
 	}
-	reportAbsences(o)
+	if reportAbsences(o); reply.unbalanced() {
+		o.NoBackfill = "auto-rebalance is off; apply turns it on"
+	}
 	if reply.Autoscaled {
 		o.Autoscaler = "IBM's cluster autoscaler sizes the pool; to take that back, disable the pool in kube-system/iks-ca-configmap"
 	}

@@ -10,9 +10,11 @@ import (
 	"strings"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/manifest"
 	"poolwright.dev/poolwright/internal/pool"
 )
 
@@ -30,43 +32,58 @@ type Provider struct {
 	client client
 
 	mu    sync.Mutex
-	found map[reference]clusterReply
+	found map[pool.Ref]clusterReply
 }
-
-type reference struct{ cluster, group string }
 
 // New returns the provider. It checks the config when it is first used.
 func New(config Config) *Provider {
-	return &Provider{client: newClient(config), found: map[reference]clusterReply{}}
+	return &Provider{client: newClient(config), found: map[pool.Ref]clusterReply{}}
 }
 
-// Variables implements pool.Lasting.
-func (*Provider) Variables() []string { return []string{keyVariable, iamVariable, endpointVariable} }
-
-// Under implements pool.Lasting.
-func (p *Provider) Under(variables map[string]string) pool.Lasting {
+// WithSecret implements pool.Operable.
+func (p *Provider) WithSecret(variables map[string]string) pool.Operable {
 	config := p.client.config
 	config.APIKey, config.Profile = strings.TrimSpace(variables[keyVariable]), ""
 	config.IAMEndpoint, config.Endpoint = cmp.Or(variables[iamVariable], config.IAMEndpoint), cmp.Or(variables[endpointVariable], config.Endpoint)
 	return New(config)
 }
 
-// Afresh implements pool.Lasting.
-func (p *Provider) Afresh() pool.Provider {
-	return &Provider{client: p.client, found: map[reference]clusterReply{}}
+// WithoutCache implements pool.Operable.
+func (p *Provider) WithoutCache() pool.Provider {
+	return &Provider{client: p.client, found: map[pool.Ref]clusterReply{}}
 }
 
-// Refer implements pool.Provider. The scope is a resource group's id.
-func (*Provider) Refer(cluster, scope string) v1alpha1.PoolSpec {
-	return v1alpha1.PoolSpec{IBM: &v1alpha1.IBMPool{Cluster: cluster, ResourceGroup: scope}}
+var (
+	_ pool.Operable  = (*Provider)(nil)
+	_ pool.Validator = (*cluster)(nil)
+)
+
+// Describe implements pool.Provider.
+func (*Provider) Describe() pool.Descriptor {
+	return pool.Descriptor{
+		Scope:      pool.Flag{Name: "resource-group", Usage: "the `ID` of the cluster's resource group", Field: "spec.ibm.resourceGroup"},
+		Operations: []pool.Flag{{Name: reload, Usage: "reload classic IBM workers instead of updating them"}},
+		SecretKeys: []string{keyVariable, iamVariable, endpointVariable},
+		Files:      manifest.Extension{Target: target},
+	}
+}
+
+// Locate implements pool.Provider.
+func (*Provider) Locate(spec *v1alpha1.PoolSpec) pool.Ref {
+	return pool.Ref{Cluster: spec.IBM.Cluster, Scope: spec.IBM.ResourceGroup}
+}
+
+// Refer implements pool.Provider.
+func (*Provider) Refer(ref pool.Ref) v1alpha1.PoolSpec {
+	return v1alpha1.PoolSpec{IBM: &v1alpha1.IBMPool{Cluster: ref.Cluster, ResourceGroup: ref.Scope}}
 }
 
 // Open implements pool.Provider.
-func (p *Provider) Open(ctx context.Context, spec *v1alpha1.PoolSpec, kubeconfig pool.Kubeconfig) (pool.Cluster, error) {
+func (p *Provider) Open(ctx context.Context, stated *v1alpha1.Pool, kubeconfig pool.Kubeconfig) (pool.Cluster, error) {
 	if err := p.client.config.check(); err != nil {
 		return nil, err
 	}
-	details, err := p.find(ctx, reference{spec.IBM.Cluster, spec.IBM.ResourceGroup})
+	details, err := p.find(ctx, p.Locate(&stated.Spec))
 	if err != nil {
 		return nil, err
 	}
@@ -82,20 +99,20 @@ func (p *Provider) Open(ctx context.Context, spec *v1alpha1.PoolSpec, kubeconfig
 	return c, nil
 }
 
-func (p *Provider) find(ctx context.Context, ref reference) (clusterReply, error) {
+func (p *Provider) find(ctx context.Context, ref pool.Ref) (clusterReply, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if details, known := p.found[ref]; known {
 		return details, nil
 	}
 	scoped := p.client
-	scoped.group = ref.group
-	details, err := read[clusterReply](ctx, scoped, query("/v2/getCluster", "cluster", ref.cluster))
+	scoped.group = ref.Scope
+	details, err := read[clusterReply](ctx, scoped, query("/v2/getCluster", "cluster", ref.Cluster))
 	switch {
 	case hasCode(err, codeUnknownCluster):
-		return details, fmt.Errorf("cluster %q: %w; check its name, its resource group and the API key's account", ref.cluster, err)
+		return details, fmt.Errorf("cluster %q: %w; check its name, its resource group and the API key's account", ref.Cluster, err)
 	case hasStatus(err, http.StatusNotFound):
-		return details, fmt.Errorf("cluster %q: %w; check its name, and that %s ends in /global", ref.cluster, err, endpointVariable)
+		return details, fmt.Errorf("cluster %q: %w; check its name, and that %s ends in /global", ref.Cluster, err, endpointVariable)
 	case err != nil:
 		return details, err
 	}
@@ -117,11 +134,26 @@ type cluster struct {
 func (c *cluster) classic() bool   { return c.Provider == classicInfrastructure }
 func (c *cluster) openShift() bool { return c.Type == "openshift" }
 
-// Info implements pool.Reader.
+// Info implements pool.Cluster.
 func (c *cluster) Info() pool.Info {
 	info := pool.Info{Provider: Name, Name: c.Name, ID: c.ID, PoolLabel: poolNameLabel, MinNodes: 1, MaxNodes: maxClusterWorkers}
 	if c.openShift() {
 		info.MinNodes = 2
 	}
 	return info
+}
+
+// MachineID implements pool.Cluster. The label is there from registration, while the provider id may be set later.
+func (*cluster) MachineID(node *corev1.Node) string {
+	return cmp.Or(node.Labels["ibm-cloud.kubernetes.io/worker-id"], node.Spec.ProviderID[strings.LastIndex(node.Spec.ProviderID, "/")+1:])
+}
+
+func target(doc manifest.Document, name string) (what, remedy string) {
+	if cluster := doc.Text("spec", "ibm", "cluster"); cluster != "" {
+		what = fmt.Sprintf("pool %q of cluster %q", name, cluster)
+		if group := doc.Text("spec", "ibm", "resourceGroup"); group != "" {
+			what += fmt.Sprintf(" in resource group %q", group)
+		}
+	}
+	return what, "keep one, or change spec.poolName"
 }

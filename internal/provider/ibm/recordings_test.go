@@ -1,6 +1,7 @@
 package ibm
 
 import (
+	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -33,7 +34,7 @@ func replay(t *testing.T, pools, workers string) (pool.Cluster, *pool.Observed) 
 		"/v2/getCluster": recording(t, "roks-getCluster-normal"), "/v2/vpc/getWorkerPools": recording(t, pools), "/v2/vpc/getWorkers": recording(t, workers),
 	}
 	provider := New(serve(t, func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(replies[r.URL.Path]) }).config)
-	c, err := provider.Open(t.Context(), new(provider.Refer("recorded", "")), nil)
+	c, err := provider.Open(t.Context(), &v1alpha1.Pool{Spec: provider.Refer(pool.Ref{Cluster: "recorded", Scope: ""})}, nil)
 	check(t, err)
 	all, err := c.Observe(t.Context())
 	check(t, err)
@@ -61,7 +62,7 @@ func TestRecordedHealthyPoolIsReadyAndPlansNoChange(t *testing.T) {
 	imported.Name = observed.Name
 	desired, err := c.Resolve(t.Context(), imported, []*pool.Observed{observed})
 	check(t, err)
-	if changes := pool.Plan(desired, observed); len(changes.Steps)+len(changes.Refusals) > 0 || c.Info().MinNodes != 2 {
+	if changes := c.Plan(desired, observed); len(changes.Steps)+len(changes.Refusals) > 0 || c.Info().MinNodes != 2 {
 		t.Errorf("the plan is %+v, on %+v", changes, c.Info())
 	}
 }
@@ -100,7 +101,7 @@ func TestRecordedRefusalsAreFinalAndKeepTheirCodes(t *testing.T) {
 			w.WriteHeader(http.StatusBadRequest)
 			_, _ = w.Write(body)
 		}).write(t.Context(), http.MethodPost, "/", object{})
-		if err == nil || !strings.HasSuffix(err.Error(), want) || passing(err) {
+		if err == nil || !strings.HasSuffix(err.Error(), want) || errors.Is(classify(err), pool.ErrTransient) {
 			t.Errorf("%s gives %v", name, err)
 		}
 	}

@@ -19,7 +19,7 @@ const (
 	maxRHCOSPoolZones = 12
 )
 
-// Resolve implements pool.Reader.
+// Resolve implements pool.Cluster.
 func (c *cluster) Resolve(ctx context.Context, p *v1alpha1.Pool, pools []*pool.Observed) (pool.Desired, error) {
 	spec, name := p.Spec.IBM, p.ProviderPoolName()
 	observed := pool.Find(pools, name)
@@ -126,9 +126,9 @@ func (c *cluster) checkSystem(spec *v1alpha1.IBMPool, observed *pool.Observed, p
 }
 
 // memo holds, by route, the catalogue replies that many pools ask for.
-type memo[T any] struct{ memory pool.Memory[string, []T] }
+type memo[T any] struct{ memory pool.Cache[string, []T] }
 
 func (m *memo[T]) read(ctx context.Context, c client, route string) ([]T, error) {
-	items, err := m.memory.Recall(route, func() ([]T, error) { return read[[]T](ctx, c, route) })
+	items, err := m.memory.Get(route, func() ([]T, error) { return read[[]T](ctx, c, route) })
 	return slices.Clone(items), err
 }

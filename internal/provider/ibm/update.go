@@ -25,17 +25,17 @@ const (
 )
 
 // Updates implements pool.Cluster.
-func (c *cluster) Updates(ctx context.Context, pools []*pool.Observed, reloading bool) (pool.Updates, error) {
+func (c *cluster) Updates(ctx context.Context, pools []*pool.Observed, asked string) (pool.Updates, error) {
 	operation, expect := replace, rollout.ExpectReplace
 	switch {
-	case reloading:
+	case asked == reload:
 		operation, expect = reload, rollout.ExpectReboot
 	case c.classic():
 		operation, expect = update, rollout.ExpectReboot
 	}
 	for _, p := range pools {
 		switch {
-		case operation == replace && p.Unbalanced:
+		case operation == replace && p.NoBackfill != "":
 			return pool.Updates{}, c.unbalancedError(p.Name)
 		case operation == reload && !c.classic() && !strings.Contains(p.MachineType, ".metal."):
 			return pool.Updates{}, fmt.Errorf("pool %s has virtual VPC workers, which IBM cannot reload; leave out --reload to replace them", p.Name)
@@ -46,8 +46,8 @@ func (c *cluster) Updates(ctx context.Context, pools []*pool.Observed, reloading
 		return pool.Updates{}, err
 	}
 	return pool.Updates{
-		Operation: operation, Expect: expect, Destroys: true, Guard: storageGuard(storage, pools, operation == replace),
-		Updater: &updater{c, operation}, Fleet: &fleet{cluster: c, reload: reloading},
+		Operation: rollout.Operation{Name: operation, Expect: expect, Destroys: true}, Guard: storageGuard(storage, pools, operation == replace),
+		Updater: &updater{c, operation}, Fleet: &fleet{cluster: c, reload: asked == reload},
 	}, nil
 }
 
@@ -62,11 +62,10 @@ type updater struct {
 	operation string
 }
 
-// Update implements runner.Updater.
-func (u *updater) Update(ctx context.Context, request runner.Request) error {
-	unsure := request.Resumed
-	for try := 1; ; try++ {
-		if unsure {
+// Update implements runner.Updater. After a call whose outcome is unknown, it looks before it calls again.
+func (u *updater) Update(ctx context.Context, request runner.NodeUpdate) error {
+	err := pool.Retry(ctx, u.client.config.Backoff, pool.ErrTransient, func() error {
+		if request.Resumed {
 			if taken, err := u.taken(ctx, request); taken || err != nil {
 				return err
 			}
@@ -74,18 +73,15 @@ func (u *updater) Update(ctx context.Context, request runner.Request) error {
 				return err
 			}
 		}
-		err := u.send(ctx, request.Member)
-		if !errors.Is(err, pool.ErrUnsettled) {
-			return err
+		request.Resumed = true
+		return u.send(ctx, request.Member)
+	})
+	if errors.Is(err, pool.ErrTransient) {
+		if taken, _ := u.taken(ctx, request); taken {
+			return nil
 		}
-		if !u.client.pause(ctx, try, err) {
-			if taken, _ := u.taken(ctx, request); taken {
-				return nil
-			}
-			return err
-		}
-		unsure = true
 	}
+	return err
 }
 
 func (u *updater) send(ctx context.Context, member rollout.Member) error {
@@ -105,7 +101,7 @@ func (u *updater) send(ctx context.Context, member rollout.Member) error {
 }
 
 // taken reports whether IBM has acted on an earlier request for the worker.
-func (u *updater) taken(ctx context.Context, request runner.Request) (bool, error) {
+func (u *updater) taken(ctx context.Context, request runner.NodeUpdate) (bool, error) {
 	member := request.Member
 	if request.Evident {
 		return true, nil

@@ -85,12 +85,11 @@ func (c *cluster) machine(w *workerReply, of poolReply, reload bool) pool.Machin
 	labels[poolIDLabel] = w.PoolID
 	return pool.Machine{
 		Machine: view.Machine{
-			ID: w.ID, Group: w.PoolID + "/" + w.Zone, Labels: labels, State: w.state(), Status: w.status(),
-			Version: w.version(), Outdated: w.outdated(of.OperatingSystem, reload),
+			ID: w.ID, Pool: w.PoolID, Group: w.PoolID + "/" + w.Zone, Labels: labels, State: w.state(), Status: w.status(),
+			Version: w.version(), Outdated: w.outdated(of.OperatingSystem, reload), Address: w.address(), Leaving: w.Lifecycle.leaving(),
 		},
-		Zone: w.Zone, Address: w.address(), Release: w.Version.Actual, Target: w.Version.Target,
+		Zone: w.Zone, Starting: w.starting(), Release: w.Version.Actual, Target: w.Version.Target,
 		Healthy: slices.Contains([]string{"normal", "warning", "unsupported"}, w.Health.State),
-		Leaving: w.Lifecycle.leaving(), Starting: w.starting(),
 	}
 }
 

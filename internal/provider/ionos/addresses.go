@@ -75,7 +75,7 @@ func (c *cluster) userOf(ip string, block blockProperties, name string, pools []
 			own = observed.ID
 		}
 	}
-	for other, want := range c.wishes.all() {
+	for other, want := range c.desiredPools.all() {
 		if other != name && slices.Contains(want.PublicIPs, ip) {
 			return "pool " + other + " of these files"
 		}

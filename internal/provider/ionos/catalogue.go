@@ -16,7 +16,7 @@ type catalogue struct {
 	clusters    func(context.Context) ([]item[clusterProperties], error)
 	datacenters func(context.Context) ([]item[datacenterProperties], error)
 	blocks      func(context.Context) ([]item[blockProperties], error)
-	lans        pool.Memory[string, []item[lanProperties]]
+	lans        pool.Cache[string, []item[lanProperties]]
 }
 
 func newCatalogue(c *client) *catalogue {
@@ -42,9 +42,9 @@ func listing[T any](c *client, from func(context.Context, int32) request) func(c
 
 // remember keeps the first answer that is no error.
 func remember[T any](ask func(context.Context) (T, error)) func(context.Context) (T, error) {
-	var memory pool.Memory[struct{}, T]
+	var memory pool.Cache[struct{}, T]
 	return func(ctx context.Context) (T, error) {
-		return memory.Recall(struct{}{}, func() (T, error) { return ask(ctx) })
+		return memory.Get(struct{}{}, func() (T, error) { return ask(ctx) })
 	}
 }
 
@@ -54,7 +54,7 @@ func (c *catalogue) findCluster(ctx context.Context, ref string) (item[clusterPr
 
 func (c *catalogue) findLAN(ctx context.Context, datacenterID, ref string) (item[lanProperties], error) {
 	lans := func(ctx context.Context) ([]item[lanProperties], error) {
-		return c.lans.Recall(datacenterID, func() ([]item[lanProperties], error) {
+		return c.lans.Get(datacenterID, func() ([]item[lanProperties], error) {
 			return readAll[lanProperties](ctx, c.client, func(offset int32) request {
 				return raw(c.client.LANsApi.DatacentersLansGet(ctx, datacenterID).Depth(1).Offset(offset).Limit(pageSize).Execute)
 			})

@@ -8,15 +8,16 @@ import (
 	"slices"
 
 	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/progress"
 )
 
-// Change implements pool.Cluster. One write does all that can be done before any node is removed.
-func (c *cluster) Change(ctx context.Context, step pool.Step, desired pool.Desired, observed *pool.Observed) error {
+// Apply implements pool.Cluster. One write does all that can be done before any node is removed.
+func (c *cluster) Apply(ctx context.Context, step pool.Step, desired pool.Desired, observed *pool.Observed, _ progress.Sink) error {
 	switch {
 	case step.Kind == pool.Create:
 		return c.create(ctx, desired)
-	case observed.Owner != "" && (step.Kind == pool.Delete || step.Kind == pool.Release):
-		return c.deleteResource(ctx, observed, step.Kind == pool.Release)
+	case resourceName(observed) != "" && (step.Kind == pool.Delete || step.Kind == releaseOwner):
+		return c.deleteResource(ctx, observed, step.Kind == releaseOwner)
 	case step.Kind == pool.Delete:
 		return c.delete(ctx, observed.ID)
 	case observed.ID == "":
@@ -26,13 +27,13 @@ func (c *cluster) Change(ctx context.Context, step pool.Step, desired pool.Desir
 	if err != nil {
 		return err
 	}
-	want := c.wishes.of(desired.Name)
+	want := c.desiredPools.of(desired.Name)
 	shrinking, err := c.outnumbers(ctx, live, targetCount(live.Properties, want))
 	switch {
 	case err != nil:
 		return err
 	case step.Kind == pool.Resize && shrinking:
-		return c.shrink(ctx, live, step.Takes, want, observed)
+		return c.shrink(ctx, live, step.Drains, want, observed)
 	}
 	change := func(now properties) (properties, error) {
 		return noting(now, merge(now, propertiesOf(desired.Name, &observed.Spec), want, shrinking), step)
@@ -157,7 +158,7 @@ func (c *cluster) checkActive(ctx context.Context) error {
 
 // create looks the name up first: IONOS has no idempotency key, and may allow a name twice.
 func (c *cluster) create(ctx context.Context, desired pool.Desired) error {
-	want := c.wishes.of(desired.Name)
+	want := c.desiredPools.of(desired.Name)
 	if c.writes.recent(want.Name) {
 		return pool.Busy("pool " + want.Name + " to show whether it was created")
 	}
@@ -174,7 +175,7 @@ func (c *cluster) create(ctx context.Context, desired pool.Desired) error {
 		return c.createResource(ctx, desired.Pool, want, "")
 	}
 	_, err = c.client.send(ctx, c.creation(ctx, want))
-	if errors.Is(err, pool.ErrUnsettled) {
+	if errors.Is(err, pool.ErrTransient) {
 		c.writes.note(want.Name, nil)
 	}
 	return err

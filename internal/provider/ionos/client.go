@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -21,10 +20,7 @@ import (
 
 const (
 	callTimeout = time.Minute
-	// mostTries bounds the tries of a call that fails, and throttleLimit the wait for the rate limit.
-	mostTries     = 5
-	throttleLimit = 5 * time.Minute
-	pageSize      = 1000
+	pageSize    = 1000
 )
 
 // client sends the SDK's requests, and decides itself what is tried again.
@@ -73,58 +69,43 @@ func raw[T any](execute func() (T, *sdk.APIResponse, error)) request {
 }
 
 // send makes a call once, but for waiting out the rate limit, as a 429 has done nothing.
-func (c *client) send(ctx context.Context, call request) ([]byte, error) {
-	for began, wait := time.Now(), c.backoff; ; wait = min(2*wait, callTimeout/4) {
-		response, err := call()
-		switch {
-		case response == nil || response.Response == nil:
-			return nil, unreachable(err)
-		case response.StatusCode/100 == 2 && err != nil && !json.Valid(response.Payload):
-			return nil, unreachable(errors.New("the reply is cut short, or is not the API's"))
-		case response.StatusCode/100 == 2:
-			return response.Payload, nil
-		case response.StatusCode != http.StatusTooManyRequests || time.Since(began) > throttleLimit:
-			return nil, refusalOf(response)
-		}
-		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-		if err := pool.Sleep(ctx, max(wait, min(time.Duration(seconds)*time.Second, callTimeout))+rand.N(wait)); err != nil {
-			return nil, err
-		}
-	}
-}
-
-// persist repeats something that is safe to repeat, while it fails in a way that may pass.
-func persist(ctx context.Context, backoff time.Duration, try func() error) error {
-	for tries := 1; ; tries++ {
-		err := try()
-		if !errors.Is(err, pool.ErrUnsettled) || tries == mostTries {
-			return err
-		}
-		if err := pool.Sleep(ctx, backoff<<(tries-1)); err != nil {
-			return err
-		}
-	}
-}
-
-func (c *client) fetch(ctx context.Context, call request) (body []byte, err error) {
-	err = persist(ctx, c.backoff, func() error {
-		if err := pool.Sleep(ctx, c.reads.Reserve().Delay()); err != nil {
-			return err
-		}
-		body, err = c.send(ctx, func() (*sdk.APIResponse, error) {
-			response, err := call()
-			if response != nil && response.Response != nil {
-				c.heedLimit(response.Header)
-			}
-			return response, err
-		})
+func (c *client) send(ctx context.Context, call request) (body []byte, err error) {
+	err = pool.Retry(ctx, c.backoff, pool.ErrThrottled, func() error {
+		body, err = bodyOf(call())
 		return err
 	})
 	return body, err
 }
 
-// heedLimit takes four fifths of the contract's allowance, and leaves the rest to writes and to other tools.
-func (c *client) heedLimit(header http.Header) {
+func bodyOf(response *sdk.APIResponse, err error) ([]byte, error) {
+	switch {
+	case response == nil || response.Response == nil:
+		return nil, unreachable(err)
+	case response.StatusCode/100 != 2:
+		return nil, refusalOf(response)
+	case err != nil && !json.Valid(response.Payload):
+		return nil, unreachable(errors.New("the reply is cut short, or is not the API's"))
+	}
+	return response.Payload, nil
+}
+
+func (c *client) fetch(ctx context.Context, call request) (body []byte, err error) {
+	err = pool.Retry(ctx, c.backoff, pool.ErrTransient, func() error {
+		if err := pool.Sleep(ctx, c.reads.Reserve().Delay()); err != nil {
+			return err
+		}
+		response, failure := call()
+		if response != nil && response.Response != nil {
+			c.followLimit(response.Header)
+		}
+		body, err = bodyOf(response, failure)
+		return err
+	})
+	return body, err
+}
+
+// followLimit takes four fifths of the contract's allowance, and leaves the rest to writes and to other tools.
+func (c *client) followLimit(header http.Header) {
 	perMinute, _ := strconv.Atoi(header.Get("X-RateLimit-Limit"))
 	burst, _ := strconv.Atoi(header.Get("X-RateLimit-Burst"))
 	if limit := rate.Limit(perMinute) * 0.8 / 60; perMinute > 0 && burst > 0 && limit != c.reads.Limit() {
@@ -163,8 +144,11 @@ type apiError struct {
 func refusalOf(response *sdk.APIResponse) error {
 	refusal := &apiError{status: response.StatusCode}
 	_ = json.Unmarshal(response.Payload, refusal) // a gateway's page leaves only the status to go by
-	if refusal.status >= http.StatusInternalServerError || refusal.status == http.StatusTooManyRequests {
-		return pool.Unsettled(refusal)
+	switch {
+	case refusal.status == http.StatusTooManyRequests:
+		return pool.Throttled(refusal, response.Header)
+	case refusal.status >= http.StatusInternalServerError:
+		return pool.Transient(refusal)
 	}
 	return refusal
 }
@@ -191,5 +175,5 @@ func unreachable(cause error) error {
 	if call, ok := errors.AsType[*url.Error](cause); ok {
 		cause = call.Err
 	}
-	return pool.Unsettled(fmt.Errorf("no answer from IONOS Cloud: %w; check the network and %s", cause, endpointVariable))
+	return pool.Transient(fmt.Errorf("no answer from IONOS Cloud: %w; check the network and %s", cause, endpointVariable))
 }

@@ -30,7 +30,7 @@ func (r *resource) synced() metav1.Condition {
 
 // addResource adds what Crossplane has to say of a pool.
 func (c *cluster) addResource(o *pool.Observed, e *entry) {
-	r := e.resource
+	r, d := e.resource, detailsOf(o)
 	if r == nil {
 		o.Settings = append(o.Settings, pool.Setting{Field: viaField, Value: v1alpha1.ViaAPI})
 		return
@@ -38,25 +38,25 @@ func (c *cluster) addResource(o *pool.Observed, e *entry) {
 	spec := o.Spec.IONOS
 	spec.Via, o.Spec.DeletionPolicy, spec.KeepTaints, o.Spec.Taints = v1alpha1.ViaCrossplane, cmp.Or(r.Spec.DeletionPolicy, "Delete"), len(o.Taints) > 0, nil
 	spec.Crossplane = &v1alpha1.CrossplaneResource{Name: r.Name, ProviderConfig: cmp.Or(r.Spec.ProviderConfigRef.Name, defaultProviderConfig)}
-	o.Owner, o.Suspended = "NodePool "+r.Name, r.suspended()
+	d.owner, d.paused = "NodePool "+r.Name, r.suspended()
 	o.Settings = append(o.Settings, resourceSettings(&o.Spec, enumerate(e.futilities()))...)
-	o.Facts = append(o.Facts, pool.Fact{Name: "NODEPOOL", Value: r.Name},
+	d.facts = append(d.facts, pool.Fact{Name: "NODEPOOL", Value: r.Name},
 		pool.Fact{Name: "XP READY", Value: string(r.condition("Ready").Status)}, pool.Fact{Name: "XP SYNCED", Value: string(r.condition("Synced").Status)})
 	if o.Bounds != nil {
-		o.Headroom = &pool.Headroom{Limit: "the autoscaling range, as far as Crossplane can use it,"}
+		o.Surge = &pool.Headroom{Limit: "the autoscaling range, as far as Crossplane can use it,"}
 	}
 	if owner := metav1.GetControllerOf(r); owner != nil {
-		o.Frozen = fmt.Sprintf("%s %s composes %s, and would undo any edit; change that instead", owner.Kind, owner.Name, o.Owner)
+		d.frozen = fmt.Sprintf("%s %s composes %s, and would undo any edit; change that instead", owner.Kind, owner.Name, d.owner)
 	}
-	if o.Unsynced = e.unsynced(); r.paused() {
+	if d.unsynced = e.unsynced(); r.paused() {
 		if !r.suspended() {
-			o.Frozen = fmt.Sprintf("%s is paused; remove its annotation %s first", o.Owner, pausedKey)
+			d.frozen = fmt.Sprintf("%s is paused; remove its annotation %s first", d.owner, pausedKey)
 		}
 		return
 	}
-	o.Waiting = cmp.Or(o.Waiting, o.Unsynced, e.unready())
+	o.Waiting = cmp.Or(o.Waiting, d.unsynced, e.unready())
 	// What Crossplane is yet to send would lock the pool.
-	o.Locked = o.Locked || e.live != nil && o.Unsynced != "" && r.synced().Reason != "ReconcileError" && len(e.futilities()) == 0
+	d.locked = d.locked || e.live != nil && d.unsynced != "" && r.synced().Reason != "ReconcileError" && len(e.futilities()) == 0
 
 	var trouble string
 	if synced := r.synced(); synced.Reason == "ReconcileError" {
@@ -64,11 +64,11 @@ func (c *cluster) addResource(o *pool.Observed, e *entry) {
 		o.Messages = append(o.Messages, "Crossplane says: "+trouble)
 	}
 	// A locked pool or a busy cluster makes Crossplane fail until that ends.
-	if o.Locked || strings.Contains(trouble, "ACTIVE") || strings.Contains(trouble, "DEPLOYING") {
+	if d.locked || strings.Contains(trouble, "ACTIVE") || strings.Contains(trouble, "DEPLOYING") {
 		trouble = ""
 	}
 	if c.stalls.lasted(r.Name, r.Generation, trouble != "") > c.config.Patience {
-		o.Failure = cmp.Or(o.Failure, fmt.Sprintf("Crossplane keeps failing on %s: %s; mend that, then run the command again", o.Owner, trouble))
+		o.Failure = cmp.Or(o.Failure, fmt.Sprintf("Crossplane keeps failing on %s: %s; mend that, then run the command again", d.owner, trouble))
 	}
 }
 

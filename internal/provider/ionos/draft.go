@@ -59,7 +59,7 @@ func (c *cluster) createResource(ctx context.Context, p *v1alpha1.Pool, want pro
 	_, err := c.management.kube.Resource(nodePools).Create(ctx, draft, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
 	if apierrors.IsAlreadyExists(err) {
 		// It may be that of a try whose reply was lost.
-		return pool.Unsettled(fmt.Errorf("there is a NodePool %s already; if it is another pool's, set ionos.crossplane.name", name))
+		return pool.Transient(fmt.Errorf("there is a NodePool %s already; if it is another pool's, set ionos.crossplane.name", name))
 	}
 	return c.management.explain(err)
 }

@@ -48,14 +48,14 @@ func connectManagement(kubeconfig pool.Kubeconfig, backoff time.Duration) (*mana
 	return m, nil
 }
 
-// explain marks with pool.ErrUnsettled what trying again may cure.
+// explain marks with pool.ErrTransient what trying again may cure.
 func (m *management) explain(err error) error {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	switch {
 	case err == nil:
 		return nil
 	case !answered, status.Status().Code >= http.StatusInternalServerError, apierrors.IsTooManyRequests(err):
-		return pool.Unsettled(fmt.Errorf("no answer from the management cluster at %s: %w; check the kubeconfig and the network", m.host, err))
+		return pool.Transient(fmt.Errorf("no answer from the management cluster at %s: %w; check the kubeconfig and the network", m.host, err))
 	case apierrors.IsUnauthorized(err), apierrors.IsForbidden(err):
 		return fmt.Errorf("in the management cluster at %s, %w; docs/crossplane.md lists the rights needed", m.host, err)
 	}
@@ -64,7 +64,7 @@ func (m *management) explain(err error) error {
 
 // repeat makes a call that is safe to repeat.
 func (m *management) repeat(ctx context.Context, call func() error) error {
-	return persist(ctx, m.backoff, func() error { return m.explain(call()) })
+	return pool.Retry(ctx, m.backoff, pool.ErrTransient, func() error { return m.explain(call()) })
 }
 
 func (m *management) get(ctx context.Context, kind schema.GroupVersionResource, namespace, name string, into any) error {
@@ -99,7 +99,7 @@ func (m *management) resources(ctx context.Context) ([]*resource, error) {
 // edit changes a NodePool as it is at that moment, and writes it unless that changes nothing.
 func (m *management) edit(ctx context.Context, name string, change func(*resource, *unstructured.Unstructured) error) error {
 	return retry.RetryOnConflict(wait.Backoff{Steps: 30, Duration: m.backoff, Jitter: 1}, func() error {
-		return persist(ctx, m.backoff, func() error {
+		return pool.Retry(ctx, m.backoff, pool.ErrTransient, func() error {
 			object, r := &unstructured.Unstructured{}, &resource{}
 			if err := m.get(ctx, nodePools, "", name, object); err != nil {
 				return err

@@ -94,9 +94,11 @@ func machinesOf(live livePool, nodes []liveNode) (machines []pool.Machine) {
 		}
 		if n.ID != "" {
 			machines = append(machines, pool.Machine{
-				Machine: view.Machine{ID: n.ID, Group: live.ID, Labels: labels, State: state, Status: n.Metadata.State, Version: version, Outdated: older(version, target)},
-				Name:    n.Properties.Name, Address: cmp.Or(n.Properties.PrivateIP, n.Properties.PublicIP),
-				Release: version, Target: target, Healthy: state == view.MachineRunning, Leaving: goes(n),
+				Machine: view.Machine{
+					ID: n.ID, Group: live.ID, Labels: labels, State: state, Status: n.Metadata.State, Version: version, Outdated: older(version, target),
+					Address: cmp.Or(n.Properties.PrivateIP, n.Properties.PublicIP), Leaving: goes(n),
+				},
+				Name: n.Properties.Name, Release: version, Target: target, Healthy: state == view.MachineRunning,
 			})
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 const callsAtOnce = 20
 
-// Observe implements pool.Reader.
+// Observe implements pool.Cluster.
 func (c *cluster) Observe(ctx context.Context) ([]*pool.Observed, error) {
 	entries, err := c.list(ctx)
 	if err != nil {
@@ -41,8 +41,8 @@ func (c *cluster) observed(ctx context.Context, e *entry) (*pool.Observed, error
 	}
 	o := &pool.Observed{
 		Shape: shapeOf(p), ID: e.id(), Spec: c.export(p), Selector: map[string]string{poolLabel: p.Name}, Deleting: e.deleting(),
-		MachineType:   fmt.Sprintf("%d cores, %d GiB", p.CoresCount, p.RAMSize/1024),
-		DroppedLabels: kept.DroppedLabels, DroppedTaints: kept.DroppedTaints, Stepwise: true, CanSurge: true, Headroom: headroomOf(p),
+		MachineType: fmt.Sprintf("%d cores, %d GiB", p.CoresCount, p.RAMSize/1024),
+		Dropped:     pool.NodeMetadata{Labels: kept.DroppedLabels, Taints: kept.DroppedTaints}, Surge: headroomOf(p), Details: &details{},
 	}
 	o.Name, o.Settings = e.name, slices.DeleteFunc(o.Settings, func(s pool.Setting) bool { return s.Value == "" })
 	if e.shared {
@@ -68,9 +68,9 @@ func (c *cluster) observed(ctx context.Context, e *entry) (*pool.Observed, error
 // addStanding says what the pool waits for. ACTIVE alone proves nothing, as it outlasts a write.
 func (c *cluster) addStanding(o *pool.Observed, live livePool, kept notes) {
 	state, version, count := live.Metadata.State, live.Properties.K8sVersion, int(live.Properties.NodeCount)
-	s := c.writes.judge(live)
-	o.Waiting, o.Failure, o.Locked = s.busy, s.failure, s.busy != "" && state != "DEPLOYING"
-	o.Facts = []pool.Fact{{Name: "IONOS STATE", Value: state}, {Name: "VERSION", Value: version}}
+	s, d := c.writes.judge(live), detailsOf(o)
+	o.Waiting, o.Failure, d.locked = s.busy, s.failure, s.busy != "" && state != "DEPLOYING"
+	d.facts = []pool.Fact{{Name: "IONOS STATE", Value: state}, {Name: "VERSION", Value: version}}
 	outdated := slices.IndexFunc(o.Machines, func(m pool.Machine) bool { return m.Outdated })
 	switch {
 	case o.Waiting != "":
@@ -81,7 +81,7 @@ func (c *cluster) addStanding(o *pool.Observed, live livePool, kept notes) {
 	}
 }
 
-// headroomOf returns how many nodes a pool can have beyond its count, or nil for any number.
+// headroomOf returns how many nodes a pool can have beyond its count.
 func headroomOf(p properties) *pool.Headroom {
 	switch {
 	case p.Bounds.on():
@@ -89,5 +89,5 @@ func headroomOf(p properties) *pool.Headroom {
 	case len(p.PublicIPs) > 0:
 		return &pool.Headroom{Nodes: len(p.PublicIPs) - 1 - int(p.NodeCount), Limit: "the list of public IPs"}
 	}
-	return nil
+	return &pool.Headroom{}
 }

@@ -8,13 +8,18 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/credential"
 	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/provider/ionos/crossplane"
+	"poolwright.dev/poolwright/internal/runner"
 )
 
 // Name is the provider's field in a Pool.
@@ -26,7 +31,7 @@ const poolLabel = "cloud.ionos.com/nodepool-name"
 type Provider struct {
 	config Config
 	// clients, which hold the rate limits, outlast what the provider remembers.
-	clients *pool.Memory[Login, *client]
+	clients *pool.Cache[Login, *client]
 
 	mu          sync.Mutex
 	managements map[string]*management
@@ -39,58 +44,72 @@ type Provider struct {
 // New returns the provider. It checks the config when it is first used.
 func New(config Config) *Provider {
 	return &Provider{
-		config: config, clients: &pool.Memory[Login, *client]{}, managements: map[string]*management{}, logins: map[[2]string]Login{},
+		config: config, clients: &pool.Cache[Login, *client]{}, managements: map[string]*management{}, logins: map[[2]string]Login{},
 		catalogues: map[Login]*catalogue{}, clusters: map[string]*cluster{},
 	}
 }
 
-// Variables implements pool.Lasting.
-func (*Provider) Variables() []string {
-	return []string{"IONOS_TOKEN", "IONOS_USERNAME", "IONOS_PASSWORD", contractVariable, endpointVariable}
-}
-
-// Under implements pool.Lasting.
-func (p *Provider) Under(variables map[string]string) pool.Lasting {
+// WithSecret implements pool.Operable.
+func (p *Provider) WithSecret(variables map[string]string) pool.Operable {
 	config := p.config
 	config.Login = ConfigFrom(func(name string) string { return variables[name] }).Login
 	config.Login.Endpoint = cmp.Or(config.Login.Endpoint, p.config.Login.Endpoint)
 	return New(config)
 }
 
-// Afresh implements pool.Lasting.
-func (p *Provider) Afresh() pool.Provider {
+// WithoutCache implements pool.Operable.
+func (p *Provider) WithoutCache() pool.Provider {
 	fresh := New(p.config)
 	fresh.clients = p.clients
 	return fresh
 }
 
-// Refer implements pool.Provider. The scope is the way to change pools, as in ionos.via.
-func (*Provider) Refer(cluster, scope string) v1alpha1.PoolSpec {
-	return v1alpha1.PoolSpec{IONOS: &v1alpha1.IONOSPool{Cluster: cluster, Via: scope}}
+var (
+	_ pool.Operable = (*Provider)(nil)
+	_ runner.Surger = (*updater)(nil)
+)
+
+// Describe implements pool.Provider.
+func (*Provider) Describe() pool.Descriptor {
+	return pool.Descriptor{
+		Scope:      pool.Flag{Name: "via", Usage: "the `WAY` to change pools: API or Crossplane", Field: "spec.ionos.via", Values: []string{v1alpha1.ViaAPI, v1alpha1.ViaCrossplane}},
+		SecretKeys: []string{"IONOS_TOKEN", "IONOS_USERNAME", "IONOS_PASSWORD", contractVariable, endpointVariable}, Files: crossplane.Files(),
+	}
+}
+
+// Locate implements pool.Provider.
+func (*Provider) Locate(spec *v1alpha1.PoolSpec) pool.Ref {
+	// An id changes which pool a name means, for all who share the cluster.
+	return pool.Ref{Cluster: spec.IONOS.Cluster, Scope: spec.IONOS.Via + "/" + spec.IONOS.ID + "/" + resourceOf(spec.IONOS).ProviderConfig}
+}
+
+// Refer implements pool.Provider.
+func (*Provider) Refer(ref pool.Ref) v1alpha1.PoolSpec {
+	return v1alpha1.PoolSpec{IONOS: &v1alpha1.IONOSPool{Cluster: ref.Cluster, Via: ref.Scope}}
 }
 
 // Open implements pool.Provider. Only Crossplane needs the kubeconfig, which is then its cluster's.
-func (p *Provider) Open(ctx context.Context, spec *v1alpha1.PoolSpec, kubeconfig pool.Kubeconfig) (_ pool.Cluster, err error) {
+func (p *Provider) Open(ctx context.Context, stated *v1alpha1.Pool, kubeconfig pool.Kubeconfig) (_ pool.Cluster, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var m *management
-	if spec.IONOS.ThroughCrossplane() {
-		if m = p.managements[spec.Context]; m == nil {
+	if stated.Spec.IONOS.ThroughCrossplane() {
+		if m = p.managements[stated.Spec.Context]; m == nil {
 			if m, err = connectManagement(kubeconfig, p.config.Backoff); err != nil {
 				return nil, err
 			}
-			p.managements[spec.Context] = m
+			p.managements[stated.Spec.Context] = m
 		}
 	}
-	login, err := p.loginFor(ctx, spec, m)
+	login, err := p.loginFor(ctx, &stated.Spec, m)
 	if err != nil {
 		return nil, err
 	}
 	if p.catalogues[login] == nil {
-		lasting, _ := p.clients.Recall(login, func() (*client, error) { return newClient(login, p.config.Backoff), nil })
+		lasting, _ := p.clients.Get(login, func() (*client, error) { return newClient(login, p.config.Backoff), nil })
 		p.catalogues[login] = newCatalogue(lasting)
 	}
-	found, err := p.catalogues[login].findCluster(ctx, spec.IONOS.Cluster)
+	found, err := p.catalogues[login].findCluster(ctx, stated.Spec.IONOS.Cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -98,12 +117,23 @@ func (p *Provider) Open(ctx context.Context, spec *v1alpha1.PoolSpec, kubeconfig
 		p.clusters[found.ID] = newCluster(found, p.catalogues[login], p.config)
 	}
 	c := p.clusters[found.ID]
-	switch c.wishes.pin(spec.IONOS.ID); {
+	switch c.desiredPools.pin(stated.Spec.IONOS.ID); {
 	case m == nil:
 	case c.management == nil:
-		c.management = m
+		// The Pools that came before may name a pool that Crossplane owns.
+		c.management, c.firstList, c.identified = m, remember(c.readEntries), 0
 	case c.management.host != m.host:
-		return nil, fmt.Errorf("the pools of cluster %s name two management clusters; give them one spec.context", c.name())
+		return nil, fmt.Errorf("the pools of cluster %s name two management clusters; give them one stated.Spec.context", c.name())
+	}
+	if stated.Spec.PoolName+stated.Name != "" {
+		c.opened = append(c.opened, stated)
+	}
+	for ; c.identified < len(c.opened); c.identified++ {
+		next := c.opened[c.identified]
+		if err := c.identify(ctx, next); err != nil {
+			c.opened = slices.Delete(c.opened, c.identified, c.identified+1)
+			return nil, fmt.Errorf("pool %s: %w", next.ProviderPoolName(), err)
+		}
 	}
 	return c, nil
 }
@@ -129,10 +159,12 @@ type cluster struct {
 	*catalogue
 	config Config
 	// management is nil unless a Pool goes through Crossplane.
-	management *management
-	wishes     wishes
-	// roster is the first listing, by which Pools are identified.
-	roster func(context.Context) ([]*entry, error)
+	management   *management
+	desiredPools desiredPools
+	// opened holds the Pools so far, of which the first identified have been checked against firstList.
+	opened     []*v1alpha1.Pool
+	identified int
+	firstList  func(context.Context) ([]*entry, error)
 
 	// namesakes holds the ids of pools that have a Pool's name and not its id. They must not pass
 	// for its pool once that is gone.
@@ -145,18 +177,23 @@ type cluster struct {
 
 func newCluster(found item[clusterProperties], known *catalogue, config Config) *cluster {
 	c := &cluster{item: found, catalogue: known, config: config}
-	c.roster, c.writes.linger = remember(c.readEntries), config.Linger
+	c.firstList, c.writes.linger = remember(c.readEntries), config.Linger
 	return c
 }
 
 func (c *cluster) name() string { return c.Properties.Name }
 
-// Info implements pool.Reader.
+// Info implements pool.Cluster.
 func (c *cluster) Info() pool.Info {
 	return pool.Info{Provider: Name, Name: c.name(), ID: c.ID, PoolLabel: poolLabel}
 }
 
-// Connect implements pool.Reader. The kubeconfig comes from the API, and stays in memory.
+// MachineID implements pool.Cluster.
+func (*cluster) MachineID(node *corev1.Node) string {
+	return strings.TrimPrefix(node.Spec.ProviderID, "ionos://")
+}
+
+// Connect implements pool.Cluster. The kubeconfig comes from the API, and stays in memory.
 func (c *cluster) Connect(ctx context.Context) (*rest.Config, error) {
 	file, err := c.client.fetch(ctx, raw(c.client.KubernetesApi.K8sKubeconfigGet(ctx, c.ID).Execute))
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"poolwright.dev/poolwright/internal/pool"
 )
 
-// Resolve implements pool.Reader.
+// Resolve implements pool.Cluster.
 func (c *cluster) Resolve(ctx context.Context, p *v1alpha1.Pool, pools []*pool.Observed) (pool.Desired, error) {
 	name, spec := p.ProviderPoolName(), p.Spec.DeepCopy()
 	observed := pool.Find(pools, name)
@@ -46,7 +46,7 @@ func (c *cluster) Resolve(ctx context.Context, p *v1alpha1.Pool, pools []*pool.O
 	if err != nil {
 		return pool.Desired{}, err
 	}
-	c.wishes.put(name, want)
+	c.desiredPools.put(name, want)
 
 	desired := pool.Desired{Shape: shapeOf(want), Pool: p, BornWith: bornWith(want), Forces: true}
 	desired.Settings = slices.DeleteFunc(desired.Settings, func(s pool.Setting) bool { return s.Value == "" || observed == nil && s.Value == none })

@@ -14,17 +14,14 @@ import (
 )
 
 // Updates implements pool.Cluster.
-func (c *cluster) Updates(_ context.Context, pools []*pool.Observed, reload bool) (pool.Updates, error) {
-	if reload {
-		return pool.Updates{}, errors.New("IONOS Cloud cannot reload a node; leave out --reload to replace it")
-	}
+func (c *cluster) Updates(_ context.Context, pools []*pool.Observed, _ string) (pool.Updates, error) {
 	for _, observed := range pools {
-		if observed.Frozen != "" {
-			return pool.Updates{}, fmt.Errorf("pool %s: %s", observed.Name, observed.Frozen)
+		if frozen := detailsOf(observed).frozen; frozen != "" {
+			return pool.Updates{}, fmt.Errorf("pool %s: %s", observed.Name, frozen)
 		}
 	}
 	u := &updater{cluster: c, turns: map[string]chan struct{}{}}
-	return pool.Updates{Operation: "replace", Expect: rollout.ExpectReplace, Destroys: true, Updater: u, Fleet: pool.Fleet{Reader: c}}, nil
+	return pool.Updates{Operation: rollout.Operation{Name: "replace", Expect: rollout.ExpectReplace, Destroys: true}, Updater: u}, nil
 }
 
 // updater replaces drained nodes. A machine's group is its pool's id.
@@ -63,7 +60,7 @@ func (u *updater) run(ctx context.Context, poolID string, op operation) error {
 		over, err := u.advance(ctx, poolID, resource, op, &accepted)
 		_, busy := errors.AsType[*pool.BusyError](err)
 		switch {
-		case errors.Is(err, pool.ErrUnsettled) && (accepted || failures < mostTries):
+		case errors.Is(err, pool.ErrTransient) && (accepted || failures < pool.MaxTries):
 			failures++
 		case err != nil && !busy:
 			return err
@@ -96,7 +93,7 @@ func (u *updater) advance(ctx context.Context, poolID, resource string, op opera
 }
 
 // remove runs an operation that ends with a drained node gone.
-func (u *updater) remove(ctx context.Context, request runner.Request, send func(resource string) error) error {
+func (u *updater) remove(ctx context.Context, request runner.NodeUpdate, send func(resource string) error) error {
 	poolID, id := request.Member.Group, request.Member.Machine
 	if request.Resumed {
 		u.writes.note(poolID, nil)
@@ -121,7 +118,7 @@ func (u *updater) remove(ctx context.Context, request runner.Request, send func(
 }
 
 // Update implements runner.Updater.
-func (u *updater) Update(ctx context.Context, request runner.Request) error {
+func (u *updater) Update(ctx context.Context, request runner.NodeUpdate) error {
 	poolID, id := request.Member.Group, request.Member.Machine
 	return u.remove(ctx, request, func(string) error {
 		return u.write(ctx, poolID, nil, u.client.KubernetesApi.K8sNodepoolsNodesReplacePost(ctx, u.ID, poolID, id).Execute)
@@ -129,7 +126,7 @@ func (u *updater) Update(ctx context.Context, request runner.Request) error {
 }
 
 // Retire implements runner.Surger.
-func (u *updater) Retire(ctx context.Context, request runner.Request) error {
+func (u *updater) Retire(ctx context.Context, request runner.NodeUpdate) error {
 	return u.remove(ctx, request, func(resource string) error {
 		return u.deleteNode(ctx, request.Member.Group, request.Member.Machine, resource)
 	})

@@ -27,3 +27,6 @@ func (p *Problem) Error() string { return p.String() + ": " + p.Message }
 func (p Position) Problemf(format string, args ...any) *Problem {
 	return &Problem{p, fmt.Sprintf(format, args...)}
 }
+
+// HasLine reports whether the text begins with a file and a line.
+func (p *Problem) HasLine() bool { return p.Line > 0 }

@@ -1,0 +1,110 @@
+package hypershift
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/provider/management"
+)
+
+// serverFields is a patch that takes off an object what the server has put on it.
+const serverFields = `{"status":null,"metadata":{"uid":null,"resourceVersion":null,"generation":null,"creationTimestamp":null,` +
+	`"managedFields":null,"finalizers":null,"ownerReferences":null,"annotations":{"kubectl.kubernetes.io/last-applied-configuration":null}}}`
+
+// Validate implements pool.Validator with a server-side dry run.
+func (c *cluster) Validate(ctx context.Context, changes *pool.Changes, desired pool.Desired, observed *pool.Observed) (err error) {
+	if !desired.Delete {
+		changes.Object, err = c.dryRun(ctx, *changes, desired, observed)
+	}
+	// A plan needs only the right to read.
+	if apierrors.IsForbidden(err) && changes.Object != nil {
+		changes.Warnings, err = append(changes.Warnings, "you may not write NodePools, so the management cluster has not checked this one"), nil
+	}
+	return err
+}
+
+// dryRun has the API server judge the NodePool as some changes leave it. It returns a new one as
+// it is created, and any other as it ends up.
+func (c *cluster) dryRun(ctx context.Context, changes pool.Changes, desired pool.Desired, observed *pool.Observed) (object []byte, err error) {
+	takeAll := func(d *draft) {
+		for _, step := range changes.Steps {
+			d.take(step, desired, observed)
+		}
+		d.kept.DroppedLabels, d.kept.DroppedTaints = nil, nil
+	}
+	if living(observed) == nil {
+		d := c.newDraft(desired)
+		object = c.creation(d).Body
+		takeAll(d)
+		return object, c.dryRunCreation(ctx, d)
+	}
+	path := c.hyperShiftPath("nodepools", observed.Name)
+	err = c.management.Persist(ctx, func() error {
+		live, err := c.management.Repeat(ctx, management.Call{Method: http.MethodGet, Path: path})
+		if err != nil {
+			return err
+		}
+		patch, err := patchOf(live, takeAll)
+		if err != nil {
+			return err
+		}
+		if object, err = merged(live, patch, []byte(serverFields)); err != nil || patch == nil {
+			return err
+		}
+		var n nodePool
+		if err := json.Unmarshal(live, &n); err != nil {
+			return err
+		}
+		if err := n.checkIdle(observed, changes.Has(pool.Replace) || changes.Removes() && !changes.Has(pool.Vacate)); err != nil {
+			return err
+		}
+		_, err = c.management.Send(ctx, management.Call{Method: http.MethodPatch, Path: path, Body: patch, DryRun: true})
+		return err
+	})
+	return object, explainRefusal(err)
+}
+
+func (c *cluster) dryRunCreation(ctx context.Context, d *draft) error {
+	creation := c.creation(d)
+	creation.DryRun = true
+	if _, err := c.management.Repeat(ctx, creation); !apierrors.IsAlreadyExists(err) {
+		return explainRefusal(err)
+	}
+	other, err := management.Read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", d.Metadata.Name))
+	if err == nil && (other.Spec.ClusterName != c.name || other.Spec.Platform.Type != awsPlatform) {
+		return fmt.Errorf("namespace %s has a NodePool %s already, of hosted cluster %s on %s; choose another name", c.namespace, d.Metadata.Name, other.Spec.ClusterName, other.Spec.Platform.Type)
+	}
+	return management.IgnoreNotFound(err)
+}
+
+func merged(object []byte, patches ...[]byte) (_ []byte, err error) {
+	for _, patch := range patches {
+		if patch != nil && err == nil {
+			object, err = jsonpatch.MergePatch(object, patch)
+		}
+	}
+	return object, err
+}
+
+// checkIdle refuses a change that HyperShift would not act on, or whose drains would cross its own.
+func (n *nodePool) checkIdle(observed *pool.Observed, drains bool) error {
+	outdated := slices.ContainsFunc(observed.Machines, func(m pool.Machine) bool { return m.Outdated && !m.Leaving })
+	switch {
+	case n.is("ReconciliationActive", "False") && !n.pausedByUs():
+		return n.pausedError()
+	case drains && outdated && !n.updatesOnDelete():
+		return fmt.Errorf("HyperShift is replacing the nodes of NodePool %s itself; let it finish, as wait --for updated does. If it lacks room to add a node first, give it maxSurge 0 and maxUnavailable 1", observed.Name)
+	}
+	return nil
+}
+
+func (n *nodePool) pausedError() error {
+	return fmt.Errorf("NodePool %s is paused, so HyperShift would not act on a change; remove its spec.pausedUntil first", n.Metadata.Name)
+}

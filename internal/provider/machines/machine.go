@@ -1,0 +1,130 @@
+// Package machines reads and shrinks Cluster API's MachineDeployments, MachineSets and Machines, in
+// v1beta1 and v1beta2, for every provider that has them.
+package machines
+
+import (
+	"cmp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/provider/management"
+	"poolwright.dev/poolwright/internal/view"
+)
+
+const (
+	// deleteFirst makes a Machine the one that a shrink removes. Cluster API ignores its value, so ours says who set it.
+	deleteFirst = "cluster.x-k8s.io/delete-machine"
+	byUs        = "poolwright"
+)
+
+// ID returns the name of a Node's Machine. Until Cluster API has set that it is the provider id, which
+// matches no Machine, and so marks the Node as one whose machine is not listed yet.
+func ID(node *corev1.Node) string {
+	return cmp.Or(node.Annotations["cluster.x-k8s.io/machine"], node.Spec.ProviderID)
+}
+
+// Group is a MachineDeployment or a MachineSet.
+type Group struct {
+	Metadata management.Metadata
+	Spec     struct {
+		Replicas int32
+		Template struct{ Spec template }
+	}
+	Status struct {
+		ObservedGeneration int64
+		Replicas           int
+	}
+}
+
+// Paused reports whether Cluster API leaves the group alone.
+func (g *Group) Paused() bool {
+	_, paused := g.Metadata.Annotations["cluster.x-k8s.io/paused"]
+	return paused
+}
+
+// template is what makes two Machines of a pool alike.
+type template struct {
+	Version           string
+	Bootstrap         struct{ DataSecretName string }
+	InfrastructureRef struct{ Name string }
+}
+
+// Machine holds the fields that Poolwright reads.
+type Machine struct {
+	Metadata management.Metadata
+	Spec     struct{ Version string }
+	Status   struct {
+		Phase      string
+		NodeRef    *struct{ Name string }
+		Addresses  []struct{ Type, Address string }
+		Conditions management.Conditions
+		// FailureMessage moved under Deprecated in v1beta2.
+		FailureMessage string
+		Deprecated     struct {
+			V1Beta1 struct{ FailureMessage string }
+		}
+	}
+}
+
+func (m *Machine) set() string { return m.Metadata.Owner("MachineSet") }
+
+// RivalsPick reports whether a MachineSet might remove the Machine in place of one that we pick.
+// Older releases of Cluster API rank an unhealthy Machine as high as a picked one.
+func RivalsPick(m Machine) bool {
+	by, picked := m.Metadata.Annotations[deleteFirst]
+	return picked && by != byUs || m.Status.NodeRef != nil && !m.healthy()
+}
+
+// deletePriority is lowest for the Machine that Cluster API would delete first.
+func (m *Machine) deletePriority() int {
+	if _, picked := m.Metadata.Annotations[deleteFirst]; picked {
+		return 0
+	}
+	if !m.healthy() {
+		return 1
+	}
+	return 2
+}
+
+func (m *Machine) failure() string {
+	failure := cmp.Or(m.Status.FailureMessage, m.Status.Deprecated.V1Beta1.FailureMessage)
+	if m.Status.Phase == "Failed" {
+		return cmp.Or(failure, "no reason is given")
+	}
+	return failure
+}
+
+func (m *Machine) healthy() bool {
+	return m.Status.NodeRef != nil && m.failure() == "" && m.Status.Conditions.Of("NodeHealthy").Status != "False"
+}
+
+// observed converts a Machine.
+func (m *Machine) observed() pool.Machine {
+	observed := pool.Machine{
+		Machine: view.Machine{ID: m.Metadata.Name, Version: m.Spec.Version, Leaving: m.Metadata.Deleted != nil, Status: strings.ToLower(cmp.Or(m.Status.Phase, "Pending"))},
+		Release: m.Spec.Version, Healthy: m.healthy(),
+	}
+	for _, address := range m.Status.Addresses {
+		if address.Type == string(corev1.NodeInternalIP) {
+			observed.Address = address.Address
+		}
+	}
+	switch {
+	case observed.Leaving:
+		observed.State, observed.Status = view.MachineBusy, "deleting"
+	case m.failure() != "":
+		observed.State, observed.Status = view.MachineFailed, "failed: "+management.Brief(m.failure())
+	case m.Status.NodeRef == nil:
+		observed.State = view.MachineBusy
+		if cloud := m.Status.Conditions.Of("InfrastructureReady"); strings.Contains(cloud.Message, "ReservationCapacityExceeded") {
+			observed.Status += ": waiting for a slot in its reservation, which EC2 frees some minutes after an instance ends"
+		} else if cloud.Status == "False" && cloud.Message != "" {
+			observed.Status += ": " + management.Brief(cloud.Message)
+		}
+	case !observed.Healthy:
+		observed.Status = "unhealthy"
+	}
+	return observed
+}

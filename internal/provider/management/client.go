@@ -1,0 +1,142 @@
+// Package management calls the API server of a management cluster, whose objects stand for another cluster's machines.
+package management
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+
+	"poolwright.dev/poolwright/internal/credential"
+	"poolwright.dev/poolwright/internal/pool"
+)
+
+const callTimeout = 30 * time.Second
+
+// Client is a connection to a management cluster.
+type Client struct {
+	Kube kubernetes.Interface
+	// Host is its address, without any credentials.
+	Host string
+	// Backoff is the first pause before a call is tried again.
+	Backoff time.Duration
+	// rights is the page that lists the rights which the provider needs.
+	rights string
+}
+
+// Connect prepares a client. It sends nothing.
+func Connect(config *rest.Config, backoff time.Duration, rights string) (*Client, error) {
+	config = rest.CopyConfig(config)
+	config.QPS, config.Burst, config.UserAgent, config.WarningHandler = 100, 200, "poolwright", rest.NoWarnings{}
+	m := &Client{Host: credential.Host(config), Backoff: backoff, rights: rights}
+	var err error
+	if m.Kube, err = kubernetes.NewForConfig(config); err != nil {
+		return nil, fmt.Errorf("kubeconfig for %s: %w; check its certificates and credentials", m.Host, err)
+	}
+	return m, nil
+}
+
+// Call is one request.
+type Call struct {
+	Method, Path string
+	Body         []byte
+	// DryRun has the server judge a write and store nothing.
+	DryRun bool
+}
+
+// Send makes a call once. An error that trying again may cure is marked with pool.ErrTransient.
+func (m *Client) Send(ctx context.Context, c Call) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	request := m.Kube.Discovery().RESTClient().Verb(c.Method).AbsPath(c.Path).MaxRetries(0).SetHeader("Accept", runtime.ContentTypeJSON)
+	if c.Body != nil {
+		request.Body(c.Body).SetHeader("Content-Type", runtime.ContentTypeJSON)
+	}
+	if c.Method == http.MethodPatch {
+		request.SetHeader("Content-Type", string(types.MergePatchType))
+	}
+	if c.Method == http.MethodPatch || c.Method == http.MethodPost {
+		// An older schema would otherwise drop what it does not know, a reservation included.
+		request.Param("fieldValidation", metav1.FieldValidationStrict)
+	}
+	if c.DryRun {
+		request.Param("dryRun", metav1.DryRunAll)
+	}
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, m.explain(err)
+	}
+	return result.Raw()
+}
+
+func (m *Client) explain(err error) error {
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case !answered:
+		if failure, ok := errors.AsType[*url.Error](err); ok {
+			err = failure.Err
+		}
+		return pool.Transient(fmt.Errorf("cannot reach the management cluster at %s: %w; check the kubeconfig and the network", m.Host, err))
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("the management cluster at %s refuses the kubeconfig's credentials (%w); log in again", m.Host, err)
+	case apierrors.IsForbidden(err):
+		return fmt.Errorf("in the management cluster, %w; %s lists the rights needed", err, m.rights)
+	case status.Status().Code >= http.StatusInternalServerError || apierrors.IsTooManyRequests(err):
+		return pool.Transient(fmt.Errorf("the management cluster at %s failed: %w", m.Host, err))
+	}
+	return err
+}
+
+// Persist repeats something that is safe to repeat, after transient errors and conflicts.
+func (m *Client) Persist(ctx context.Context, try func() error) error {
+	return retry.RetryOnConflict(wait.Backoff{Steps: 30, Duration: m.Backoff, Jitter: 1}, func() error {
+		return pool.Retry(ctx, m.Backoff, pool.ErrTransient, try)
+	})
+}
+
+// Repeat makes a call that is safe to repeat.
+func (m *Client) Repeat(ctx context.Context, c Call) (reply []byte, err error) {
+	err = m.Persist(ctx, func() error {
+		reply, err = m.Send(ctx, c)
+		return err
+	})
+	return reply, err
+}
+
+// Read gets an object or a list.
+func Read[T any](ctx context.Context, m *Client, path string) (value T, err error) {
+	reply, err := m.Repeat(ctx, Call{Method: http.MethodGet, Path: path})
+	if err != nil {
+		return value, err
+	}
+	if err := json.Unmarshal(reply, &value); err != nil {
+		return value, fmt.Errorf("the management cluster at %s answered %s with something else (%w); check the kubeconfig", m.Host, path, err)
+	}
+	return value, nil
+}
+
+// Patch sends a merge patch that is safe to repeat. An object that is gone is no error.
+func (m *Client) Patch(ctx context.Context, path string, patch []byte) error {
+	_, err := m.Repeat(ctx, Call{Method: http.MethodPatch, Path: path, Body: patch})
+	return IgnoreNotFound(err)
+}
+
+// IgnoreNotFound returns nil for the error of an object that is gone.
+func IgnoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
