@@ -7,7 +7,7 @@ spec:
   replaces: workers
   autoscaling: {min: 2, max: 5}
   labels: {team: data}
-  rollout: {maxUnavailable: 1} # also rules the drain of the old pool
+  rollout: {maxUnavailable: 1} # also applies to the drain of the old pool
   ionos:
     cluster: production
     datacenter: frankfurt
