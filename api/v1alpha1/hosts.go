@@ -20,7 +20,7 @@ type HostsPool struct {
 	Reboot bool `json:"reboot,omitempty"`
 
 	// Expect is exit if the command itself waits for all that it starts. Without it or reboot, each node
-	// is held until it has a new boot id or has stayed up for 75 seconds.
+	// stays in flight until it has a new boot id or has stayed up for 75 seconds.
 	// +kubebuilder:validation:Enum=exit
 	Expect string `json:"expect,omitempty"`
 }

@@ -64,7 +64,7 @@ type HyperShiftPool struct {
 	// CapacityBlock buys an EC2 Capacity Block of spec.size instances, and runs the pool on it.
 	CapacityBlock *CapacityBlock `json:"capacityBlock,omitempty"`
 
-	// CapacityReservation runs the pool on a Capacity Block or On-Demand reservation that you hold.
+	// CapacityReservation runs the pool on a Capacity Block or On-Demand reservation that you already have.
 	CapacityReservation *CapacityReservation `json:"capacityReservation,omitempty"`
 }
 
@@ -99,7 +99,7 @@ type RootVolume struct {
 
 // CapacityBlock asks for one purchase, which cannot be cancelled.
 type CapacityBlock struct {
-	// Request names the purchase. Each value buys once, ever; change it to buy again.
+	// Request names the purchase. Each value buys only once; change it to buy again.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$')",message="not a name for a purchase; use letters, digits, and - _ . between them"
 	Request string `json:"request"`
@@ -143,7 +143,7 @@ type CapacityBlock struct {
 	DrainLead *metav1.Duration `json:"drainLead,omitempty"`
 }
 
-// CapacityReservation is a reservation that you hold already.
+// CapacityReservation is a reservation that you already have.
 type CapacityReservation struct {
 	// ID is the reservation's id.
 	// +kubebuilder:validation:MaxLength=64
@@ -164,7 +164,7 @@ const (
 	// OmittedAnnotation lists the fields of a converted NodePool that its Pool cannot state. Such a
 	// Pool manages a NodePool that exists, but creates none.
 	OmittedAnnotation = "poolwright.dev/omitted"
-	// ProtectionAnnotation keeps spec.deletionProtection on a NodePool, so that it holds with no file at hand.
+	// ProtectionAnnotation keeps spec.deletionProtection on a NodePool, so that it also stops a delete that has no file.
 	ProtectionAnnotation = "poolwright.dev/deletion-protection"
 	// DefaultDrainLead is the lead of a pool that states none.
 	DefaultDrainLead = 30 * time.Minute

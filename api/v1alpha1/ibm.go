@@ -27,7 +27,7 @@ type IBMPool struct {
 	// OperatingSystem is IBM's name for the nodes' system, such as UBUNTU_24_64 or RHCOS.
 	OperatingSystem string `json:"operatingSystem,omitempty"`
 
-	// Entitlement names an OpenShift licence that you already hold, such as cloud_pak.
+	// Entitlement names an OpenShift licence that you already have, such as cloud_pak.
 	Entitlement string `json:"entitlement,omitempty"`
 
 	// VPC is the name or id of the VPC. The default is the cluster's. VPC only.

@@ -13,7 +13,7 @@ type IONOSPool struct {
 	// +kubebuilder:validation:MinLength=1
 	Cluster string `json:"cluster"`
 
-	// ID ties the Pool to one pool that exists, which tells apart pools of one name.
+	// ID selects one existing pool, for when several have the same name.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$')",message="not a pool's id, which is a UUID in lower case"
 	ID string `json:"id,omitempty"`
@@ -68,7 +68,7 @@ type IONOSPool struct {
 	// +listMapKey=lan
 	LANs []IONOSLAN `json:"lans,omitempty"`
 
-	// PublicIPs are reserved addresses for the nodes: one more than the most nodes, for rebuilds.
+	// PublicIPs are reserved addresses for the nodes: one more than the maximum number of nodes, for rebuilds.
 	PublicIPs *PublicIPs `json:"publicIps,omitempty"`
 
 	// KeepTaints leaves the pool's taints as they are, as Crossplane does.
@@ -78,7 +78,7 @@ type IONOSPool struct {
 	// +kubebuilder:validation:Enum=API;Crossplane
 	Via string `json:"via,omitempty"`
 
-	// Crossplane describes the NodePool resource. It counts only with via: Crossplane.
+	// Crossplane describes the NodePool resource. It applies only with via: Crossplane.
 	Crossplane *CrossplaneResource `json:"crossplane,omitempty"`
 }
 
@@ -107,7 +107,7 @@ type IONOSLAN struct {
 	// DHCP gives each node an address in the LAN. The default is true.
 	DHCP *bool `json:"dhcp,omitempty"`
 
-	// Routes lead through the LAN.
+	// Routes send traffic through gateways in the LAN.
 	// +kubebuilder:validation:MaxItems=100
 	Routes []Route `json:"routes,omitempty"`
 }

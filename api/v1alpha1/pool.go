@@ -5,7 +5,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Pool is a group of like nodes at one provider.
+// Pool is a group of identical nodes at one provider.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
@@ -63,7 +63,7 @@ type Pool struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.hosts) || !has(self.poolName) || self.poolName == self.hosts.group",fieldPath=".poolName",message="hosts.group is the pool's name in the inventory; leave it out"
 // +kubebuilder:validation:XValidation:rule="!has(self.hosts) || !has(self.replaces)",fieldPath=".replaces",message="hosts are not deleted with a pool; leave it out, and use hosts remove"
 type PoolSpec struct {
-	// Size is the number of nodes in all, spread evenly over the zones.
+	// Size is the total number of nodes, spread evenly over the zones.
 	// +kubebuilder:validation:Minimum=0
 	Size *int32 `json:"size,omitempty"`
 
@@ -80,7 +80,7 @@ type PoolSpec struct {
 	// +listMapKey=effect
 	Taints []Taint `json:"taints,omitempty"`
 
-	// Ready adds to what a node needs before it counts as usable.
+	// Ready lists extra requirements that a node must meet to count as usable.
 	Ready *Readiness `json:"ready,omitempty"`
 
 	// PoolName is the provider's name for the pool. The default is metadata.name.
@@ -92,7 +92,7 @@ type PoolSpec struct {
 	Context string `json:"context,omitempty"`
 
 	// SecretName names the Secret, in the Pool's namespace, from which the operator takes credentials
-	// and a kubeconfig. The default is poolwright. Commands use their own.
+	// and a kubeconfig. The default is poolwright. The CLI uses your own credentials instead.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')",message="not the name of a Secret; use lower-case letters, digits, hyphens and dots"
 	SecretName string `json:"secretName,omitempty"`
@@ -102,7 +102,7 @@ type PoolSpec struct {
 	// +kubebuilder:validation:MinLength=1
 	Replaces string `json:"replaces,omitempty"`
 
-	// DeletionProtection refuses every request to delete the pool. Once applied, it holds with no file at hand.
+	// DeletionProtection refuses every request to delete the pool. Once applied, it also stops a delete that has no file.
 	DeletionProtection bool `json:"deletionProtection,omitempty"`
 
 	// DeletionPolicy says whether the operator deletes the pool with its Pool. Without one it does so
@@ -111,7 +111,7 @@ type PoolSpec struct {
 	DeletionPolicy string `json:"deletionPolicy,omitempty"`
 
 	// Rollout says how the pool's nodes are drained and updated. The operator updates outdated nodes
-	// only if this is there.
+	// only if this is set.
 	Rollout *RolloutPolicy `json:"rollout,omitempty"`
 
 	// IBM makes this a worker pool of IBM Cloud Kubernetes Service or Red Hat OpenShift on IBM Cloud.
@@ -131,11 +131,11 @@ type PoolSpec struct {
 //
 // +kubebuilder:validation:XValidation:rule="self.min <= self.max",fieldPath=".max",message="it is below min; raise it"
 type Autoscaling struct {
-	// Min is the fewest nodes.
+	// Min is the minimum number of nodes.
 	// +kubebuilder:validation:Minimum=0
 	Min int32 `json:"min"`
 
-	// Max is the most nodes.
+	// Max is the maximum number of nodes.
 	// +kubebuilder:validation:Minimum=1
 	Max int32 `json:"max"`
 }
@@ -156,7 +156,7 @@ type Taint struct {
 
 // Readiness is what a node needs beyond being Ready, labelled, tainted and running its DaemonSets.
 type Readiness struct {
-	// Allocatable is the least amount of each resource that the node must offer.
+	// Allocatable is the minimum amount of each resource that the node must offer.
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
 }
 

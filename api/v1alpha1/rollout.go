@@ -6,16 +6,16 @@ import (
 )
 
 // RolloutPolicy says how nodes are drained and updated. Every setting is optional, and the schema
-// fills in no default, because what is left unstated may be stated by the cluster.
+// fills in no default, because the cluster's update ConfigMap may supply an omitted setting.
 type RolloutPolicy struct {
-	// MaxUnavailable is how many nodes may be down at once, as a count or a percentage.
-	// With no budget stated anywhere it is 20%.
+	// MaxUnavailable is how many nodes may be unavailable at once, as a count or a percentage.
+	// If no node budget is set anywhere, it is 20%.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 : self.matches('^(100|[1-9]?[0-9])%$')",message="not a count or a percentage; write it like 2 or 25%, from 0 to 100%"
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
 
-	// MaxSurge is how many extra nodes may be added during the rollout, where the provider can.
+	// MaxSurge is how many extra nodes may be added during the rollout, if the provider supports that.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 : self.matches('^(100|[1-9]?[0-9])%$')",message="not a count or a percentage; write it like 2 or 25%, from 0 to 100%"
@@ -50,24 +50,24 @@ type RolloutPolicy struct {
 	// DeleteUnmanagedPods evicts pods that no controller will create again.
 	DeleteUnmanagedPods bool `json:"deleteUnmanagedPods,omitempty"`
 
-	// DeleteLocalVolumes destroys a machine though it holds a bound local PersistentVolume, whose data is lost.
+	// DeleteLocalVolumes allows destroying a machine that holds a bound local PersistentVolume, whose data is lost.
 	DeleteLocalVolumes bool `json:"deleteLocalVolumes,omitempty"`
 
 	// ExpectChanges accepts a node that comes back with fewer resources, more taints or fewer labels than it had.
 	ExpectChanges bool `json:"expectChanges,omitempty"`
 
-	// Exceptions change these settings for some pods alone. The first that matches a pod holds.
+	// Exceptions change these settings for selected pods only. The first that matches a pod applies.
 	// +kubebuilder:validation:MaxItems=100
 	Exceptions []Exception `json:"exceptions,omitempty"`
 
 	// SingleReplica is how a workload with one pod is moved. The default is Evict.
 	SingleReplica SingleReplicaAction `json:"singleReplica,omitempty"`
 
-	// Budgets limit how many nodes of a kind may be down. All of them hold at once.
+	// Budgets limit how many of the selected nodes may be unavailable. All of them apply at once.
 	// +kubebuilder:validation:MaxItems=100
 	Budgets []Budget `json:"budgets,omitempty"`
 
-	// OneAtATime is a node label. The nodes with one value of it finish before the next start.
+	// OneAtATime is a node label. All nodes with one value of it finish before those with the next value start.
 	OneAtATime string `json:"oneAtATime,omitempty"`
 
 	// Windows are the only times at which a node may start.
@@ -77,7 +77,7 @@ type RolloutPolicy struct {
 	// Canary updates a few nodes first, and watches them before the rest start.
 	Canary *Canary `json:"canary,omitempty"`
 
-	// WaitFor lets some pods end by themselves before their node is drained.
+	// WaitFor gives selected pods time to finish before they are evicted.
 	WaitFor *WaitFor `json:"waitFor,omitempty"`
 
 	// LoadBalancerDelay is the pause between taking a node out of load balancers and draining it.
@@ -95,7 +95,7 @@ type RolloutPolicy struct {
 	AfterUpdate []Hook `json:"afterUpdate,omitempty"`
 }
 
-// Exception is what a drain may do to some pods. What it leaves unstated is as for every other pod.
+// Exception says what a drain may do to selected pods. Omitted settings come from the rest of the policy.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.__namespace__) || has(self.selector)",message="the exception names no pods; add namespace or selector"
 // +kubebuilder:validation:XValidation:rule="has(self.allowPending) || has(self.deleteEmptyDirData) || has(self.deleteUnmanagedPods) || has(self.deleteLocalVolumes) || has(self.onDrainTimeout) || has(self.budgetOpens)",message="the exception changes nothing; add a setting such as deleteEmptyDirData: true"
@@ -104,27 +104,27 @@ type Exception struct {
 	// +kubebuilder:validation:MinLength=1
 	Namespace string `json:"namespace,omitempty"`
 
-	// Selector is a label selector for the pods. For a volume that no pod mounts, it selects the claim.
+	// Selector is a label selector for the pods. For a volume, it matches the PersistentVolumeClaim or a pod that mounts it.
 	// +kubebuilder:validation:MinLength=1
 	Selector string `json:"selector,omitempty"`
 
-	// AllowPending evicts these pods though they fit nowhere else.
+	// AllowPending evicts these pods even if they fit nowhere else.
 	AllowPending *bool `json:"allowPending,omitempty"`
 
-	// DeleteEmptyDirData evicts these pods though they hold emptyDir data.
+	// DeleteEmptyDirData evicts these pods even if they hold emptyDir data.
 	DeleteEmptyDirData *bool `json:"deleteEmptyDirData,omitempty"`
 
-	// DeleteUnmanagedPods evicts these pods though no controller will create them again.
+	// DeleteUnmanagedPods evicts these pods even if no controller will create them again.
 	DeleteUnmanagedPods *bool `json:"deleteUnmanagedPods,omitempty"`
 
-	// DeleteLocalVolumes destroys a machine though it holds a local volume of these pods.
+	// DeleteLocalVolumes allows destroying a machine that holds a local volume of these pods.
 	DeleteLocalVolumes *bool `json:"deleteLocalVolumes,omitempty"`
 
-	// OnDrainTimeout is what happens when one of these pods outlasts the drain timeout.
+	// OnDrainTimeout is what happens when one of these pods is still there at the drain timeout.
 	OnDrainTimeout DrainTimeoutAction `json:"onDrainTimeout,omitempty"`
 
-	// BudgetOpens says that something opens these pods' disruption budget after the cordon, or with false
-	// that nothing does. The default is to decide from the pods' owners and the cluster's webhooks.
+	// BudgetOpens says whether these pods' PodDisruptionBudget will start to allow disruptions after
+	// the cordon. The default is to decide from the pods' owners and the cluster's webhooks.
 	BudgetOpens *bool `json:"budgetOpens,omitempty"`
 }
 
@@ -134,11 +134,11 @@ type Exception struct {
 type DrainTimeoutAction string
 
 const (
-	// DrainTimeoutDefer gives the node back and tries it again after the others.
+	// DrainTimeoutDefer uncordons the node and retries it after the others.
 	DrainTimeoutDefer DrainTimeoutAction = "Defer"
 	// DrainTimeoutHalt stops the rollout.
 	DrainTimeoutHalt DrainTimeoutAction = "Halt"
-	// DrainTimeoutForce deletes the pods whose eviction is refused, past their disruption budgets.
+	// DrainTimeoutForce deletes the pods whose eviction is refused, bypassing their PodDisruptionBudgets.
 	DrainTimeoutForce DrainTimeoutAction = "Force"
 )
 
@@ -154,7 +154,7 @@ const (
 	SingleReplicaSurge SingleReplicaAction = "Surge"
 )
 
-// Budget limits how many of some nodes may be down at once.
+// Budget limits how many of the selected nodes may be unavailable at once.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.selector) || has(self.each)",message="the budget names no nodes; add selector or each"
 type Budget struct {
@@ -167,7 +167,7 @@ type Budget struct {
 	Each string `json:"each,omitempty"`
 
 	// MaxUnavailable is a count or a percentage. Percentages round down, to no less than one node.
-	// Zero holds the nodes back.
+	// Zero lets none of the nodes start.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=16
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 : self.matches('^(100|[1-9]?[0-9])%$')",message="not a count or a percentage; write it like 2 or 25%, from 0 to 100%"
@@ -216,7 +216,7 @@ type Canary struct {
 // WaitFor protects running jobs from eviction.
 type WaitFor struct {
 	// Selector is a label selector for the pods to wait for. Pods with a do-not-disrupt annotation
-	// are waited for whatever it says.
+	// are waited for even if it does not match them.
 	Selector string `json:"selector,omitempty"`
 
 	// Deadline is how long to wait before evicting them. Without one, such a pod blocks its node.

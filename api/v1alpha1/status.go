@@ -18,7 +18,7 @@ const (
 	// CreatedAnnotation is the operator's record that a Pool created its pool: the Pool's UID and,
 	// after a slash, the provider's id for the pool.
 	CreatedAnnotation = "poolwright.dev/created"
-	// Finalizer keeps a Pool until the operator has deleted its pool, or let go of it.
+	// Finalizer keeps a Pool until the operator has deleted its pool, or decided to leave it running.
 	Finalizer = "poolwright.dev/pool"
 	// DefaultSecret is the Secret of a Pool that names none.
 	DefaultSecret = "poolwright"
@@ -26,7 +26,7 @@ const (
 
 // PoolStatus is what the operator last saw of a pool.
 type PoolStatus struct {
-	// ObservedGeneration is the generation that the rest is about.
+	// ObservedGeneration is the generation that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
 	// Conditions are Ready, Synced and Stalled.
@@ -40,7 +40,7 @@ type PoolStatus struct {
 	// Cluster is the provider's name for the cluster.
 	Cluster string `json:"cluster,omitempty"`
 
-	// Size is the number of nodes that the provider is asked for.
+	// Size is the number of nodes requested from the provider.
 	// +optional
 	Size int32 `json:"size"`
 
@@ -58,7 +58,7 @@ type PoolStatus struct {
 	// Blockers are the first 20 things that keep nodes from being drained.
 	Blockers []Blocker `json:"blockers,omitempty"`
 
-	// Purchase is the offering that would be bought, were it approved now.
+	// Purchase is the offering that would be bought if it were approved now.
 	Purchase *Purchase `json:"purchase,omitempty"`
 
 	// Reservation is what the pool's machines launch into.
@@ -97,13 +97,13 @@ type Reservation struct {
 	// ID is the reservation's id.
 	ID string `json:"id"`
 
-	// State is EC2's word for it.
+	// State is the reservation's state in EC2.
 	State string `json:"state,omitempty"`
 
 	// Start is when machines can launch.
 	Start *metav1.Time `json:"start,omitempty"`
 
-	// DrainAt is when the operator empties the pool.
+	// DrainAt is when the operator drains the pool.
 	DrainAt *metav1.Time `json:"drainAt,omitempty"`
 
 	// End is when the reservation ends.
