@@ -20,7 +20,7 @@ func TestBatchGivesEachCallerAReadingThatBeganAfterItAsked(t *testing.T) {
 		var stale, crowded atomic.Bool
 		synctest.Test(t, func(t *testing.T) {
 			var last time.Time
-			b := &batch[time.Time]{gap: time.Second, read: func(context.Context) (time.Time, error) {
+			b := &batch[time.Time]{clock: clock.RealClock{}, gap: time.Second, read: func(context.Context) (time.Time, error) {
 				if time.Since(last) < max(time.Second, length) {
 					crowded.Store(true)
 				}
