@@ -20,7 +20,7 @@ TOOL_VERSIONS := golangci-lint=2.12.2 kubernetes-helm=4.2.0 goreleaser=2.11.2 ko
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poolwright/tools-$(firstword $(shell echo $(TOOL_VERSIONS) | cksum))
 export PATH := $(TOOLS)/bin:$(PATH)
 
-.PHONY: help build install test differential tools lint check-alerts generate check-generated check-release release image demo sandbox bench bench-forecast bench-join bench-scale bench-operator report-image
+.PHONY: help build install test test-quick test-race differential tools lint check-alerts generate check-generated check-release release image demo sandbox bench bench-forecast bench-join bench-scale bench-operator report-image
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,6 +36,14 @@ install: ## Install poolwright and kubectl-poolwright into Go's bin folder
 test: ## Run every test; the first run also builds the sandbox's programs
 	go run ./sandbox/cmd/sandbox prepare
 	go test -timeout 30m $(TESTFLAGS) ./...
+
+test-quick: ## Run the tests that need no control plane, with fewer random cases
+	go test -short $(TESTFLAGS) ./api/... ./internal/... ./test/surface
+
+# The last two run the operator, the engine and the runner in the test's own process.
+test-race: ## Run the concurrent packages under the race detector
+	go run ./sandbox/cmd/sandbox prepare
+	go test -race -short -timeout 30m $(TESTFLAGS) ./internal/{engine,operator,roll,runner,cluster,pool,report} ./test/{ibm,operator}
 
 differential: ## Roll 50 random clusters, or SEEDS=3,20-29, with Poolwright and with kubectl drain
 	go run ./sandbox/cmd/sandbox prepare

@@ -56,7 +56,7 @@ func Throttled(err error, header http.Header) error {
 }
 
 // Retry is every provider's retry policy. It repeats call while its error is the given one, with a
-// pause that starts at first and doubles.
+// pause that starts at first and doubles, for five minutes at most.
 func Retry(ctx context.Context, first time.Duration, while error, call func() error) error {
 	var last error
 	failures, policy := 0, &backoff.ExponentialBackOff{InitialInterval: first, MaxInterval: 40 * first, Multiplier: 2, RandomizationFactor: 0.2}
@@ -71,7 +71,7 @@ func Retry(ctx context.Context, first time.Duration, while error, call func() er
 			retried = last
 		}
 		return struct{}{}, retried
-	}, backoff.WithBackOff(policy), backoff.WithMaxTries(maxThrottled))
+	}, backoff.WithBackOff(policy), backoff.WithMaxTries(maxThrottled), backoff.WithMaxElapsedTime(5*time.Minute))
 	return last
 }
 
