@@ -27,9 +27,9 @@ const (
 // whole and does not tell when it has lost the server.
 type feed struct {
 	kind
-	emit func([]change)
+	emit func([]view.Change)
 	// present holds how to drop each object, for those that vanish while no watch runs.
-	present map[view.Key]change
+	present map[view.Key]view.Change
 	version string
 	// emitted is the highest resourceVersion whose change has been emitted.
 	emitted atomic.Uint64
@@ -39,7 +39,7 @@ type feed struct {
 
 // load lists every object, a page at a time.
 func (f *feed) load(ctx context.Context) error {
-	present := make(map[view.Key]change, len(f.present))
+	present := make(map[view.Key]view.Change, len(f.present))
 	options := metav1.ListOptions{FieldSelector: f.fields, LabelSelector: f.labels, Limit: pageSize}
 	for {
 		page, err := f.page(ctx, options, present)
@@ -51,7 +51,7 @@ func (f *feed) load(ctx context.Context) error {
 			break
 		}
 	}
-	var drops []change
+	var drops []view.Change
 	for key, drop := range f.present {
 		if present[key] == nil {
 			drops = append(drops, drop)
@@ -62,18 +62,18 @@ func (f *feed) load(ctx context.Context) error {
 	return nil
 }
 
-func (f *feed) page(ctx context.Context, options metav1.ListOptions, present map[view.Key]change) (metav1.ListInterface, error) {
+func (f *feed) page(ctx context.Context, options metav1.ListOptions, present map[view.Key]view.Change) (metav1.ListInterface, error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	list, err := f.list(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	var puts []change
+	var puts []view.Change
 	// Each item is copied, or one pointer into it would keep the whole page alive.
 	err = meta.EachListItemWithAlloc(list, func(object runtime.Object) error {
-		put, drop := f.convert(object)
-		key := keyOf(object.(metav1.Object))
+		put, drop := f.convert(object.(metav1.Object))
+		key := view.KeyOf(object.(metav1.Object))
 		puts, present[key] = append(puts, put), drop
 		if f.present != nil {
 			f.present[key] = drop
@@ -87,7 +87,7 @@ func (f *feed) page(ctx context.Context, options metav1.ListOptions, present map
 	return meta.ListAccessor(list)
 }
 
-func (f *feed) deliver(changes ...change) {
+func (f *feed) deliver(changes ...view.Change) {
 	f.emit(changes)
 	f.emitted.Store(view.VersionOf(&metav1.ObjectMeta{ResourceVersion: f.version}))
 }
@@ -142,9 +142,9 @@ func (f *feed) stream(ctx context.Context) error {
 		if f.version = object.GetResourceVersion(); event.Type == watch.Bookmark {
 			continue
 		}
-		put, drop := f.convert(event.Object)
-		if f.present[keyOf(object)] = drop; event.Type == watch.Deleted {
-			delete(f.present, keyOf(object))
+		put, drop := f.convert(object)
+		if f.present[view.KeyOf(object)] = drop; event.Type == watch.Deleted {
+			delete(f.present, view.KeyOf(object))
 			put = drop
 		}
 		f.deliver(put)

@@ -51,11 +51,7 @@ func (c *Cluster) SetMarks(ctx context.Context, node *view.Node, marks view.Mark
 
 // DeleteNode removes a Node, but not a later one of the same name.
 func (c *Cluster) DeleteNode(ctx context.Context, node *view.Node) error {
-	err := c.Client.CoreV1().Nodes().Delete(ctx, node.Name, *metav1.NewPreconditionDeleteOptions(node.UID))
-	if apierrors.IsConflict(err) {
-		return nil
-	}
-	return unlessGone(err)
+	return unlessReplaced(c.Client.CoreV1().Nodes().Delete(ctx, node.Name, *metav1.NewPreconditionDeleteOptions(node.UID)))
 }
 
 // CheckDrained asks the API server itself whether a node is cordoned and has no pod left to move
@@ -104,4 +100,12 @@ func unlessGone(err error) error {
 		return nil
 	}
 	return err
+}
+
+// unlessReplaced also ignores a failed UID precondition, which means that the object to delete is gone.
+func unlessReplaced(err error) error {
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return unlessGone(err)
 }

@@ -6,7 +6,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,7 +14,7 @@ import (
 )
 
 var (
-	configPools  = schema.GroupVersionResource{Group: "machineconfiguration.openshift.io", Version: "v1", Resource: "machineconfigpools"}
+	configPools  = schema.GroupVersionResource{Group: view.ConfigPoolGroup, Version: "v1", Resource: "machineconfigpools"}
 	healthChecks = schema.GroupVersionResource{Group: "machine.openshift.io", Version: "v1beta1", Resource: "machinehealthchecks"}
 )
 
@@ -25,19 +24,19 @@ const (
 	pausedByUs = "poolwright"
 )
 
-func convertConfigPool(object *unstructured.Unstructured) (put, drop change) {
-	var wire view.MachineConfigPool
-	pool := view.ConfigPool{Nodes: labels.Nothing()}
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &wire) == nil {
-		pool = view.ConfigPoolOf(&wire)
+func convertConfigPool(object metav1.Object) (put, drop view.Change) {
+	var pool view.MachineConfigPool
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(object.(*unstructured.Unstructured).Object, &pool) != nil {
+		// A malformed pool selects no node.
+		pool = view.MachineConfigPool{ObjectMeta: metav1.ObjectMeta{Name: object.GetName()}}
 	}
-	return entry(func(v *view.View) map[string]view.ConfigPool { return v.ConfigPools }, object.GetName(), pool)
+	return view.ChangesOf(&pool)
 }
 
-func convertHealthCheck(object *unstructured.Unstructured) (put, drop change) {
+func convertHealthCheck(object metav1.Object) (put, drop view.Change) {
 	by, paused := object.GetAnnotations()[pausedAnnotation]
-	check := view.HealthCheck{Paused: paused, Ours: by == pausedByUs}
-	return entry(func(v *view.View) map[view.Key]view.HealthCheck { return v.HealthChecks }, keyOf(object), check)
+	key, check := view.KeyOf(object), view.HealthCheck{Paused: paused, Ours: by == pausedByUs}
+	return func(v *view.View) { v.HealthChecks[key] = check }, func(v *view.View) { delete(v.HealthChecks, key) }
 }
 
 // PauseHealthCheck pauses a MachineHealthCheck, or lifts our pause. Another's pause stays as it is.

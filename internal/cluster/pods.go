@@ -10,7 +10,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -53,11 +52,7 @@ func (c *Cluster) evict(ctx context.Context, pod *view.Pod, dryRun []string) err
 
 // DeletePod removes a pod, with its grace period, whatever its disruption budget says.
 func (c *Cluster) DeletePod(ctx context.Context, pod *view.Pod) error {
-	err := c.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(pod.UID))
-	if apierrors.IsConflict(err) {
-		return nil
-	}
-	return unlessGone(err)
+	return unlessReplaced(c.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(pod.UID)))
 }
 
 // Detach takes a Deployment's pod from its ReplicaSet, which then starts another. The pod keeps its
@@ -67,8 +62,7 @@ func (c *Cluster) DeletePod(ctx context.Context, pod *view.Pod) error {
 // which could then outlive the Deployment.
 func (c *Cluster) Detach(ctx context.Context, pod *view.Pod) error {
 	// A rollout has the right to list pods, but need not have the right to get one.
-	named := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, pod.Name).String()}
-	list, err := c.Client.CoreV1().Pods(pod.Namespace).List(ctx, named)
+	list, err := c.Client.CoreV1().Pods(pod.Namespace).List(ctx, metav1.ListOptions{FieldSelector: named(pod.Name)})
 	if err != nil || len(list.Items) == 0 {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"poolwright.dev/poolwright/internal/view"
@@ -24,7 +25,7 @@ type Watch struct {
 	stop    context.CancelFunc
 
 	mu      sync.Mutex
-	pending []change
+	pending []view.Change
 	// loading is set until the View has an owner; changes are applied at once till then.
 	loading bool
 }
@@ -88,7 +89,7 @@ func (c *Cluster) serves(k kind) bool {
 	return !apierrors.IsNotFound(err)
 }
 
-func (w *Watch) emit(changes []change) {
+func (w *Watch) emit(changes []view.Change) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.loading {
@@ -134,10 +135,11 @@ func (w *Watch) Stop() { w.stop() }
 
 // FollowConfigMap makes Sync call seen with each version of a ConfigMap.
 func (w *Watch) FollowConfigMap(namespace, name string, seen func(*corev1.ConfigMap)) {
-	k := kindOf("configmaps", w.cluster.Urgent.CoreV1().ConfigMaps(namespace), func(m *corev1.ConfigMap) (put, drop change) {
-		return func(*view.View) { seen(m) }, func(*view.View) {}
-	})
-	go (&feed{kind: k.named(name), emit: w.emit}).follow(w.ctx)
+	convert := func(object metav1.Object) (put, drop view.Change) {
+		return func(*view.View) { seen(object.(*corev1.ConfigMap)) }, func(*view.View) {}
+	}
+	k := kindOf(w.cluster.Urgent.CoreV1().ConfigMaps(namespace), kind{name: "configmaps", fields: named(name), convert: convert})
+	go (&feed{kind: k, emit: w.emit}).follow(w.ctx)
 }
 
 // CatchUpOn lists a node's pods, and returns once the next Sync will show them all.

@@ -14,43 +14,47 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// emptyObjects makes an object of each kind that a View holds. The group matters: OpenShift
-// has a Node of its own, for one.
-var emptyObjects = map[schema.GroupKind]func() metav1.Object{
-	{Kind: "Node"}:                  newObject[corev1.Node],
-	{Kind: "Pod"}:                   newObject[corev1.Pod],
-	{Kind: "Namespace"}:             newObject[corev1.Namespace],
-	{Kind: "ConfigMap"}:             newObject[corev1.ConfigMap],
-	{Kind: "PersistentVolume"}:      newObject[corev1.PersistentVolume],
-	{Kind: "PersistentVolumeClaim"}: newObject[corev1.PersistentVolumeClaim],
+// objectKind is a kind that a View holds.
+type objectKind struct {
+	// The group matters: OpenShift, for one, has a Node of its own. resource is the name in View.Unseen.
+	group, resource string
+	empty           func() metav1.Object
+}
 
-	{Group: "apps", Kind: "DaemonSet"}:   newObject[appsv1.DaemonSet],
-	{Group: "apps", Kind: "Deployment"}:  newObject[appsv1.Deployment],
-	{Group: "apps", Kind: "ReplicaSet"}:  newObject[appsv1.ReplicaSet],
-	{Group: "apps", Kind: "StatefulSet"}: newObject[appsv1.StatefulSet],
+var objectKinds = map[string]objectKind{
+	"Node":                  {"", "nodes", newObject[corev1.Node]},
+	"Pod":                   {"", "pods", newObject[corev1.Pod]},
+	"Namespace":             {"", "namespaces", newObject[corev1.Namespace]},
+	"ConfigMap":             {"", "configmaps", newObject[corev1.ConfigMap]},
+	"PersistentVolume":      {"", "persistentvolumes", newObject[corev1.PersistentVolume]},
+	"PersistentVolumeClaim": {"", "persistentvolumeclaims", newObject[corev1.PersistentVolumeClaim]},
+	"DaemonSet":             {appsv1.GroupName, "daemonsets", newObject[appsv1.DaemonSet]},
+	"Deployment":            {appsv1.GroupName, "deployments", newObject[appsv1.Deployment]},
+	"ReplicaSet":            {appsv1.GroupName, "replicasets", newObject[appsv1.ReplicaSet]},
+	"StatefulSet":           {appsv1.GroupName, "statefulsets", newObject[appsv1.StatefulSet]},
+	"Job":                   {batchv1.GroupName, "jobs", newObject[batchv1.Job]},
+	"CronJob":               {batchv1.GroupName, "cronjobs", newObject[batchv1.CronJob]},
+	"PodDisruptionBudget":   {policyv1.GroupName, "poddisruptionbudgets", newObject[policyv1.PodDisruptionBudget]},
+	"VolumeAttachment":      {storagev1.GroupName, "volumeattachments", newObject[storagev1.VolumeAttachment]},
+	"CSINode":               {storagev1.GroupName, "csinodes", newObject[storagev1.CSINode]},
+	"ResourceSlice":         {resourcev1.GroupName, "resourceslices", newObject[resourcev1.ResourceSlice]},
+	"DeviceClass":           {resourcev1.GroupName, "deviceclasses", newObject[resourcev1.DeviceClass]},
+	"ResourceClaim":         {resourcev1.GroupName, "resourceclaims", newObject[resourcev1.ResourceClaim]},
+	"ResourceClaimTemplate": {resourcev1.GroupName, "resourceclaimtemplates", newObject[resourcev1.ResourceClaimTemplate]},
+	"MachineConfigPool":     {view.ConfigPoolGroup, "machineconfigpools", newObject[view.MachineConfigPool]},
 
-	{Group: "batch", Kind: "Job"}:     newObject[batchv1.Job],
-	{Group: "batch", Kind: "CronJob"}: newObject[batchv1.CronJob],
+	"ValidatingWebhookConfiguration": {admissionv1.GroupName, "validatingwebhookconfigurations", newObject[admissionv1.ValidatingWebhookConfiguration]},
+	"MutatingWebhookConfiguration":   {admissionv1.GroupName, "mutatingwebhookconfigurations", newObject[admissionv1.MutatingWebhookConfiguration]},
+}
 
-	{Group: "policy", Kind: "PodDisruptionBudget"}: newObject[policyv1.PodDisruptionBudget],
-
-	{Group: "storage.k8s.io", Kind: "VolumeAttachment"}: newObject[storagev1.VolumeAttachment],
-	{Group: "storage.k8s.io", Kind: "CSINode"}:          newObject[storagev1.CSINode],
-
-	{Group: "resource.k8s.io", Kind: "ResourceSlice"}:         newObject[resourcev1.ResourceSlice],
-	{Group: "resource.k8s.io", Kind: "DeviceClass"}:           newObject[resourcev1.DeviceClass],
-	{Group: "resource.k8s.io", Kind: "ResourceClaim"}:         newObject[resourcev1.ResourceClaim],
-	{Group: "resource.k8s.io", Kind: "ResourceClaimTemplate"}: newObject[resourcev1.ResourceClaimTemplate],
-
-	{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"}: newObject[admissionv1.ValidatingWebhookConfiguration],
-	{Group: "admissionregistration.k8s.io", Kind: "MutatingWebhookConfiguration"}:   newObject[admissionv1.MutatingWebhookConfiguration],
-
-	{Group: "machineconfiguration.openshift.io", Kind: "MachineConfigPool"}: newObject[view.MachineConfigPool],
+// typedObject is an object with its key in objectKinds, which the items of a PodList or the like do not state.
+type typedObject struct {
+	metav1.Object
+	kind string
 }
 
 func newObject[T any, P interface {
@@ -77,11 +81,11 @@ func (id identity) String() string {
 }
 
 // decodeObject returns nil for a kind that a View has no use for.
-func decodeObject(text []byte, listed string) (metav1.Object, error) {
+func decodeObject(text []byte, listed string) (*typedObject, error) {
 	// Most of a dump is pods, and trying that first spares them a second pass.
 	pod := new(corev1.Pod)
 	if json.Unmarshal(text, pod) == nil && pod.Kind == "Pod" && pod.APIVersion == "v1" && whole(pod) {
-		return pod, nil
+		return &typedObject{pod, pod.Kind}, nil
 	}
 	var id identity
 	if json.Unmarshal(text, &id) != nil {
@@ -109,22 +113,16 @@ func decodeObject(text []byte, listed string) (metav1.Object, error) {
 	if !whole(object) {
 		return nil, fmt.Errorf("%s has no status, so the file is truncated or holds manifests", id)
 	}
-	return object, nil
+	return &typedObject{object, id.Kind}, nil
 }
 
 func emptyOf(id identity) func() metav1.Object {
-	if id.GroupVersionKind().Group == resourcev1.GroupName && id.APIVersion != resourcev1.SchemeGroupVersion.String() {
-		return nil // Its earlier versions have other fields.
+	kind, stated := objectKinds[id.Kind], id.GroupVersionKind()
+	// The earlier versions of the device kinds have other fields.
+	if id.APIVersion != "" && (stated.Group != kind.group || stated.Group == resourcev1.GroupName && stated.GroupVersion() != resourcev1.SchemeGroupVersion) {
+		return nil
 	}
-	if id.APIVersion != "" {
-		return emptyObjects[id.GroupVersionKind().GroupKind()]
-	}
-	for kind, empty := range emptyObjects {
-		if kind.Kind == id.Kind {
-			return empty
-		}
-	}
-	return nil
+	return kind.empty
 }
 
 // whole reports whether an object has what an API server always gives it.

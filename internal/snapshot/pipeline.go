@@ -3,8 +3,6 @@ package snapshot
 import (
 	"fmt"
 	"runtime"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // mostDecoders bounds the objects held at once. The splitter cannot feed more.
@@ -21,17 +19,15 @@ type piece struct {
 
 // pipeline decodes pieces on several cores, and hands over the objects in the order of the file.
 type pipeline struct {
-	use     func(metav1.Object)
+	use     func(*typedObject)
 	pending []chan decoded
 	err     error
 }
 
 type decoded struct {
-	object metav1.Object
+	object *typedObject
 	err    error
 }
-
-func newPipeline(use func(metav1.Object)) *pipeline { return &pipeline{use: use} }
 
 // send returns the first fault of the pieces that have been decoded so far.
 func (p *pipeline) send(text piece) error {
@@ -67,7 +63,7 @@ func (p *pipeline) finish() error {
 	return p.err
 }
 
-func (p piece) decode() (metav1.Object, error) {
+func (p piece) decode() (*typedObject, error) {
 	if p.line == 0 {
 		return decodeObject(p.text, p.kind)
 	}

@@ -59,8 +59,8 @@ func decode(r io.Reader, limit int64) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &contents{dump: newDump()}
-	c.objects = newPipeline(c.dump.add)
+	c := &contents{dump: &dump{view: view.New(), seen: map[string]bool{}}}
+	c.objects = &pipeline{use: c.dump.add}
 	if startsAsJSON(text) {
 		err = c.readJSON(text)
 	} else {

@@ -6,39 +6,13 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// Kinds, as View.Unseen names them.
-const (
-	nodes              = "nodes"
-	pods               = "pods"
-	budgets            = "poddisruptionbudgets"
-	daemonSets         = "daemonsets"
-	deployments        = "deployments"
-	statefulSets       = "statefulsets"
-	replicaSets        = "replicasets"
-	jobs               = "jobs"
-	cronJobs           = "cronjobs"
-	validatingWebhooks = "validatingwebhookconfigurations"
-	mutatingWebhooks   = "mutatingwebhookconfigurations"
-	claims             = "persistentvolumeclaims"
-	volumes            = "persistentvolumes"
-	attachments        = "volumeattachments"
-	csiNodes           = "csinodes"
-	deviceSlices       = "resourceslices"
-	deviceClasses      = "deviceclasses"
-	deviceClaims       = "resourceclaims"
-	deviceTemplates    = "resourceclaimtemplates"
-	namespaces         = "namespaces"
-	configMaps         = "configmaps"
-	configPools        = "machineconfigpools"
-)
-
-// laterSections names the kinds behind each section that the first files of the format lack.
+// laterSections names the resources behind each section that the first files of the format lack.
 var laterSections = map[string][]string{
-	"jobs":         {jobs},
-	"owners":       {cronJobs, replicaSets, statefulSets},
-	"webhooks":     {mutatingWebhooks, validatingWebhooks},
-	"attachLimits": {csiNodes},
-	"deviceSlices": {deviceClasses, deviceClaims, deviceTemplates, deviceSlices},
+	"jobs":         {"jobs"},
+	"owners":       {"cronjobs", "replicasets", "statefulsets"},
+	"webhooks":     {"mutatingwebhookconfigurations", "validatingwebhookconfigurations"},
+	"attachLimits": {"csinodes"},
+	"deviceSlices": {"deviceclasses", "resourceclaims", "resourceclaimtemplates", "resourceslices"},
 }
 
 // noteAbsent keeps what a file's writer never read from passing for something that the cluster lacked.

@@ -5,8 +5,8 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 )
 
-// AttachLimitsOf returns how many volumes each CSI driver can attach to a CSINode's node, for those that say.
-func AttachLimitsOf(n *storagev1.CSINode) map[string]int {
+// attachLimitsOf returns how many volumes each CSI driver can attach to a CSINode's node, for those that say.
+func attachLimitsOf(n *storagev1.CSINode) map[string]int {
 	limits := map[string]int{}
 	for _, driver := range n.Spec.Drivers {
 		if driver.Allocatable != nil && driver.Allocatable.Count != nil {

@@ -147,9 +147,10 @@ status: {observedGeneration: 1, expectedPods: 5, currentHealthy: 4, desiredHealt
 
 func TestAttachmentsAreKeptByNode(t *testing.T) {
 	v := view.New()
-	v.SetAttachment(object[storagev1.VolumeAttachment](t, "{metadata: {name: csi-1}, spec: {nodeName: a, source: {persistentVolumeName: disk}}}"))
+	put, drop := view.ChangesOf(object[storagev1.VolumeAttachment](t, "{metadata: {name: csi-1}, spec: {nodeName: a, source: {persistentVolumeName: disk}}}"))
+	put(v)
 	clone := v.Clone()
-	v.DeleteAttachment("a", "csi-1")
+	drop(v)
 	if len(v.Attachments) != 0 || clone.Attachments["a"]["csi-1"] != "disk" {
 		t.Errorf("got %v, and in the clone %v", v.Attachments, clone.Attachments)
 	}

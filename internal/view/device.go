@@ -41,8 +41,7 @@ type Device struct {
 	Taints     []resourcev1.DeviceTaint
 }
 
-// DeviceSliceOf converts a ResourceSlice.
-func DeviceSliceOf(s *resourcev1.ResourceSlice) *DeviceSlice {
+func deviceSliceOf(s *resourcev1.ResourceSlice) *DeviceSlice {
 	slice := &DeviceSlice{Driver: s.Spec.Driver, Pool: s.Spec.Pool.Name, Generation: s.Spec.Pool.Generation}
 	for _, d := range s.Spec.Devices {
 		slice.Devices = append(slice.Devices, Device{

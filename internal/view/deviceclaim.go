@@ -47,9 +47,9 @@ func deviceClaimRefsOf(spec *corev1.PodSpec) (refs []DeviceClaimRef) {
 	return refs
 }
 
-// DeviceClaimKey is a claim's key in DeviceClaims. One that a template gave to a pod has a random
+// deviceClaimKey is a claim's key in DeviceClaims. One that a template gave to a pod has a random
 // name, so it goes by that pod's UID and the pod's name for it.
-func DeviceClaimKey(c *resourcev1.ResourceClaim) Key {
+func deviceClaimKey(c *resourcev1.ResourceClaim) Key {
 	owner, ref := metav1.GetControllerOfNoCopy(c), c.Annotations[resourcev1.PodResourceClaimAnnotation]
 	if owner == nil || owner.Kind != "Pod" || ref == "" {
 		return Key{c.Namespace, c.Name}
@@ -70,8 +70,7 @@ func (s *Surroundings) DeviceClaimFor(pod *Pod, ref DeviceClaimRef) DeviceClaim 
 	return s.DeviceTemplates[Key{pod.Namespace, ref.Template}]
 }
 
-// DeviceClaimOf converts a ResourceClaim.
-func DeviceClaimOf(c *resourcev1.ResourceClaim) DeviceClaim {
+func deviceClaimOf(c *resourcev1.ResourceClaim) DeviceClaim {
 	claim := DeviceClaim{Requests: requestsOf(&c.Spec)}
 	if c.Status.Allocation == nil {
 		return claim
@@ -82,16 +81,6 @@ func DeviceClaimOf(c *resourcev1.ResourceClaim) DeviceClaim {
 		}
 	}
 	return claim
-}
-
-// DeviceTemplateOf converts a ResourceClaimTemplate.
-func DeviceTemplateOf(t *resourcev1.ResourceClaimTemplate) DeviceClaim {
-	return DeviceClaim{Requests: requestsOf(&t.Spec.Spec)}
-}
-
-// DeviceClassOf converts a DeviceClass.
-func DeviceClassOf(c *resourcev1.DeviceClass) DeviceClass {
-	return DeviceClass{expressionsOf(c.Spec.Selectors), corev1.ResourceName(ptr.Deref(c.Spec.ExtendedResourceName, ""))}
 }
 
 func requestsOf(spec *resourcev1.ResourceClaimSpec) (requests [][]DeviceRequest) {

@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -80,14 +78,8 @@ func DaemonSetOf(d *appsv1.DaemonSet) DaemonSet {
 	return DaemonSet{Needs: NeedsOf(&d.Spec.Template.Spec)}
 }
 
-// DeploymentOf converts a Deployment.
-func DeploymentOf(d *appsv1.Deployment) Deployment {
-	deployment := Deployment{Replicas: 1, Recreate: d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType}
-	if d.Spec.Replicas != nil {
-		deployment.Replicas = int(*d.Spec.Replicas)
-	}
-	return deployment
-}
+// ConfigPoolGroup is the API group of MachineConfigPool.
+const ConfigPoolGroup = "machineconfiguration.openshift.io"
 
 // MachineConfigPool is what a rollout reads of OpenShift's kind.
 type MachineConfigPool struct {
@@ -100,25 +92,14 @@ type MachineConfigPool struct {
 	} `json:"status"`
 }
 
-// ConfigPoolOf converts a MachineConfigPool.
-func ConfigPoolOf(p *MachineConfigPool) ConfigPool {
-	return ConfigPool{Nodes: ParseSelector(p.Spec.NodeSelector), Updating: meta.IsStatusConditionTrue(p.Status.Conditions, "Updating")}
+func (s *Surroundings) setAttachment(node, name, volume string) {
+	if s.Attachments[node] == nil {
+		s.Attachments[node] = map[string]string{}
+	}
+	s.Attachments[node][name] = volume
 }
 
-// SetAttachment records a VolumeAttachment.
-func (s *Surroundings) SetAttachment(a *storagev1.VolumeAttachment) {
-	if s.Attachments[a.Spec.NodeName] == nil {
-		s.Attachments[a.Spec.NodeName] = map[string]string{}
-	}
-	volume := a.Name
-	if a.Spec.Source.PersistentVolumeName != nil {
-		volume = *a.Spec.Source.PersistentVolumeName
-	}
-	s.Attachments[a.Spec.NodeName][a.Name] = volume
-}
-
-// DeleteAttachment forgets a VolumeAttachment.
-func (s *Surroundings) DeleteAttachment(node, name string) {
+func (s *Surroundings) deleteAttachment(node, name string) {
 	if delete(s.Attachments[node], name); len(s.Attachments[node]) == 0 {
 		delete(s.Attachments, node)
 	}

@@ -29,8 +29,7 @@ func ValidatingWebhooksOf(c *admissionv1.ValidatingWebhookConfiguration) []Webho
 	return hooks
 }
 
-// MutatingWebhooksOf returns those of a configuration's webhooks that see evictions.
-func MutatingWebhooksOf(c *admissionv1.MutatingWebhookConfiguration) []Webhook {
+func mutatingWebhooksOf(c *admissionv1.MutatingWebhookConfiguration) []Webhook {
 	var hooks []Webhook
 	for i := range c.Webhooks {
 		if w := &c.Webhooks[i]; answersEvictions(w.Rules, w.SideEffects) {
