@@ -118,8 +118,7 @@ func (d *delays) reliefs(v *view.View) []relief {
 			s.observe(b)
 		}})
 	}
-	byName := func(a, b view.Workload) int { return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Kind, b.Kind)) }
-	if workload, found := longest(d.workloads, byName); found {
+	if workload, found := longest(d.workloads, view.CompareWorkloads); found {
 		suspect := Bottleneck{Kind: workload.Kind, Object: workload.String(), Change: "not waiting for its pods to end"}
 		reliefs = append(reliefs, relief{suspect, d.workloads[workload], func(s *simulation) { s.hurry(workload) }})
 	}

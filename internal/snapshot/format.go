@@ -1,8 +1,10 @@
 package snapshot
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,9 +12,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"poolwright.dev/poolwright/internal/view"
 )
 
-// The file has types of its own, so that a change to a View cannot change the format unnoticed.
+// A test compares the output with testdata/v1.json, so that no change to a View alters the format unnoticed.
 // Fields may be added within a version, as readers skip what they do not know.
 const (
 	formatFamily = "poolwright.dev/snapshot/"
@@ -48,7 +52,7 @@ type nodeRecord struct {
 	Machine      string            `json:"machine,omitempty"`
 	Labels       map[string]string `json:"labels,omitempty"`
 	Taints       []corev1.Taint    `json:"taints,omitempty"`
-	Allocatable  resources         `json:"allocatable"`
+	Allocatable  view.Resources    `json:"allocatable"`
 	BootID       string            `json:"bootID,omitempty"`
 	Address      string            `json:"address,omitempty"`
 	ProviderID   string            `json:"providerID,omitempty"`
@@ -58,14 +62,6 @@ type nodeRecord struct {
 	ControlPlane bool              `json:"controlPlane,omitempty"`
 }
 
-type resources struct {
-	MilliCPU int64                         `json:"milliCPU,omitempty"`
-	Memory   int64                         `json:"memory,omitempty"`
-	Storage  int64                         `json:"storage,omitempty"`
-	Pods     int64                         `json:"pods,omitempty"`
-	Extended map[corev1.ResourceName]int64 `json:"extended,omitempty"`
-}
-
 // podGroupRecord states once what like pods share.
 type podGroupRecord struct {
 	Namespace string            `json:"namespace"`
@@ -73,20 +69,8 @@ type podGroupRecord struct {
 	Owner     string            `json:"owner,omitempty"`
 	Daemon    bool              `json:"daemon,omitempty"`
 	Labels    map[string]string `json:"labels,omitempty"`
-	Needs     needsRecord       `json:"needs"`
+	Needs     view.Needs        `json:"needs"`
 	Pods      []podRecord       `json:"pods"`
-}
-
-type needsRecord struct {
-	Requests         resources                         `json:"requests"`
-	NodeSelector     map[string]string                 `json:"nodeSelector,omitempty"`
-	Affinity         *corev1.Affinity                  `json:"affinity,omitempty"`
-	Tolerations      []corev1.Toleration               `json:"tolerations,omitempty"`
-	Spread           []corev1.TopologySpreadConstraint `json:"spread,omitempty"`
-	HostPorts        []corev1.ContainerPort            `json:"hostPorts,omitempty"`
-	Claims           []string                          `json:"claims,omitempty"`
-	EphemeralVolumes []string                          `json:"ephemeralVolumes,omitempty"`
-	Devices          []deviceClaimRef                  `json:"devices,omitempty"`
 }
 
 type podRecord struct {
@@ -104,34 +88,16 @@ type podRecord struct {
 	Protected bool      `json:"protected,omitempty"`
 	EmptyDir  bool      `json:"emptyDir,omitempty"`
 
-	Operator       *owner    `json:"operator,omitempty"`
-	ProtectedUntil time.Time `json:"protectedUntil,omitzero"`
-	IndexFailures  int32     `json:"indexFailures,omitempty"`
-	NodeBound      bool      `json:"nodeBound,omitempty"`
-}
-
-type owner struct {
-	Kind   string `json:"kind"`
-	Name   string `json:"name"`
-	Custom bool   `json:"custom,omitempty"`
+	Operator       *view.Owner `json:"operator,omitempty"`
+	ProtectedUntil time.Time   `json:"protectedUntil,omitzero"`
+	IndexFailures  int32       `json:"indexFailures,omitempty"`
+	NodeBound      bool        `json:"nodeBound,omitempty"`
 }
 
 type ownerRecord struct {
 	Kind string `json:"kind"`
 	named
-	Owner owner `json:"owner"`
-}
-
-type jobRecord struct {
-	named
-	job
-}
-
-type job struct {
-	UID          string `json:"uid,omitempty"`
-	Retries      int    `json:"retries"`
-	IndexRetries *int   `json:"indexRetries,omitempty"`
-	Forgives     bool   `json:"forgives,omitempty"`
+	Owner view.Owner `json:"owner"`
 }
 
 type webhooksRecord struct {
@@ -150,7 +116,7 @@ type budgetRecord struct {
 	named
 	UID                  string                 `json:"uid,omitempty"`
 	Created              time.Time              `json:"created,omitzero"`
-	Owner                owner                  `json:"owner,omitzero"`
+	Owner                view.Owner             `json:"owner,omitzero"`
 	Generation           int64                  `json:"generation,omitempty"`
 	Version              uint64                 `json:"version,omitzero,string"`
 	Selector             selector               `json:"selector"`
@@ -166,39 +132,13 @@ type budgetRecord struct {
 }
 
 type named struct {
-	Namespace string `json:"namespace"`
+	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
 }
 
 type daemonSetRecord struct {
 	named
-	Needs needsRecord `json:"needs"`
-}
-
-type deploymentRecord struct {
-	named
-	Replicas int  `json:"replicas"`
-	Recreate bool `json:"recreate,omitempty"`
-}
-
-type claimRecord struct {
-	named
-	claim
-}
-
-type claim struct {
-	Volume    string            `json:"volume,omitempty"`
-	Labels    map[string]string `json:"labels,omitempty"`
-	Shared    bool              `json:"shared,omitempty"`
-	Ephemeral bool              `json:"ephemeral,omitempty"`
-}
-
-type volumeRecord struct {
-	Name   string               `json:"name"`
-	Nodes  *corev1.NodeSelector `json:"nodes,omitempty"`
-	Labels map[string]string    `json:"labels,omitempty"`
-	Local  bool                 `json:"local,omitempty"`
-	Driver string               `json:"driver,omitempty"`
+	Needs view.Needs `json:"needs"`
 }
 
 type attachLimitsRecord struct {
@@ -222,10 +162,31 @@ type configPoolRecord struct {
 	Updating bool     `json:"updating,omitempty"`
 }
 
-type healthCheckRecord struct {
-	named
-	Paused bool `json:"paused,omitempty"`
-	Ours   bool `json:"ours,omitempty"`
+type deviceSliceRecord struct {
+	Name       string        `json:"name"`
+	Driver     string        `json:"driver"`
+	Pool       string        `json:"pool"`
+	Generation int64         `json:"generation,omitempty"`
+	Devices    []view.Device `json:"devices,omitempty"`
+}
+
+// entry is a struct from one of the View's maps, with the fields of its key in front of its own.
+type entry[V any] struct {
+	key   named
+	value V
+}
+
+func (e entry[V]) MarshalJSON() ([]byte, error) {
+	key, keyErr := json.Marshal(e.key)
+	value, err := json.Marshal(e.value)
+	if err != nil || string(value) == "{}" {
+		return key, cmp.Or(keyErr, err)
+	}
+	return slices.Concat(key[:len(key)-1], []byte(","), value[1:]), keyErr
+}
+
+func (e *entry[V]) UnmarshalJSON(data []byte) error {
+	return cmp.Or(json.Unmarshal(data, &e.key), json.Unmarshal(data, &e.value))
 }
 
 // each converts a list between a View's type and the file's.

@@ -60,6 +60,16 @@ func TestStoredFileOfVersion1Opens(t *testing.T) {
 	wantSame(t, sample(), string(must(os.ReadFile("testdata/v1.json"))(t)))
 }
 
+func TestWriteGivesTheStoredFileOfVersion1(t *testing.T) {
+	if got, want := written(t, sample()), string(must(os.ReadFile("testdata/v1.json"))(t)); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestDeviceRequestWithoutAlternativesIsDropped(t *testing.T) {
+	wantSame(t, sample(), strings.ReplaceAll(written(t, sample()), `"requests":[[`, `"requests":[[],[`))
+}
+
 // The first release wrote this file.
 func TestFileFromBeforeTheLaterSectionsOpensAndNamesWhatItLacks(t *testing.T) {
 	v := must(parse(string(must(os.ReadFile("testdata/v1-first.json"))(t))))(t).View

@@ -31,14 +31,14 @@ type DeviceSlice struct {
 
 // Device is a GPU or the like.
 type Device struct {
-	Name string
+	Name string `json:"name"`
 	// Node is empty for a device that several nodes reach.
-	Node string
+	Node string `json:"node,omitempty"`
 	// Shareable is set if it serves several claims at once.
-	Shareable  bool
-	Attributes map[resourcev1.QualifiedName]resourcev1.DeviceAttribute
-	Capacity   map[resourcev1.QualifiedName]resourcev1.DeviceCapacity
-	Taints     []resourcev1.DeviceTaint
+	Shareable  bool                                                    `json:"shareable,omitempty"`
+	Attributes map[resourcev1.QualifiedName]resourcev1.DeviceAttribute `json:"attributes,omitempty"`
+	Capacity   map[resourcev1.QualifiedName]resourcev1.DeviceCapacity  `json:"capacity,omitempty"`
+	Taints     []resourcev1.DeviceTaint                                `json:"taints,omitempty"`
 }
 
 func deviceSliceOf(s *resourcev1.ResourceSlice) *DeviceSlice {

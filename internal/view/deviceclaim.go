@@ -11,33 +11,37 @@ import (
 
 // DeviceClaimRef is one of a pod's resourceClaims. It names a ResourceClaim, which other pods may
 // share, or a template from which each pod gets its own.
-type DeviceClaimRef struct{ Name, Claim, Template string }
+type DeviceClaimRef struct {
+	Name     string `json:"name"`
+	Claim    string `json:"claim,omitempty"`
+	Template string `json:"template,omitempty"`
+}
 
 // DeviceClaim is a ResourceClaim or a ResourceClaimTemplate.
 type DeviceClaim struct {
 	// Requests must all be met, each by the first of its alternatives that can be.
-	Requests [][]DeviceRequest
+	Requests [][]DeviceRequest `json:"requests,omitempty"`
 	// Allocated holds the ids of the devices that the claim keeps from others.
-	Allocated []string
+	Allocated []string `json:"allocated,omitempty"`
 }
 
 // DeviceRequest asks for like devices.
 type DeviceRequest struct {
-	Class string
+	Class string `json:"class"`
 	// Selectors are CEL expressions, which hold besides those of the class.
-	Selectors []string
+	Selectors []string `json:"selectors,omitempty"`
 	// Count is 0 for all the matching devices of a node.
-	Count int
+	Count int `json:"count"`
 	// Admin access shares a device with whoever has it.
-	Admin       bool
-	Tolerations []resourcev1.DeviceToleration
+	Admin       bool                          `json:"admin,omitempty"`
+	Tolerations []resourcev1.DeviceToleration `json:"tolerations,omitempty"`
 }
 
 // DeviceClass is what a request's class stands for.
 type DeviceClass struct {
-	Selectors []string
+	Selectors []string `json:"selectors,omitempty"`
 	// Resource is the extended resource, if any, that its devices also provide.
-	Resource corev1.ResourceName
+	Resource corev1.ResourceName `json:"resource,omitempty"`
 }
 
 func deviceClaimRefsOf(spec *corev1.PodSpec) (refs []DeviceClaimRef) {

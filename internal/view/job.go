@@ -16,13 +16,13 @@ const (
 
 // Job is what decides whether a Job survives the eviction of a pod.
 type Job struct {
-	UID string
+	UID string `json:"uid,omitempty"`
 	// Retries is how many more of its pods may fail.
-	Retries int
+	Retries int `json:"retries"`
 	// IndexRetries is how often each index may fail in all; nil if there is no such limit.
-	IndexRetries *int
+	IndexRetries *int `json:"indexRetries,omitempty"`
 	// Forgives is set when its failure policy does not count evictions.
-	Forgives bool
+	Forgives bool `json:"forgives,omitempty"`
 }
 
 // JobOf converts a Job.

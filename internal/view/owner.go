@@ -11,9 +11,10 @@ const deepestOwner = 8
 
 // Owner is an object's owner, in the same namespace. It is zero for an object that has none.
 type Owner struct {
-	Kind, Name string
+	Kind string `json:"kind"`
+	Name string `json:"name"`
 	// Custom is set for a custom resource, behind which there is an operator.
-	Custom bool
+	Custom bool `json:"custom,omitempty"`
 }
 
 func (o Owner) String() string { return o.Kind + " " + o.Name }

@@ -30,6 +30,11 @@ type Workload struct {
 	Key
 }
 
+// CompareWorkloads orders workloads by namespace, name and kind.
+func CompareWorkloads(a, b Workload) int {
+	return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Kind, b.Kind))
+}
+
 // Pod is what decisions need of an unfinished pod. To change one, pass a changed copy to SetPod.
 type Pod struct {
 	Key
@@ -76,17 +81,17 @@ type Pod struct {
 // Needs is what a pod asks of a node.
 type Needs struct {
 	// Requests includes one unit of Pods.
-	Requests     Resources
-	NodeSelector map[string]string
-	Affinity     *corev1.Affinity
-	Tolerations  []corev1.Toleration
-	Spread       []corev1.TopologySpreadConstraint
-	HostPorts    []corev1.ContainerPort
+	Requests     Resources                         `json:"requests"`
+	NodeSelector map[string]string                 `json:"nodeSelector,omitempty"`
+	Affinity     *corev1.Affinity                  `json:"affinity,omitempty"`
+	Tolerations  []corev1.Toleration               `json:"tolerations,omitempty"`
+	Spread       []corev1.TopologySpreadConstraint `json:"spread,omitempty"`
+	HostPorts    []corev1.ContainerPort            `json:"hostPorts,omitempty"`
 	// Claims names the PersistentVolumeClaims that follow the pod.
-	Claims []string
+	Claims []string `json:"claims,omitempty"`
 	// EphemeralVolumes names the volumes whose claims are made for each pod.
-	EphemeralVolumes []string
-	Devices          []DeviceClaimRef
+	EphemeralVolumes []string         `json:"ephemeralVolumes,omitempty"`
+	Devices          []DeviceClaimRef `json:"devices,omitempty"`
 }
 
 // ComparePods orders pods by namespace and name.

@@ -9,9 +9,12 @@ import (
 // Resources is an amount of each schedulable resource. Values are never changed in place,
 // so they can be shared.
 type Resources struct {
-	MilliCPU, Memory, Storage, Pods int64
+	MilliCPU int64 `json:"milliCPU,omitempty"`
+	Memory   int64 `json:"memory,omitempty"`
+	Storage  int64 `json:"storage,omitempty"`
+	Pods     int64 `json:"pods,omitempty"`
 	// Extended holds GPUs, huge pages and the like; it is nil for most pods.
-	Extended map[corev1.ResourceName]int64
+	Extended map[corev1.ResourceName]int64 `json:"extended,omitempty"`
 }
 
 // ResourcesOf converts a resource list.

@@ -57,8 +57,8 @@ type DaemonSet struct {
 
 // Deployment is what decides whether a pod may have a twin for a moment.
 type Deployment struct {
-	Replicas int
-	Recreate bool
+	Replicas int  `json:"replicas"`
+	Recreate bool `json:"recreate,omitempty"`
 }
 
 // ConfigPool is an OpenShift MachineConfigPool.
@@ -70,7 +70,8 @@ type ConfigPool struct {
 // HealthCheck is an OpenShift MachineHealthCheck.
 type HealthCheck struct {
 	// Paused is set whoever paused it; Ours when we did.
-	Paused, Ours bool
+	Paused bool `json:"paused,omitempty"`
+	Ours   bool `json:"ours,omitempty"`
 }
 
 // DaemonSetOf converts a DaemonSet.

@@ -1,5 +1,6 @@
 // Package view holds a cluster as plain values, indexed as they arrive, so that a decision
-// never rescans the pods. A View belongs to one goroutine.
+// never rescans the pods. A View belongs to one goroutine. The JSON keys of its types are
+// part of the snapshot format.
 package view
 
 import (

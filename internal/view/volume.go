@@ -13,23 +13,23 @@ import (
 // Claim is a PersistentVolumeClaim.
 type Claim struct {
 	// Volume is empty while the claim is unbound.
-	Volume string
-	Labels map[string]string
+	Volume string            `json:"volume,omitempty"`
+	Labels map[string]string `json:"labels,omitempty"`
 	// Shared is set when pods on two nodes can mount it at once.
-	Shared bool
+	Shared bool `json:"shared,omitempty"`
 	// Ephemeral is set for a claim that is deleted with its pod.
-	Ephemeral bool
+	Ephemeral bool `json:"ephemeral,omitempty"`
 }
 
 // Volume is a PersistentVolume.
 type Volume struct {
 	// Nodes selects where it can be used; nil for anywhere.
-	Nodes  *corev1.NodeSelector
-	Labels map[string]string
+	Nodes  *corev1.NodeSelector `json:"nodes,omitempty"`
+	Labels map[string]string    `json:"labels,omitempty"`
 	// Local is set for data that lives on one node's disk.
-	Local bool
+	Local bool `json:"local,omitempty"`
 	// Driver is the CSI driver, if it has one.
-	Driver string
+	Driver string `json:"driver,omitempty"`
 }
 
 // ClaimOf converts a PersistentVolumeClaim.
