@@ -1,7 +1,11 @@
 // Package budget decides who may be down at once.
 package budget
 
-import "k8s.io/apimachinery/pkg/labels"
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
 
 // Coverage says which slots a rule can select, before its selector narrows them.
 type Coverage int
@@ -190,13 +194,8 @@ func (l *Ledger) Start(slot int) {
 func (l *Ledger) Spenders(budget *Budget) []string {
 	var names []string
 	for i := range l.slots {
-		if !l.slots[i].Down {
-			continue
-		}
-		for _, b := range l.Selecting(i) {
-			if b == budget {
-				names = append(names, l.slots[i].Name)
-			}
+		if l.slots[i].Down && slices.Contains(l.Selecting(i), budget) {
+			names = append(names, l.slots[i].Name)
 		}
 	}
 	return names

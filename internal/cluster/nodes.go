@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -108,4 +109,17 @@ func unlessReplaced(err error) error {
 		return nil
 	}
 	return unlessGone(err)
+}
+
+// Heartbeat returns when a node's kubelet last renewed its Lease, by the node's own clock.
+// It is zero if there is no such Lease, or if it may not be read.
+func (c *Cluster) Heartbeat(ctx context.Context, node string) (time.Time, error) {
+	lease, err := c.Client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, node, metav1.GetOptions{})
+	switch {
+	case apierrors.IsForbidden(err):
+		return time.Time{}, nil
+	case err != nil || lease.Spec.RenewTime == nil:
+		return time.Time{}, unlessGone(err)
+	}
+	return lease.Spec.RenewTime.Time, nil
 }

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"slices"
 
 	"poolwright.dev/poolwright/internal/view"
@@ -48,26 +49,17 @@ func (p *probe) countAttractions() {
 			}
 		}
 	}
-	accompanied := slices.ContainsFunc(p.attractions, func(t *tally) bool { return !t.empty() })
-	p.pioneer = !accompanied && attractedBy(p.flock, p.flock)
+	p.pioneer = !slices.ContainsFunc(p.attractions, (*tally).nonZero) && attractedBy(p.flock, p.flock)
 }
 
 func attractedBy(flock, other *view.Flock) bool {
-	for i := range flock.Terms {
-		if term := &flock.Terms[i]; attracts(term) && !other.Among(term.Peers) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(flock.Terms, func(term view.Term) bool { return attracts(&term) && !other.Among(term.Peers) })
 }
 
 // tallyFor finds the tally of a topology key in a list that is in order of key, or adds one.
 func (p *probe) tallyFor(list *[]*tally, key string) *tally {
-	i := 0
-	for i < len(*list) && (*list)[i].Key < key {
-		i++
-	}
-	if i == len(*list) || (*list)[i].Key != key {
+	i, found := slices.BinarySearchFunc(*list, key, func(t *tally, key string) int { return cmp.Compare(t.Key, key) })
+	if !found {
 		*list = slices.Insert(*list, i, p.tallies.take(p.view.Topology(key)))
 	}
 	return (*list)[i]

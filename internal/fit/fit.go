@@ -7,7 +7,11 @@
 // constraints between them, and the capacity and counters that they share.
 package fit
 
-import "poolwright.dev/poolwright/internal/view"
+import (
+	"slices"
+
+	"poolwright.dev/poolwright/internal/view"
+)
 
 // Fits returns "" if pod could be scheduled now on node, which must be one of v's. Otherwise it
 // gives the reason, in words that follow the node's name, such as "lacks 2 CPUs".
@@ -17,4 +21,18 @@ func Fits(v *view.View, pod *view.Pod, node *view.Node) string {
 	p.lift(pod)
 	p.aim(pod)
 	return p.check(node.Index()).words(pod.Needs.Requests, 1)
+}
+
+// Tied reports whether a running pod could go to no other node, even if every node were up and had
+// room. Its replacement can then run only on its own node.
+func Tied(v *view.View, pod *view.Pod) bool {
+	p := probe{scene: scene{view: v, settled: true}}
+	p.lift(pod)
+	p.aim(pod)
+	return !slices.ContainsFunc(v.Nodes(), func(node *view.Node) bool {
+		return node.Name != pod.Node && p.selection.Has(node.Index()) &&
+			!slices.ContainsFunc(p.volumes, func(mounted volume) bool { return !mounted.reaches(node) }) &&
+			pod.Needs.Untolerated(node.Taints, view.IsConditionTaint) == nil &&
+			p.takenPort(node) == nil && p.checkNeighbours(node.Index()).cause == none
+	})
 }

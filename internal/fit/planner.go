@@ -143,14 +143,8 @@ func seeksCompany(needs *view.Needs) bool {
 
 func hardestFirst(a, b *view.Pod) int {
 	first, second := &a.Needs.Requests, &b.Needs.Requests
-	if order := cmp.Or(
-		cmp.Compare(demands(b.Needs), demands(a.Needs)),
-		cmp.Compare(second.MilliCPU, first.MilliCPU),
-		cmp.Compare(second.Memory, first.Memory),
-	); order != 0 {
-		return order
-	}
-	return view.ComparePods(a, b)
+	return cmp.Or(cmp.Compare(demands(b.Needs), demands(a.Needs)),
+		cmp.Compare(second.MilliCPU, first.MilliCPU), cmp.Compare(second.Memory, first.Memory), view.ComparePods(a, b))
 }
 
 // demands counts the ways in which a pod narrows its choice of nodes.

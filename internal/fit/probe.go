@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -78,7 +79,7 @@ func (p *probe) check(index int) refusal {
 	case p.isClosed(index):
 		return refusal{cause: draining}
 	}
-	if taint := untolerated(p.flock.Needs, node); taint != nil {
+	if taint := p.flock.Needs.Untolerated(node.Taints, nil); taint != nil {
 		return refusal{cause: tainted, taint: taint}
 	}
 	if name := p.shortage(node, index); name != "" {
@@ -127,15 +128,6 @@ func (p *probe) checkNeighbours(node int) refusal {
 	return refusal{}
 }
 
-func untolerated(needs *view.Needs, node *view.Node) *corev1.Taint {
-	for i := range node.Taints {
-		if taint := &node.Taints[i]; taint.Effect != corev1.TaintEffectPreferNoSchedule && !needs.Tolerates(taint) {
-			return taint
-		}
-	}
-	return nil
-}
-
 // shortage names a resource that the node has too little of. It compares in place, as Node.Free
 // would copy a map for every node with GPUs.
 func (p *probe) shortage(node *view.Node, index int) corev1.ResourceName {
@@ -170,10 +162,7 @@ func (p *probe) takenPort(node *view.Node) *corev1.ContainerPort {
 	if len(wanted) == 0 {
 		return nil
 	}
-	var changes room
-	if r := p.roomAt(node.Index()); r != nil {
-		changes = *r
-	}
+	changes := cmp.Or(p.roomAt(node.Index()), &room{})
 	for i := range wanted {
 		binds := func(other *view.Pod) bool {
 			return slices.ContainsFunc(other.Needs.HostPorts, func(port corev1.ContainerPort) bool { return clash(&port, &wanted[i]) })
@@ -195,8 +184,5 @@ func clash(a, b *corev1.ContainerPort) bool {
 }
 
 func protocolOf(port *corev1.ContainerPort) corev1.Protocol {
-	if port.Protocol == "" {
-		return corev1.ProtocolTCP
-	}
-	return port.Protocol
+	return cmp.Or(port.Protocol, corev1.ProtocolTCP)
 }

@@ -100,20 +100,17 @@ func balancedAllocation(node *view.Node, requests *view.Resources) int64 {
 }
 
 func (s *Scheduler) scoreNodeAffinity() {
-	affinity := s.flock.Needs.Affinity
-	if affinity == nil || affinity.NodeAffinity == nil || len(affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) == 0 {
+	preferred := s.flock.Needs.NodeAffinity().PreferredDuringSchedulingIgnoredDuringExecution
+	if len(preferred) == 0 {
 		return
 	}
-	terms, err := nodeaffinity.NewPreferredSchedulingTerms(affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	terms, err := nodeaffinity.NewPreferredSchedulingTerms(preferred)
 	if err != nil {
 		// A preference that cannot be read prefers no node.
 		return
 	}
-	var subject corev1.Node
 	for i, index := range s.feasible {
-		node := s.view.Nodes()[index]
-		subject.Name, subject.Labels = node.Name, node.Labels
-		s.raw[i] = terms.Score(&subject)
+		s.raw[i] = terms.Score(s.view.Nodes()[index].Stub())
 	}
 	s.addShares(nodeAffinityWeight, 0)
 }

@@ -60,12 +60,7 @@ func inclusionOf(c *corev1.TopologySpreadConstraint, topologies []*view.Topology
 }
 
 func inAll(topologies []*view.Topology, node int) bool {
-	for _, t := range topologies {
-		if t.Of(node) < 0 {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(topologies, func(t *view.Topology) bool { return t.Of(node) < 0 })
 }
 
 func (p *probe) includes(in inclusion, index int) bool {
@@ -77,11 +72,8 @@ func (p *probe) includes(in inclusion, index int) bool {
 	}
 	// A cordon brings a taint with it, which the View may not show yet.
 	node := p.view.Nodes()[index]
-	cordon := corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
-	if (node.Cordoned() || p.isClosed(index)) && !p.flock.Needs.Tolerates(&cordon) {
-		return false
-	}
-	return untolerated(p.flock.Needs, node) == nil
+	cordoned := node.Cordoned() || p.isClosed(index)
+	return (!cordoned || p.flock.Needs.ToleratesCordon()) && p.flock.Needs.Untolerated(node.Taints, nil) == nil
 }
 
 func (p *probe) countPeers(key string, peers *view.Peers, included inclusion) *tally {

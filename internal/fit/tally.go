@@ -1,6 +1,10 @@
 package fit
 
-import "poolwright.dev/poolwright/internal/view"
+import (
+	"slices"
+
+	"poolwright.dev/poolwright/internal/view"
+)
 
 // tally holds a number for each domain of a topology.
 type tally struct {
@@ -29,13 +33,8 @@ func (t *tally) at(node int) int32 {
 	return 0
 }
 
-func (t *tally) empty() bool {
-	for _, domain := range t.touched {
-		if t.counts[domain] != 0 {
-			return false
-		}
-	}
-	return true
+func (t *tally) nonZero() bool {
+	return slices.ContainsFunc(t.touched, func(domain int32) bool { return t.counts[domain] != 0 })
 }
 
 // tallies reuses its tallies from pod to pod: one by host name is as long as the cluster.

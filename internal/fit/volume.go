@@ -44,9 +44,7 @@ func appendVolumes(volumes []volume, v *view.View, pod *view.Pod) []volume {
 
 func (v *volume) reaches(node *view.Node) bool {
 	if v.selector != nil {
-		var subject corev1.Node
-		subject.Name, subject.Labels = node.Name, node.Labels
-		if matches, _ := v.selector.Match(&subject); !matches {
+		if matches, _ := v.selector.Match(node.Stub()); !matches {
 			return false
 		}
 	}

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"cmp"
 	"container/heap"
 	"time"
 )
@@ -49,10 +50,7 @@ func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
 func (a *agenda) Push(e any)   { *a = append(*a, e.(event)) }
 
 func (a agenda) Less(i, j int) bool {
-	if order := a[i].at.Compare(a[j].at); order != 0 {
-		return order < 0
-	}
-	return a[i].serial < a[j].serial
+	return cmp.Or(a[i].at.Compare(a[j].at), a[i].serial-a[j].serial) < 0
 }
 
 func (a *agenda) Pop() any {

@@ -131,7 +131,7 @@ func notModelled(v *view.View, spec *rollout.Spec) []string {
 
 // checksOf says what goes unchecked without each kind.
 var checksOf = map[string]string{
-	"configmaps":                      "the budgets in ibm-cluster-update-configuration",
+	"configmaps":                      "the budgets in " + view.UpdateConfigName,
 	"daemonsets":                      "the room that DaemonSets take on new nodes",
 	"deployments":                     "whether a single replica may have a twin",
 	"csinodes":                        "limits on attached volumes",

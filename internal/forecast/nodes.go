@@ -91,9 +91,7 @@ func (w *world) renew(id string, node, like *view.Node) {
 	}
 	renewed := *node
 	renewed.Ready, renewed.BootID = true, w.id()
-	renewed.Taints = slices.DeleteFunc(slices.Clone(node.Taints), func(t corev1.Taint) bool {
-		return strings.HasPrefix(t.Key, "node.kubernetes.io/")
-	})
+	renewed.Taints = slices.DeleteFunc(slices.Clone(node.Taints), view.IsConditionTaint)
 	w.setNode(&renewed)
 	w.startDaemons(w.v.Node(renewed.Name))
 }

@@ -3,8 +3,11 @@ package forecast
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
+
+	"k8s.io/utils/ptr"
 
 	"poolwright.dev/poolwright/internal/view"
 )
@@ -41,39 +44,26 @@ func timesOf(v *view.View, stated Assumptions) times {
 		}
 	}
 	t := times{Assumptions: stated, startups: make(map[view.Workload]time.Duration, len(sums)), typical: usualPodStart}
-	means := make([]time.Duration, 0, len(sums))
 	for workload, s := range sums {
 		t.startups[workload] = s.total / s.pods
-		means = append(means, s.total/s.pods)
 	}
-	if slices.Sort(means); len(means) > 0 {
+	if means := slices.Sorted(maps.Values(t.startups)); len(means) > 0 {
 		t.typical = means[len(means)/2]
 	}
 	return t
 }
 
-func (t *times) update() time.Duration {
-	if t.Update != nil {
-		return *t.Update
-	}
-	return cmp.Or(t.PastUpdate, usualUpdate)
-}
+func (t *times) update() time.Duration { return ptr.Deref(t.Update, cmp.Or(t.PastUpdate, usualUpdate)) }
 
 func (t *times) start(pod *view.Pod) time.Duration {
-	if t.PodStart != nil {
-		return *t.PodStart
-	}
-	return cmp.Or(t.startups[pod.Workload], t.typical)
+	return ptr.Deref(t.PodStart, cmp.Or(t.startups[pod.Workload], t.typical))
 }
 
 func (t *times) stop(pod *view.Pod) time.Duration {
-	switch {
-	case pod.Pending || pod.Workload == t.hurried && t.hurried.Kind != "":
+	if pod.Pending || pod.Workload == t.hurried && t.hurried.Kind != "" {
 		return 0
-	case t.PodStop != nil:
-		return *t.PodStop
 	}
-	return pod.Grace
+	return ptr.Deref(t.PodStop, pod.Grace)
 }
 
 // describe lists the times as they apply to these pods.

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -46,8 +47,7 @@ func NewLive(out io.Writer, style Style) *Live {
 // Update implements progress.Sink.
 func (l *Live) Update(status progress.Status) {
 	// The caller may go on to change its slices while a frame is drawn from them.
-	status.Rows = append([]progress.Row(nil), status.Rows...)
-	status.Budgets = append([]progress.Budget(nil), status.Budgets...)
+	status.Rows, status.Budgets = slices.Clone(status.Rows), slices.Clone(status.Budgets)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.status = status

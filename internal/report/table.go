@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -61,9 +62,7 @@ func Table(w io.Writer, header []string, rows [][]string) {
 	for _, row := range rows {
 		cleaned := make([]string, len(row))
 		for i, cell := range row {
-			if cleaned[i] = Clean(cell); cleaned[i] == "" {
-				cleaned[i] = "<none>"
-			}
+			cleaned[i] = cmp.Or(Clean(cell), "<none>")
 		}
 		cells = append(cells, cleaned)
 	}
@@ -87,7 +86,7 @@ func align(rows [][]string, gap int) []string {
 	for r, row := range rows {
 		var line strings.Builder
 		for i, cell := range row {
-			line.WriteString(cell + strings.Repeat(" ", widths[i]-ansi.StringWidth(cell)+gap))
+			line.WriteString(pad(cell, widths[i]+gap))
 		}
 		lines[r] = strings.TrimRight(line.String(), " ")
 	}

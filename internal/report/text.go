@@ -42,6 +42,9 @@ func Names(names []string) string {
 	return Clean(strings.Join(names, ", "))
 }
 
+// Moment returns a time as people read it, with its zone.
+func Moment(t time.Time) string { return t.Format("Mon 2 Jan 2006 15:04:05 MST") }
+
 // Duration returns a span in its two largest units, as in 45s, 3m05s and 2h10m.
 func Duration(d time.Duration) string {
 	seconds := int(max(d, 0) / time.Second)
@@ -64,25 +67,20 @@ func (s Style) paint(style lipgloss.Style, text string) string {
 	return style.Render(text)
 }
 
-// The basic colours follow the terminal's own theme, so there is no need to ask for its background.
+// plain is the base of every style. The basic colours follow the terminal's own theme, so there is no need to ask for its background.
+var plain = lipgloss.NewStyle()
 
 // Bold marks a heading.
-func (s Style) Bold(text string) string { return s.paint(lipgloss.NewStyle().Bold(true), text) }
+func (s Style) Bold(text string) string { return s.paint(plain.Bold(true), text) }
 
 // Faint marks what matters least.
-func (s Style) Faint(text string) string { return s.paint(lipgloss.NewStyle().Faint(true), text) }
+func (s Style) Faint(text string) string { return s.paint(plain.Faint(true), text) }
 
 // Good marks what is added or done.
-func (s Style) Good(text string) string {
-	return s.paint(lipgloss.NewStyle().Foreground(lipgloss.Green), text)
-}
+func (s Style) Good(text string) string { return s.paint(plain.Foreground(lipgloss.Green), text) }
 
 // Notice marks what changes or needs a look.
-func (s Style) Notice(text string) string {
-	return s.paint(lipgloss.NewStyle().Foreground(lipgloss.Yellow), text)
-}
+func (s Style) Notice(text string) string { return s.paint(plain.Foreground(lipgloss.Yellow), text) }
 
 // Bad marks what is removed, failed or blocked.
-func (s Style) Bad(text string) string {
-	return s.paint(lipgloss.NewStyle().Foreground(lipgloss.Red), text)
-}
+func (s Style) Bad(text string) string { return s.paint(plain.Foreground(lipgloss.Red), text) }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/view"
 )
@@ -111,9 +109,7 @@ func (s *step) prepared(i int, node *view.Node) bool {
 }
 
 // toleratesCordon reports whether a pod's replacement may come to a cordoned node.
-func toleratesCordon(pod *view.Pod) bool {
-	return pod.NodeBound || len(pod.Needs.Tolerations) > 0 && pod.Needs.Tolerates(&corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule})
-}
+func toleratesCordon(pod *view.Pod) bool { return pod.NodeBound || pod.Needs.ToleratesCordon() }
 
 // tolerates reports whether a drain may end with this movable pod still on the node.
 func (s *step) tolerates(m *Member, pod *view.Pod) bool {
@@ -261,11 +257,7 @@ func (s *step) trackProgress(i, left int, excused bool) {
 }
 
 func (s *step) drainTimeout(m *Member) time.Duration {
-	var cluster time.Duration
-	if s.config != nil {
-		cluster = s.config.DrainTimeout
-	}
-	return cmp.Or(s.policyOf(m).DrainTimeout, cluster, usualDrainTimeout)
+	return cmp.Or(s.policyOf(m).DrainTimeout, s.config.DrainTimeout, usualDrainTimeout)
 }
 
 // timeOut ends a drain that has made no progress with these pods, unless all of them may be deleted.

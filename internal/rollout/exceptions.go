@@ -75,13 +75,6 @@ func (p *Policy) MayDelete(v *view.View, volume view.LocalVolume) bool {
 }
 
 func (e *Exception) selectsUserOf(v *view.View, claim view.Key) bool {
-	if e.Namespace != "" && e.Namespace != claim.Namespace {
-		return false
-	}
-	for pod := range v.PodsMatching(claim.Namespace, e.selector) {
-		if slices.Contains(pod.Needs.Claims, claim.Name) {
-			return true
-		}
-	}
-	return false
+	mounts := func(pod *view.Pod) bool { return slices.Contains(pod.Needs.Claims, claim.Name) }
+	return (e.Namespace == "" || e.Namespace == claim.Namespace) && slices.ContainsFunc(slices.Collect(v.PodsMatching(claim.Namespace, e.selector)), mounts)
 }

@@ -37,13 +37,11 @@ func (s *step) countExposed() {
 
 // stayingPods returns, for each budget, the healthy pods that will go down with a drained node.
 func stayingPods(node *view.Node) (budgets []*view.DisruptionBudget, pods map[*view.DisruptionBudget][]*view.Pod) {
+	pods = map[*view.DisruptionBudget][]*view.Pod{}
 	for _, pod := range node.Pods() {
 		for _, b := range pod.Budgets() {
 			if !pod.Healthy() {
 				continue
-			}
-			if pods == nil {
-				pods = map[*view.DisruptionBudget][]*view.Pod{}
 			}
 			if pods[b] = append(pods[b], pod); len(pods[b]) == 1 {
 				budgets = append(budgets, b)

@@ -40,7 +40,7 @@ type step struct {
 	// members is state.Members with this decision's changes, and own says which are copies already.
 	members []*Member
 	own     []bool
-	config  *budget.UpdateConfig
+	config  budget.UpdateConfig
 	// untidy is set when some effect is wanted, whether or not it could be asked for just now.
 	untidy bool
 
@@ -70,7 +70,7 @@ func newStep(v *view.View, state *State, now time.Time) *step {
 	}
 	s.decision.Waits = make([]Wait, 0, state.memory.waits)
 	if v.UpdateConfig != nil {
-		s.config = new(budget.ParseUpdateConfig(v.UpdateConfig))
+		s.config = budget.ParseUpdateConfig(v.UpdateConfig)
 	}
 	return s
 }

@@ -20,8 +20,6 @@ const (
 	relapseLimit = 10 * time.Minute
 	// A new kernel or kubelet keeps a little more for itself. Devices have no such margin.
 	marginPercent = 10
-	// conditionTaints begins the taints that stand for a node's conditions, and its cordon.
-	conditionTaints = "node.kubernetes.io/"
 )
 
 // Offer is what a node offers to pods.
@@ -63,8 +61,8 @@ func offerOf(v *view.View, node *view.Node) *Offer {
 
 func (o *Offer) addLabels(node *view.Node, needs *view.Needs) {
 	keys := slices.Collect(maps.Keys(needs.NodeSelector))
-	if a := needs.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+	if required := needs.NodeAffinity().RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
+		for _, term := range required.NodeSelectorTerms {
 			for _, r := range term.MatchExpressions {
 				// Where another value would do as well, a change is no loss.
 				if r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 {
@@ -117,7 +115,7 @@ func (s *step) newTaint(m *Member, node *view.Node) string {
 		}
 		// A node that is done is its owners' to taint.
 		wanted := slices.ContainsFunc(s.targetOf(m).Wants.Taints, func(t corev1.Taint) bool { return t.Key == taint.Key })
-		if !wanted && (m.Phase != Done || strings.HasPrefix(taint.Key, conditionTaints)) {
+		if !wanted && (m.Phase != Done || view.IsConditionTaint(*taint)) {
 			return fmt.Sprintf("node %s to lose taint %s, which it did not have before", node.Name, taint.ToString())
 		}
 	}

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/budget"
@@ -75,9 +77,11 @@ type Hook struct {
 func NewPolicy(stated *v1alpha1.RolloutPolicy) (Policy, error) {
 	stated = cmp.Or(stated, &v1alpha1.RolloutPolicy{})
 	p := Policy{
-		MaxFailures:         1,
+		MaxFailures:         int(ptr.Deref(stated.MaxFailures, 1)),
+		DrainTimeout:        ptr.Deref(stated.DrainTimeout, metav1.Duration{}).Duration,
 		OnDrainTimeout:      cmp.Or(stated.OnDrainTimeout, v1alpha1.DrainTimeoutDefer),
-		UpdateTimeout:       usualUpdateTimeout,
+		UpdateTimeout:       ptr.Deref(stated.UpdateTimeout, metav1.Duration{Duration: usualUpdateTimeout}).Duration,
+		LoadBalancerDelay:   ptr.Deref(stated.LoadBalancerDelay, metav1.Duration{}).Duration,
 		AllowPending:        stated.AllowPending,
 		DeleteEmptyDirData:  stated.DeleteEmptyDirData,
 		DeleteUnmanagedPods: stated.DeleteUnmanagedPods,
@@ -85,18 +89,6 @@ func NewPolicy(stated *v1alpha1.RolloutPolicy) (Policy, error) {
 		ExpectChanges:       stated.ExpectChanges,
 		SurgeSingles:        stated.SingleReplica == v1alpha1.SingleReplicaSurge,
 		OneAtATime:          stated.OneAtATime,
-	}
-	if stated.MaxFailures != nil {
-		p.MaxFailures = int(*stated.MaxFailures)
-	}
-	if stated.DrainTimeout != nil {
-		p.DrainTimeout = stated.DrainTimeout.Duration
-	}
-	if stated.UpdateTimeout != nil {
-		p.UpdateTimeout = stated.UpdateTimeout.Duration
-	}
-	if stated.LoadBalancerDelay != nil {
-		p.LoadBalancerDelay = stated.LoadBalancerDelay.Duration
 	}
 	if stated.Canary != nil {
 		p.Canaries, p.Soak = int(stated.Canary.Nodes), stated.Canary.Soak.Duration

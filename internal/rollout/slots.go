@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"slices"
 
 	"poolwright.dev/poolwright/internal/budget"
@@ -30,17 +29,11 @@ func (s *step) countSlots() {
 	s.list = make([]budget.Slot, 0, max(len(s.v.Nodes()), len(s.members)))
 	s.decision.memory.outages = map[string]outage{}
 	s.slotOf, s.holders = make([]int, len(s.members)), make([]*view.Node, len(s.members))
-	// Members mostly come in the nodes' own order, which spares most of them a look-up.
-	nodes, next := s.v.Nodes(), 0
-	taken, machines := make([]bool, len(nodes)), map[string]bool{}
+	taken, machines := make([]bool, len(s.v.Nodes())), map[string]bool{}
 	take := func(node *view.Node) {
-		if node == nil {
-			return
+		if node != nil {
+			taken[node.Index()] = true
 		}
-		if next >= len(nodes) || nodes[next] != node {
-			next, _ = slices.BinarySearchFunc(nodes, node, func(a, b *view.Node) int { return cmp.Compare(a.Name, b.Name) })
-		}
-		taken[next], next = true, next+1
 	}
 	for i, m := range s.members {
 		node, machine := s.holderOf(m)
@@ -154,9 +147,7 @@ func (s *step) poolOf(labels map[string]string) int {
 // rules lists every budget that holds, from the policies and from the cluster.
 func (s *step) rules() []budget.Rule {
 	rules := []budget.Rule{{Name: "control plane", Limit: budget.Limit{Amount: 1}, Covers: budget.ControlPlaneNodes}}
-	if s.config != nil {
-		rules = append(rules, s.config.Rules...)
-	}
+	rules = append(rules, s.config.Rules...)
 	var defaults []budget.Rule
 	for i := range s.state.Spec.Targets {
 		target := &s.state.Spec.Targets[i]

@@ -18,7 +18,7 @@ type section struct {
 
 // sectionsOf lists, in the order of the file, the sections that write from v and read into it.
 func sectionsOf(v *view.View) []section {
-	budgets := slices.SortedFunc(slices.Values(v.Budgets()), func(a, b *view.DisruptionBudget) int { return a.Compare(b.Key) })
+	budgets := slices.SortedFunc(slices.Values(v.Budgets()), view.CompareBudgets)
 	return []section{
 		checkedSection("nodes", slices.Values(v.Nodes()), recordOfNode, func(r nodeRecord) error { return r.addTo(v) }),
 		checkedSection("podGroups", podGroups(v), recordOfGroup, func(r podGroupRecord) error { return r.addTo(v) }),

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"poolwright.dev/poolwright/internal/view"
@@ -94,10 +95,6 @@ type contents struct {
 func startsAsJSON(text *bufio.Reader) bool {
 	// A failed read fails again when the text is parsed.
 	start, _ := text.Peek(text.Size())
-	for _, b := range start {
-		if b > ' ' {
-			return b == '{' || b == '['
-		}
-	}
-	return false
+	first := slices.IndexFunc(start, func(b byte) bool { return b > ' ' })
+	return first >= 0 && (start[first] == '{' || start[first] == '[')
 }

@@ -10,7 +10,6 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 )
 
@@ -40,7 +39,7 @@ func ChangesOf(object metav1.Object) (put, drop Change) {
 	case *corev1.ConfigMap:
 		if key == (Key{UpdateConfigNamespace, UpdateConfigName}) {
 			// An empty ConfigMap has an effect, so its data must not be nil.
-			data := labels.Merge(o.Data, nil)
+			data := copyOf(o.Data)
 			return func(v *View) { v.UpdateConfig = data }, func(v *View) { v.UpdateConfig = nil }
 		}
 	case *corev1.Namespace:

@@ -179,16 +179,6 @@ func (v *View) dropIfEmpty(c *cohort) {
 	}
 }
 
-func (c *cohort) add(pod *Pod) {
-	c.pods = insertPod(c.pods, pod)
-	c.count(pod)
-}
-
-func (c *cohort) remove(pod *Pod) {
-	c.pods = removePod(c.pods, pod)
-	c.uncount(pod)
-}
-
 func (c *cohort) count(pod *Pod) {
 	if !pod.Healthy() {
 		c.unhealthy = insertPod(c.unhealthy, pod)
@@ -208,11 +198,6 @@ func (c *cohort) uncount(pod *Pod) {
 }
 
 func compareCohorts(a, b *cohort) int { return cmp.Compare(a.key.Name, b.key.Name) }
-
-func insertCohort(cohorts []*cohort, c *cohort) []*cohort {
-	i, _ := slices.BinarySearchFunc(cohorts, c, compareCohorts)
-	return slices.Insert(cohorts, i, c)
-}
 
 func allPods(c *cohort) []*Pod       { return c.pods }
 func unhealthyPods(c *cohort) []*Pod { return c.unhealthy }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 )
 
 // DisruptionBudget is a PodDisruptionBudget. A View keeps one value for each and updates it in place.
@@ -38,7 +39,6 @@ type DisruptionBudget struct {
 
 // DisruptionBudgetOf converts a PodDisruptionBudget.
 func DisruptionBudgetOf(b *policyv1.PodDisruptionBudget) DisruptionBudget {
-	policy := b.Spec.UnhealthyPodEvictionPolicy
 	return DisruptionBudget{
 		Key:                  Key{b.Namespace, b.Name},
 		UID:                  string(b.UID),
@@ -49,7 +49,7 @@ func DisruptionBudgetOf(b *policyv1.PodDisruptionBudget) DisruptionBudget {
 		Selector:             ParseSelector(b.Spec.Selector),
 		MinAvailable:         b.Spec.MinAvailable,
 		MaxUnavailable:       b.Spec.MaxUnavailable,
-		AlwaysAllowUnhealthy: policy != nil && *policy == policyv1.AlwaysAllow,
+		AlwaysAllowUnhealthy: ptr.Deref(b.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow,
 		Stale:                b.Status.ObservedGeneration < b.Generation,
 		Allowed:              int(b.Status.DisruptionsAllowed),
 		Healthy:              int(b.Status.CurrentHealthy),
@@ -142,10 +142,12 @@ func sameSelector(a, b labels.Selector) bool {
 }
 
 func link(c *cohort, budget *DisruptionBudget) {
-	i, _ := slices.BinarySearchFunc(c.budgets, budget, func(a, b *DisruptionBudget) int { return a.Compare(b.Key) })
-	c.budgets = slices.Insert(c.budgets, i, budget)
-	budget.cohorts = insertCohort(budget.cohorts, c)
+	c.budgets = insertSorted(c.budgets, budget, CompareBudgets)
+	budget.cohorts = insertSorted(budget.cohorts, c, compareCohorts)
 }
+
+// CompareBudgets orders disruption budgets by namespace and name.
+func CompareBudgets(a, b *DisruptionBudget) int { return a.Compare(b.Key) }
 
 func (v *View) invalidateLoads(c *cohort) {
 	for _, pod := range c.pods {

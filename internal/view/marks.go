@@ -63,10 +63,12 @@ var markForms = []markForm{
 
 func annotationsOf(n *corev1.Node) *map[string]string { return &n.Annotations }
 
+var cordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+
 func setCordon(n *corev1.Node, on bool) {
 	n.Spec.Unschedulable = on
 	// The controller manager would see to this taint, but in a write of its own, and later than the next pods are placed.
-	setTaint(n, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}, on)
+	setTaint(n, cordonTaint, on)
 }
 
 func setTaint(n *corev1.Node, taint corev1.Taint, on bool) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // StartLimit is how long a pod that is not ready counts as still starting.
@@ -117,4 +118,9 @@ func (p *Pod) Budgets() []*DisruptionBudget { return p.flock.cohort.budgets }
 // Choosy reports whether only few nodes may suit a pod, so that a sum over the cluster says little.
 func (n *Needs) Choosy() bool {
 	return len(n.NodeSelector) > 0 || n.Affinity != nil && n.Affinity.NodeAffinity != nil || len(n.Claims)+len(n.Devices)+len(n.Requests.Extended) > 0
+}
+
+// NodeAffinity returns the pod's node affinity, which is empty if it has none.
+func (n *Needs) NodeAffinity() corev1.NodeAffinity {
+	return ptr.Deref(ptr.Deref(n.Affinity, corev1.Affinity{}).NodeAffinity, corev1.NodeAffinity{})
 }

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
 )
 
 // DetachedAnnotation holds the name of the ReplicaSet from which we detached a pod.
@@ -36,15 +37,10 @@ func PodOf(p *corev1.Pod) *Pod {
 		Labels:   p.Labels,
 		Needs:    NeedsOf(&p.Spec),
 		Created:  p.CreationTimestamp.Time,
-		Grace:    corev1.DefaultTerminationGracePeriodSeconds * time.Second,
+		Grace:    time.Duration(ptr.Deref(p.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second,
+		StopBy:   ptr.Deref(p.DeletionTimestamp, metav1.Time{}).Time,
 		Pending:  p.Status.Phase == corev1.PodPending,
 		EmptyDir: keepsData(p),
-	}
-	if seconds := p.Spec.TerminationGracePeriodSeconds; seconds != nil {
-		pod.Grace = time.Duration(*seconds) * time.Second
-	}
-	if p.DeletionTimestamp != nil {
-		pod.StopBy = p.DeletionTimestamp.Time
 	}
 	pod.readOwner(p)
 	pod.readProtection(p)
@@ -149,14 +145,8 @@ func (p *Pod) readStatus(status *corev1.PodStatus) {
 }
 
 func failing(container corev1.ContainerStatus) bool {
-	if container.State.Waiting == nil {
-		return false
-	}
-	switch container.State.Waiting.Reason {
-	case "CrashLoopBackOff", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError", "ErrImageNeverPull":
-		return true
-	}
-	return false
+	reasons := []string{"CrashLoopBackOff", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError", "ErrImageNeverPull"}
+	return container.State.Waiting != nil && slices.Contains(reasons, container.State.Waiting.Reason)
 }
 
 // NeedsOf returns what a pod of this spec asks of a node.

@@ -47,23 +47,11 @@ type Demand struct {
 	Pods   int
 }
 
-func (r *residents) add(pod *Pod) {
-	r.pods = insertPod(r.pods, pod)
-	r.requested = r.requested.Plus(pod.Needs.Requests)
-	r.countUnstated(pod, 1)
-	r.claims += pod.Needs.ClaimCount()
+// count adds a pod to the sums, or with a negative sign takes it out.
+func (r *residents) count(pod *Pod, sign int64) {
+	r.requested = r.requested.combine(pod.Needs.Requests, sign)
+	r.claims += int(sign) * pod.Needs.ClaimCount()
 	r.changes++
-}
-
-func (r *residents) remove(pod *Pod) {
-	r.pods = removePod(r.pods, pod)
-	r.requested = r.requested.Minus(pod.Needs.Requests)
-	r.countUnstated(pod, -1)
-	r.claims -= pod.Needs.ClaimCount()
-	r.changes++
-}
-
-func (r *residents) countUnstated(pod *Pod, sign int64) {
 	if pod.Needs.Requests.MilliCPU == 0 {
 		r.withoutCPU += sign
 	}
@@ -100,9 +88,11 @@ func (r *residents) load() *Load {
 }
 
 // insertPod keeps pods in order, which makes every decision independent of the order of events.
-func insertPod(pods []*Pod, pod *Pod) []*Pod {
-	i, _ := slices.BinarySearchFunc(pods, pod, ComparePods)
-	return slices.Insert(pods, i, pod)
+func insertPod(pods []*Pod, pod *Pod) []*Pod { return insertSorted(pods, pod, ComparePods) }
+
+func insertSorted[T any](items []T, item T, compare func(a, b T) int) []T {
+	i, _ := slices.BinarySearchFunc(items, item, compare)
+	return slices.Insert(items, i, item)
 }
 
 func removePod(pods []*Pod, pod *Pod) []*Pod {

@@ -2,6 +2,7 @@ package view
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
@@ -26,10 +27,7 @@ type Selection struct {
 
 // Selection returns the nodes that the flock's pods ask for.
 func (f *Flock) Selection() *Selection {
-	var required *corev1.NodeSelector
-	if a := f.Needs.Affinity; a != nil && a.NodeAffinity != nil {
-		required = a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
-	}
+	required := f.Needs.NodeAffinity().RequiredDuringSchedulingIgnoredDuringExecution
 	if f.selection != nil || required == nil && len(f.Needs.NodeSelector) == 0 {
 		return f.selection
 	}
@@ -60,22 +58,21 @@ func (s *Selection) Has(node int) bool {
 	return s == nil || s.has(node)
 }
 
-func (s *Selection) has(node int) bool {
-	if s.verdicts == nil || s.verdicts[node] == unasked {
-		s.ask(node)
-	}
-	return s.verdicts[node] == selected
-}
-
-func (s *Selection) ask(place int) {
+func (s *Selection) has(index int) bool {
 	if s.verdicts == nil {
 		s.verdicts = make([]verdict, len(s.view.nodes))
 	}
-	var subject corev1.Node
-	subject.Name, subject.Labels = s.view.nodes[place].Name, s.view.nodes[place].Labels
-	s.verdicts[place] = passedOver
-	// Like the scheduler, let a malformed term match nothing.
-	if matches, _ := s.required.Match(&subject); matches {
-		s.verdicts[place] = selected
+	if s.verdicts[index] == unasked {
+		s.verdicts[index] = passedOver
+		// Like the scheduler, let a malformed term match nothing.
+		if matches, _ := s.required.Match(s.view.nodes[index].Stub()); matches {
+			s.verdicts[index] = selected
+		}
 	}
+	return s.verdicts[index] == selected
+}
+
+// Stub returns a Node with only the name and the labels, which is all that node selectors read.
+func (n *Node) Stub() *corev1.Node {
+	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels}}
 }

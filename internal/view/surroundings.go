@@ -106,53 +106,38 @@ func (s *Surroundings) deleteAttachment(node, name string) {
 	}
 }
 
-func newSurroundings() Surroundings {
-	return Surroundings{
-		DaemonSets:   map[Key]DaemonSet{},
-		Deployments:  map[Key]Deployment{},
-		Jobs:         map[Key]Job{},
-		Owners:       map[Workload]Owner{},
-		Webhooks:     map[string][]Webhook{},
-		Claims:       map[Key]Claim{},
-		Volumes:      map[string]Volume{},
-		Attachments:  map[string]map[string]string{},
-		Namespaces:   map[string]map[string]string{},
-		ConfigPools:  map[string]ConfigPool{},
-		HealthChecks: map[Key]HealthCheck{},
-
-		AttachLimits:    map[string]map[string]int{},
-		DeviceSlices:    map[string]*DeviceSlice{},
-		DeviceClasses:   map[string]DeviceClass{},
-		DeviceClaims:    map[Key]DeviceClaim{},
-		DeviceTemplates: map[Key]DeviceClaim{},
-	}
-}
-
-func (s *Surroundings) cloneSurroundings() Surroundings {
+// cloneObjects returns a copy in which every map can be written to, even if s is zero.
+func (s *Surroundings) cloneObjects() Surroundings {
 	clone := Surroundings{
-		DaemonSets:   maps.Clone(s.DaemonSets),
-		Deployments:  maps.Clone(s.Deployments),
-		Jobs:         maps.Clone(s.Jobs),
-		Owners:       maps.Clone(s.Owners),
-		Webhooks:     maps.Clone(s.Webhooks),
-		Claims:       maps.Clone(s.Claims),
-		Volumes:      maps.Clone(s.Volumes),
-		Attachments:  make(map[string]map[string]string, len(s.Attachments)),
-		Namespaces:   maps.Clone(s.Namespaces),
-		ConfigPools:  maps.Clone(s.ConfigPools),
-		HealthChecks: maps.Clone(s.HealthChecks),
-		UpdateConfig: s.UpdateConfig,
-		Unseen:       slices.Clone(s.Unseen),
-		Offline:      s.Offline,
-
-		AttachLimits:    maps.Clone(s.AttachLimits),
-		DeviceSlices:    maps.Clone(s.DeviceSlices),
-		DeviceClasses:   maps.Clone(s.DeviceClasses),
-		DeviceClaims:    maps.Clone(s.DeviceClaims),
-		DeviceTemplates: maps.Clone(s.DeviceTemplates),
+		DaemonSets:      copyOf(s.DaemonSets),
+		Deployments:     copyOf(s.Deployments),
+		Jobs:            copyOf(s.Jobs),
+		Owners:          copyOf(s.Owners),
+		Webhooks:        copyOf(s.Webhooks),
+		Claims:          copyOf(s.Claims),
+		Volumes:         copyOf(s.Volumes),
+		Attachments:     copyOf(s.Attachments),
+		AttachLimits:    copyOf(s.AttachLimits),
+		DeviceSlices:    copyOf(s.DeviceSlices),
+		DeviceClasses:   copyOf(s.DeviceClasses),
+		DeviceClaims:    copyOf(s.DeviceClaims),
+		DeviceTemplates: copyOf(s.DeviceTemplates),
+		Namespaces:      copyOf(s.Namespaces),
+		ConfigPools:     copyOf(s.ConfigPools),
+		HealthChecks:    copyOf(s.HealthChecks),
+		UpdateConfig:    s.UpdateConfig,
+		Unseen:          slices.Clone(s.Unseen),
+		Offline:         s.Offline,
 	}
 	for node, attachments := range s.Attachments {
 		clone.Attachments[node] = maps.Clone(attachments)
 	}
 	return clone
+}
+
+func copyOf[K comparable, V any](m map[K]V) map[K]V {
+	if m == nil {
+		return map[K]V{}
+	}
+	return maps.Clone(m)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -68,19 +69,13 @@ func (d DaemonSet) Selects(name string, nodeLabels map[string]string) bool {
 
 // RepelledBy returns the first of taints that keeps the DaemonSet's pods away, or nil.
 func (d DaemonSet) RepelledBy(taints []corev1.Taint) *corev1.Taint {
-	for i := range taints {
-		taint := &taints[i]
-		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !passing(taint.Key) && !d.Needs.Tolerates(taint) {
-			return taint
-		}
-	}
-	return nil
+	return d.Needs.Untolerated(taints, passing)
 }
 
 // passing reports whether a taint is one that every DaemonSet tolerates, or that a starting
 // node sheds. Neither kind excuses a DaemonSet.
-func passing(key string) bool {
-	switch key {
+func passing(taint corev1.Taint) bool {
+	switch taint.Key {
 	case corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeUnschedulable,
 		corev1.TaintNodeDiskPressure, corev1.TaintNodeMemoryPressure, corev1.TaintNodePIDPressure,
 		corev1.TaintNodeNetworkUnavailable, "node.cloudprovider.kubernetes.io/uninitialized":
@@ -98,3 +93,21 @@ func (n *Needs) Tolerates(taint *corev1.Taint) bool {
 	}
 	return false
 }
+
+// IsConditionTaint reports whether a taint stands for one of a node's conditions, or for its cordon.
+func IsConditionTaint(taint corev1.Taint) bool {
+	return strings.HasPrefix(taint.Key, "node.kubernetes.io/")
+}
+
+// Untolerated returns the first of taints that keeps the pod off a node, or nil. ignore may be nil.
+func (n *Needs) Untolerated(taints []corev1.Taint, ignore func(corev1.Taint) bool) *corev1.Taint {
+	for i := range taints {
+		if taint := &taints[i]; taint.Effect != corev1.TaintEffectPreferNoSchedule && !n.Tolerates(taint) && (ignore == nil || !ignore(*taint)) {
+			return taint
+		}
+	}
+	return nil
+}
+
+// ToleratesCordon reports whether the scheduler may put the pod on a cordoned node.
+func (n *Needs) ToleratesCordon() bool { return n.Tolerates(&cordonTaint) }

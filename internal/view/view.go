@@ -45,7 +45,7 @@ type View struct {
 // New returns an empty View.
 func New() *View {
 	return &View{
-		Surroundings:    newSurroundings(),
+		Surroundings:    new(Surroundings).cloneObjects(),
 		nodeByName:      map[string]*Node{},
 		nodesByMachine:  map[string][]*Node{},
 		residents:       map[string]*residents{"": {place: -1}},
@@ -64,7 +64,7 @@ func New() *View {
 // Clone returns a View that can be changed, in another goroutine too, without changing v.
 func (v *View) Clone() *View {
 	clone := New()
-	clone.Surroundings = v.cloneSurroundings()
+	clone.Surroundings = v.cloneObjects()
 	clone.SetMachines(v.machines)
 	for _, budget := range v.budgets {
 		clone.SetBudget(*budget)
@@ -150,8 +150,7 @@ func (v *View) Detached() []*Pod { return v.detached }
 
 // SetPod adds a copy of pod, in place of any pod of that name.
 func (v *View) SetPod(pod *Pod) {
-	added := new(Pod)
-	*added = *pod
+	added := new(*pod)
 	c := v.cohortFor(added)
 	added.Labels, added.Namespace = c.labels, c.key.Namespace
 	added.flock = v.flockFor(c, added)
@@ -165,9 +164,10 @@ func (v *View) SetPod(pod *Pod) {
 		v.unindex(old)
 	}
 	v.pods[added.Key] = added
-	c.add(added)
 	host := v.residentsOf(added.Node)
-	host.add(added)
+	c.pods, host.pods = insertPod(c.pods, added), insertPod(host.pods, added)
+	c.count(added)
+	host.count(added, 1)
 	added.flock.count(added, host, 1)
 	if added.Workload.Kind != "" {
 		v.byWorkload[added.Workload] = insertPod(v.byWorkload[added.Workload], added)
@@ -211,9 +211,11 @@ func (v *View) DeletePod(key Key) {
 }
 
 func (v *View) unindex(pod *Pod) {
-	pod.flock.cohort.remove(pod)
-	pod.flock.count(pod, v.residents[pod.Node], -1)
-	v.residents[pod.Node].remove(pod)
+	host, c := v.residents[pod.Node], pod.flock.cohort
+	c.pods, host.pods = removePod(c.pods, pod), removePod(host.pods, pod)
+	c.uncount(pod)
+	host.count(pod, -1)
+	pod.flock.count(pod, host, -1)
 	v.dropIfUnused(pod.Node)
 	if v.byWorkload[pod.Workload] = removePod(v.byWorkload[pod.Workload], pod); len(v.byWorkload[pod.Workload]) == 0 {
 		delete(v.byWorkload, pod.Workload)

@@ -1,8 +1,13 @@
 package view
 
 import (
+	"cmp"
 	"slices"
+	"sync"
 
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/ext"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,7 +28,7 @@ func ValidatingWebhooksOf(c *admissionv1.ValidatingWebhookConfiguration) []Webho
 	var hooks []Webhook
 	for i := range c.Webhooks {
 		if w := &c.Webhooks[i]; answersEvictions(w.Rules, w.SideEffects) {
-			hooks = append(hooks, Webhook{w.Name, narrowing(w.NamespaceSelector), narrowing(w.ObjectSelector), conditionsOf(w.MatchConditions)})
+			hooks = append(hooks, webhookOf(w.Name, w.NamespaceSelector, w.ObjectSelector, w.MatchConditions))
 		}
 	}
 	return hooks
@@ -33,26 +38,20 @@ func mutatingWebhooksOf(c *admissionv1.MutatingWebhookConfiguration) []Webhook {
 	var hooks []Webhook
 	for i := range c.Webhooks {
 		if w := &c.Webhooks[i]; answersEvictions(w.Rules, w.SideEffects) {
-			hooks = append(hooks, Webhook{w.Name, narrowing(w.NamespaceSelector), narrowing(w.ObjectSelector), conditionsOf(w.MatchConditions)})
+			hooks = append(hooks, webhookOf(w.Name, w.NamespaceSelector, w.ObjectSelector, w.MatchConditions))
 		}
 	}
 	return hooks
 }
 
-// narrowing parses a selector whose absence means everything.
-func narrowing(selector *metav1.LabelSelector) labels.Selector {
-	if selector == nil {
-		return labels.Everything()
-	}
-	return ParseSelector(selector)
-}
-
-func conditionsOf(conditions []admissionv1.MatchCondition) []string {
-	var expressions []string
+func webhookOf(name string, namespaces, objects *metav1.LabelSelector, conditions []admissionv1.MatchCondition) Webhook {
+	// A missing selector selects everything.
+	all := &metav1.LabelSelector{}
+	hook := Webhook{Name: name, Namespaces: ParseSelector(cmp.Or(namespaces, all)), Objects: ParseSelector(cmp.Or(objects, all))}
 	for _, condition := range conditions {
-		expressions = append(expressions, condition.Expression)
+		hook.Conditions = append(hook.Conditions, condition.Expression)
 	}
-	return expressions
+	return hook
 }
 
 // answersEvictions leaves out a policy engine, which checks every resource of every group and starts nothing.
@@ -105,4 +104,42 @@ func (s *Surroundings) namespaceLabels(namespace string) labels.Set {
 	}
 	// The API server gives every namespace this label.
 	return labels.Set{corev1.LabelMetadataName: namespace}
+}
+
+// conditionCost is far above what a test of a name takes, and keeps a decision quick whatever a cluster holds.
+const conditionCost = 10_000
+
+var (
+	conditionEnv = sync.OnceValues(func() (*cel.Env, error) { return cel.NewEnv(cel.OptionalTypes(), ext.Strings()) })
+	// programs holds a function that returns the program for each expression seen so far. A cluster has few.
+	programs sync.Map
+)
+
+// mayMeet reports whether a pod's eviction may meet a webhook's match conditions. It knows only the
+// pod's name, so a condition that asks for more counts as met.
+func mayMeet(conditions []string, pod *Pod) bool {
+	for _, expression := range conditions {
+		compiled, _ := programs.LoadOrStore(expression, sync.OnceValues(func() (cel.Program, error) { return compile(expression) }))
+		program, err := compiled.(func() (cel.Program, error))()
+		if err != nil {
+			continue
+		}
+		names := map[string]string{"name": pod.Name, "namespace": pod.Namespace}
+		if verdict, _, _ := program.Eval(map[string]any{"object": map[string]any{"metadata": names}, "request": names}); verdict == types.False {
+			return false
+		}
+	}
+	return true
+}
+
+func compile(expression string) (cel.Program, error) {
+	env, err := conditionEnv()
+	if err != nil {
+		return nil, err
+	}
+	parsed, issues := env.Parse(expression)
+	if issues.Err() != nil {
+		return nil, issues.Err()
+	}
+	return env.Program(parsed, cel.CostLimit(conditionCost))
 }
