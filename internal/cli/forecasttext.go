@@ -18,7 +18,7 @@ const shownRows = 15
 func writeForecast(w io.Writer, style report.Style, title string, r *forecast.Result, whole bool) {
 	if len(r.Blockers) > 0 {
 		writeBlockers(w, style, r.Blockers, whole)
-		writeWayPast(w, style, r.WayPast)
+		writeWayPast(w, style, r.Workaround)
 		fmt.Fprintln(w)
 	}
 	fmt.Fprintln(w, style.Bold(report.Clean("Forecast for "+title)))
@@ -36,7 +36,7 @@ func writeForecast(w io.Writer, style report.Style, title string, r *forecast.Re
 	}
 	for _, o := range r.Outages {
 		length := seconds(o.Duration)
-		if o.Lasting {
+		if o.Ongoing {
 			length = "until after the end"
 		}
 		outages = append(outages, []string{o.Kind + " " + o.Workload, seconds(o.Start), length, strconv.Itoa(o.Times)})
@@ -76,7 +76,7 @@ func writeItems(w io.Writer, style report.Style, title string, items []string, w
 }
 
 // writeWayPast writes the settings that would lift the blockers, and what they cost.
-func writeWayPast(w io.Writer, style report.Style, way *forecast.WayPast) {
+func writeWayPast(w io.Writer, style report.Style, way *forecast.Workaround) {
 	if way == nil {
 		return
 	}

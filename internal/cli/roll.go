@@ -142,7 +142,7 @@ func (a *app) approve(flags *rollFlags, r *rolling) error {
 
 func (a *app) rollCluster(ctx context.Context, flags *rollFlags, r *rolling, timeout time.Duration) (exit, error) {
 	var recorder forecast.Recorder
-	result := &runner.Result{Verdict: rollout.Verdict{Outcome: rollout.Complete}, Earlier: r.Earlier}
+	result := &runner.Result{EndState: rollout.EndState{Outcome: rollout.Complete}, Earlier: r.Earlier}
 	timedOut := false
 	if r.Earlier {
 		result.Record = r.Record

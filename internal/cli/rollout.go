@@ -194,7 +194,7 @@ func (a *app) abortCommand() *cobra.Command {
 
 func (a *app) printAborted(record *runner.Record) {
 	a.printSteered(record, "is aborted")
-	cordoned := slices.DeleteFunc(slices.Clone(record.Members), func(m rollout.Member) bool { return !m.Held && !m.Phase.InFlight() })
+	cordoned := slices.DeleteFunc(slices.Clone(record.Members), func(m rollout.Member) bool { return !m.KeepCordon && !m.Phase.InFlight() })
 	for i := range cordoned {
 		m := &cordoned[i]
 		advice := "stays cordoned; check it, then kubectl uncordon it"

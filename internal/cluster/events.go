@@ -15,8 +15,8 @@ type Event struct {
 	Reason, Message string
 }
 
-// Announce writes an Event.
-func (c *Cluster) Announce(ctx context.Context, e Event) error {
+// RecordEvent writes an Event.
+func (c *Cluster) RecordEvent(ctx context.Context, e Event) error {
 	now := metav1.Now()
 	event := &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{GenerateName: "poolwright-"},

@@ -26,7 +26,7 @@ var ErrChanged = errors.New("the Node changed meanwhile")
 // SetMarks gives a node exactly these marks of ours, provided that it has not changed since the
 // view showed it. That way a cordon that someone else has just set never becomes ours.
 func (c *Cluster) SetMarks(ctx context.Context, node *view.Node, marks view.Marks) error {
-	before, after := node.Outline(), node.Outline()
+	before, after := node.MarksOnly(), node.MarksOnly()
 	view.SetMarks(after, marks)
 	change := objectPatch{Metadata: metadataPatch{
 		ResourceVersion: strconv.FormatUint(node.Version, 10),

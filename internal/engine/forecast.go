@@ -42,11 +42,11 @@ func (p *Prospect) Forecast(ctx context.Context, assumed forecast.Assumptions, b
 	assumed.PastUpdate = p.UpdateTime
 	switch {
 	case p.State == nil:
-		return forecast.Nothing(p.At), nil
+		return forecast.Empty(p.At), nil
 	case bottleneck:
 		return forecast.Run(ctx, p.View, p.State, assumed, p.At)
 	}
-	return forecast.Course(ctx, p.View, p.State, assumed, p.At)
+	return forecast.Simulate(ctx, p.View, p.State, assumed, p.At)
 }
 
 // ForecastJob simulates a job on a live cluster, without looking for its bottleneck.

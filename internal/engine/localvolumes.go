@@ -23,7 +23,7 @@ func (p *PoolPlan) destroyedBy(step *pool.Step) []string {
 
 // localVolumes works on a copy where others may be reading the view, as it fills the view's caches.
 func (l *line) localVolumes(v *view.View) map[string][]view.LocalVolume {
-	if l.shared && len(v.Claims) > 0 {
+	if l.shared && len(v.VolumeClaims) > 0 {
 		v = v.Clone()
 	}
 	return v.LocalVolumes()
@@ -121,7 +121,7 @@ func blockedBy(blockers []rollout.Blocker) error {
 	if len(blockers) == 0 {
 		return nil
 	}
-	return &DrainError{&runner.Result{Verdict: rollout.Verdict{Outcome: rollout.Blocked, Blockers: blockers}}}
+	return &DrainError{&runner.Result{EndState: rollout.EndState{Outcome: rollout.Blocked, Blockers: blockers}}}
 }
 
 // unshownLoss returns a volume that a plan destroys and a reviewed one did not show, or nil.

@@ -7,23 +7,23 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-func repels(term *view.Term) bool   { return term.Required() && term.Repels }
-func attracts(term *view.Term) bool { return term.Required() && !term.Repels }
+func repels(term *view.Term) bool   { return term.Required() && term.Anti }
+func attracts(term *view.Term) bool { return term.Required() && !term.Anti }
 
 // countRepulsions counts anti-affinity in both directions: the pod's to others, and theirs to it.
 func (p *probe) countRepulsions() {
 	p.repulsions = p.repulsions[:0]
 	for i := range p.flock.Terms {
 		if term := &p.flock.Terms[i]; repels(term) {
-			for _, flock := range p.flocksAmong(term.Peers) {
+			for _, flock := range p.flocksAmong(term.Selector) {
 				p.weigh(p.tallyFor(&p.repulsions, term.TopologyKey), flock, 1)
 			}
 		}
 	}
 	for _, term := range p.termsOn {
 		// What the pod's own flock holds against it has been counted above.
-		if repels(term.Term) && term.Holders != p.flock {
-			p.weigh(p.tallyFor(&p.repulsions, term.TopologyKey), term.Holders, 1)
+		if repels(term.Term) && term.Group != p.flock {
+			p.weigh(p.tallyFor(&p.repulsions, term.TopologyKey), term.Group, 1)
 		}
 	}
 }
@@ -42,7 +42,7 @@ func (p *probe) countAttractions() {
 	if sample == nil {
 		return
 	}
-	for _, flock := range p.flocksAmong(sample.Peers) {
+	for _, flock := range p.flocksAmong(sample.Selector) {
 		if attractedBy(p.flock, flock) {
 			for _, t := range p.attractions {
 				p.weigh(t, flock, 1)
@@ -52,8 +52,8 @@ func (p *probe) countAttractions() {
 	p.pioneer = !slices.ContainsFunc(p.attractions, (*tally).nonZero) && attractedBy(p.flock, p.flock)
 }
 
-func attractedBy(flock, other *view.Flock) bool {
-	return !slices.ContainsFunc(flock.Terms, func(term view.Term) bool { return attracts(&term) && !other.Among(term.Peers) })
+func attractedBy(flock, other *view.PodGroup) bool {
+	return !slices.ContainsFunc(flock.Terms, func(term view.Term) bool { return attracts(&term) && !other.SelectedBy(term.Selector) })
 }
 
 // tallyFor finds the tally of a topology key in a list that is in order of key, or adds one.
@@ -66,7 +66,7 @@ func (p *probe) tallyFor(list *[]*tally, key string) *tally {
 }
 
 // weigh adds weight for each pod of a flock. Affinity counts a pod until it is gone.
-func (p *probe) weigh(t *tally, flock *view.Flock, weight int32) {
+func (p *probe) weigh(t *tally, flock *view.PodGroup, weight int32) {
 	for node, pods := range p.census(flock, true) {
 		t.add(node, pods*weight)
 	}

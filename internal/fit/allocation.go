@@ -15,7 +15,7 @@ const mostAlternatives = 1000
 // allocation hands out the devices of one node, which it names by their index.
 type allocation struct {
 	view    *view.View
-	devices []view.OfferedDevice
+	devices []view.PublishedDevice
 	taken   []bool
 
 	// tries counts the alternatives tried by allocate, and furthest is the last request that it came to.
@@ -25,7 +25,7 @@ type allocation struct {
 // matching pairs devices with slots. It holds, for each device, the devices that would suit its slot; nil if it has none.
 type matching [][]int
 
-func (a *allocation) reset(v *view.View, devices []view.OfferedDevice) {
+func (a *allocation) reset(v *view.View, devices []view.PublishedDevice) {
 	a.view, a.devices, a.taken = v, devices, append(a.taken[:0], make([]bool, len(devices))...)
 }
 

@@ -11,7 +11,7 @@ type attachment struct{ driver, volume string }
 
 // appendAttachments adds those of a pod that the list lacks.
 func appendAttachments(list []attachment, v *view.View, pod *view.Pod) []attachment {
-	for claim := range pod.Needs.ClaimCount() {
+	for claim := range pod.Needs.VolumeClaimCount() {
 		name := v.VolumeName(pod, claim)
 		if a := (attachment{v.Volumes[name].Driver, name}); a.driver != "" && !slices.Contains(list, a) {
 			list = append(list, a)
@@ -23,9 +23,9 @@ func appendAttachments(list []attachment, v *view.View, pod *view.Pod) []attachm
 // fullDriver names a CSI driver that cannot attach the pod's volumes to a node. A volume that
 // another pod has there already takes no further slot.
 func (p *probe) fullDriver(node *view.Node) string {
-	most := node.ClaimCount() + len(p.attachments)
+	most := node.VolumeClaimCount() + len(p.attachments)
 	for _, pod := range p.guests(node.Index()) {
-		most += pod.Needs.ClaimCount()
+		most += pod.Needs.VolumeClaimCount()
 	}
 	for _, wanted := range p.attachments {
 		// Most nodes are far from their limit, and their pods need not be read.

@@ -91,11 +91,11 @@ func onPort80(p *view.Pod) { p.Needs.HostPorts = []corev1.ContainerPort{{HostPor
 
 func stopping(p *view.Pod) { p.StopBy = p.Created.AddDate(2000, 0, 0) }
 
-func claiming(p *view.Pod) { p.Needs.Claims = []string{"data"} }
+func claiming(p *view.Pod) { p.Needs.VolumeClaims = []string{"data"} }
 
 // addVolume binds the claim of claiming to a volume that only nodes with this label reach.
 func addVolume(v *view.View, key, value string) {
-	v.Claims[view.Key{Namespace: "shop", Name: "data"}] = view.Claim{Volume: "disk"}
+	v.VolumeClaims[view.Key{Namespace: "shop", Name: "data"}] = view.VolumeClaim{Volume: "disk"}
 	v.Volumes["disk"] = view.Volume{Nodes: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
 		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}}},
 	}}}}
@@ -117,6 +117,6 @@ func threeNodes() []*view.Node {
 	return []*view.Node{node("a", "east"), node("b", "east"), node("c", "west")}
 }
 
-func evacuate(p *Planner, name string) *Misfit {
+func evacuate(p *Planner, name string) *Unschedulable {
 	return p.Evacuate(p.view.Node(name), p.view.Node(name).Pods(), nil)
 }

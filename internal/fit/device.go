@@ -69,7 +69,7 @@ func (p *probe) holderOf(claim view.Key) int {
 		return -1
 	}
 	pods := map[int]int32{}
-	for _, flock := range slices.Concat(p.view.FlocksSharing(claim), p.strays) {
+	for _, flock := range slices.Concat(p.view.PodGroupsSharing(claim), p.strays) {
 		if flock.Shares(claim) {
 			for node, count := range p.census(flock, true) {
 				pods[node] += count
@@ -113,7 +113,7 @@ func (p *probe) checkDevices(node *view.Node) refusal {
 
 // deviceUse is which devices of a node are taken, for as long as its pods stay the same.
 type deviceUse struct {
-	stamp view.Stamp
+	stamp view.PodsRevision
 	taken []bool
 }
 
@@ -125,13 +125,13 @@ func (p *probe) allocationOn(node *view.Node) *allocation {
 	case len(a.devices) == 0:
 	case p.roomAt(node.Index()) != nil:
 		p.allocateToOccupants(a, node)
-	case use.stamp == node.Stamp():
+	case use.stamp == node.PodsRevision():
 		copy(a.taken, use.taken)
 	default:
 		if p.allocateToOccupants(a, node); p.deviceUses == nil {
 			p.deviceUses = map[string]deviceUse{}
 		}
-		p.deviceUses[node.Name] = deviceUse{node.Stamp(), slices.Clone(a.taken)}
+		p.deviceUses[node.Name] = deviceUse{node.PodsRevision(), slices.Clone(a.taken)}
 	}
 	return a
 }

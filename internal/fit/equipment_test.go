@@ -18,9 +18,9 @@ func inShop(name string) view.Key { return view.Key{Namespace: "shop", Name: nam
 
 func mounting(v *view.View, claims ...string) func(*view.Pod) {
 	for _, claim := range claims {
-		v.Claims[inShop(claim)], v.Volumes["pv-"+claim] = view.Claim{Volume: "pv-" + claim}, view.Volume{Driver: blockDriver}
+		v.VolumeClaims[inShop(claim)], v.Volumes["pv-"+claim] = view.VolumeClaim{Volume: "pv-" + claim}, view.Volume{Driver: blockDriver}
 	}
-	return func(p *view.Pod) { p.Needs.Claims = claims }
+	return func(p *view.Pod) { p.Needs.VolumeClaims = claims }
 }
 
 // equip gives a node one GPU of each of some models, and the cluster a class "gpu" of them all.
@@ -52,7 +52,7 @@ func wanting(v *view.View, template string, requests ...view.DeviceRequest) func
 	return func(p *view.Pod) { p.Needs.Devices = []view.DeviceClaimRef{{Name: "gpus", Template: template}} }
 }
 
-func wantConstraint(t *testing.T, got *Misfit, constraint string) {
+func wantConstraint(t *testing.T, got *Unschedulable, constraint string) {
 	t.Helper()
 	if (got == nil) != (constraint == "") || got != nil && got.Constraint != constraint {
 		t.Errorf("got %+v, want %q", got, constraint)

@@ -16,7 +16,7 @@ type Planner struct {
 	tour tour
 	// cursors holds, for each selection of nodes, the one that last took a pod.
 	cursors  map[*view.Selection]int
-	deadEnds map[*view.Flock]*deadEnd
+	deadEnds map[*view.PodGroup]*deadEnd
 }
 
 // deadEnd records that a flock fits nowhere, for reasons that last.
@@ -26,8 +26,8 @@ type deadEnd struct {
 	constraint string
 }
 
-// Misfit is a pod with nowhere to go.
-type Misfit struct {
+// Unschedulable is a pod with nowhere to go.
+type Unschedulable struct {
 	// Pod is one of those to be moved, or a pod whose only room was booked on their node.
 	Pod *view.Pod
 	// Constraint follows the words "fits on no other node: ".
@@ -66,12 +66,12 @@ func (p *Planner) Reserve(pod *view.Pod) bool {
 
 // Evacuate books room for all of pods on the other nodes that allow accepts (all, if it is nil),
 // and closes node. If one of them has nowhere to go, it changes nothing and returns that one.
-func (p *Planner) Evacuate(node *view.Node, pods []*view.Pod, allow func(*view.Node) bool) *Misfit {
+func (p *Planner) Evacuate(node *view.Node, pods []*view.Pod, allow func(*view.Node) bool) *Unschedulable {
 	for _, pod := range pods {
 		p.volumes = appendVolumes(p.volumes[:0], p.view, pod)
 		for i := range p.volumes {
 			if p.volumes[i].livesOn(p.view, node) {
-				return &Misfit{Pod: pod, Constraint: "volume " + p.volumes[i].name + " lives on this node", LocalVolume: true}
+				return &Unschedulable{Pod: pod, Constraint: "volume " + p.volumes[i].name + " lives on this node", LocalVolume: true}
 			}
 		}
 	}
@@ -93,14 +93,14 @@ func (p *Planner) Evacuate(node *view.Node, pods []*view.Pod, allow func(*view.N
 const mostPackings = 4
 
 // pack books all of queue or none. A pod that others crowded out goes first in the next attempt.
-func (p *Planner) pack(queue []*view.Pod, s search) *Misfit {
+func (p *Planner) pack(queue []*view.Pod, s search) *Unschedulable {
 	for attempt := 1; ; attempt++ {
 		booked, stuck := p.placeAll(queue, s)
 		if stuck == nil {
 			return nil
 		}
 		if attempt == mostPackings || len(booked) == 0 || seeksCompany(stuck.Needs) {
-			misfit := &Misfit{Pod: stuck, Constraint: p.explain(stuck, s)}
+			misfit := &Unschedulable{Pod: stuck, Constraint: p.explain(stuck, s)}
 			p.cancel(booked)
 			return misfit
 		}
@@ -149,7 +149,7 @@ func hardestFirst(a, b *view.Pod) int {
 
 // demands counts the ways in which a pod narrows its choice of nodes.
 func demands(n *view.Needs) int {
-	count := len(n.Requests.Extended) + len(n.NodeSelector) + len(n.Spread) + len(n.HostPorts) + len(n.Claims) + len(n.Devices)
+	count := len(n.Requests.Extended) + len(n.NodeSelector) + len(n.Spread) + len(n.HostPorts) + len(n.VolumeClaims) + len(n.Devices)
 	if n.Affinity != nil {
 		count++
 	}

@@ -9,7 +9,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-func wantMisfit(t *testing.T, got *Misfit, pod, constraint string) {
+func wantMisfit(t *testing.T, got *Unschedulable, pod, constraint string) {
 	t.Helper()
 	if got == nil {
 		t.Fatalf("every pod fits; want %s to fit nowhere", pod)
@@ -19,7 +19,7 @@ func wantMisfit(t *testing.T, got *Misfit, pod, constraint string) {
 	}
 }
 
-func wantRoom(t *testing.T, got *Misfit) {
+func wantRoom(t *testing.T, got *Unschedulable) {
 	t.Helper()
 	if got != nil {
 		t.Fatalf("%s fits on no other node: %s", got.Pod.Name, got.Constraint)

@@ -15,7 +15,7 @@ import (
 type probe struct {
 	scene
 
-	flock     *view.Flock
+	flock     *view.PodGroup
 	selection *view.Selection
 	volumes   []volume
 	// attachments are the pod's, and attached is scratch space for those of a node.
@@ -26,7 +26,7 @@ type probe struct {
 	// extended names the pod's extended resources, in order.
 	extended []corev1.ResourceName
 	// termsOn holds the terms of other pods that select this one.
-	termsOn []view.HeldTerm
+	termsOn []view.GroupTerm
 	// repulsions count, for each topology key, the pods that this one must not be near.
 	repulsions []*tally
 	// attractions count, for each required affinity term, the pods that this one must be near.
@@ -36,12 +36,12 @@ type probe struct {
 	spreads []spread
 
 	tallies tallies
-	peers   []*view.Flock
+	peers   []*view.PodGroup
 }
 
 func (p *probe) aim(pod *view.Pod) {
 	p.tallies.used = 0
-	p.flock = p.view.FlockOf(pod)
+	p.flock = p.view.PodGroupOf(pod)
 	p.selection = p.flock.Selection()
 	p.extended = slices.AppendSeq(p.extended[:0], maps.Keys(pod.Needs.Requests.Extended))
 	slices.Sort(p.extended)
@@ -55,7 +55,7 @@ func (p *probe) aim(pod *view.Pod) {
 }
 
 // flocksAmong returns a slice that is valid until the next call.
-func (p *probe) flocksAmong(peers *view.Peers) []*view.Flock {
+func (p *probe) flocksAmong(peers *view.PodSelector) []*view.PodGroup {
 	p.peers = p.appendFlocks(p.peers[:0], peers)
 	return p.peers
 }

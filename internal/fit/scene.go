@@ -17,9 +17,9 @@ type scene struct {
 	// rooms and closed stay nil until a node differs from the View.
 	rooms  []*room
 	closed []bool
-	shifts map[*view.Flock][]shift
+	shifts map[*view.PodGroup][]shift
 	// strays are the flocks of booked pods that the View's indexes do not know.
-	strays []*view.Flock
+	strays []*view.PodGroup
 }
 
 // room is how a node's pods differ from the View.
@@ -71,7 +71,7 @@ func (s *scene) occupants(node *view.Node) iter.Seq[*view.Pod] {
 
 func (s *scene) alter(node int) *room {
 	if s.rooms == nil {
-		s.rooms, s.shifts = make([]*room, len(s.view.Nodes())), map[*view.Flock][]shift{}
+		s.rooms, s.shifts = make([]*room, len(s.view.Nodes())), map[*view.PodGroup][]shift{}
 	}
 	if s.rooms[node] == nil {
 		s.rooms[node] = &room{}
@@ -82,7 +82,7 @@ func (s *scene) alter(node int) *room {
 // booking is a pod's place on a node.
 type booking struct {
 	pod   *view.Pod
-	flock *view.Flock
+	flock *view.PodGroup
 	node  int
 }
 
@@ -90,7 +90,7 @@ func (s *scene) book(b booking) {
 	r := s.alter(b.node)
 	r.requested, r.booked = r.requested.Plus(b.pod.Needs.Requests), append(r.booked, b.pod)
 	s.shifts[b.flock] = append(s.shifts[b.flock], shift{node: int32(b.node), pods: 1})
-	if len(b.flock.Presence()) == 0 {
+	if len(b.flock.PodCounts()) == 0 {
 		s.strays = append(s.strays, b.flock)
 	}
 }
@@ -101,7 +101,7 @@ func (s *scene) cancel(bookings []booking) {
 		r := s.rooms[b.node]
 		r.requested, r.booked = r.requested.Minus(b.pod.Needs.Requests), r.booked[:len(r.booked)-1]
 		s.shifts[b.flock] = s.shifts[b.flock][:len(s.shifts[b.flock])-1]
-		if len(b.flock.Presence()) == 0 {
+		if len(b.flock.PodCounts()) == 0 {
 			s.strays = s.strays[:len(s.strays)-1]
 		}
 	}
@@ -126,20 +126,20 @@ func (s *scene) lift(named *view.Pod) bool {
 	if pod.Stopping() {
 		gone.stopping = -1
 	}
-	flock := s.view.FlockOf(pod)
+	flock := s.view.PodGroupOf(pod)
 	s.shifts[flock] = append(s.shifts[flock], gone)
 	return true
 }
 
 // census yields nodes and numbers of the flock's pods there. A node may come several times,
 // and then the numbers add up.
-func (s *scene) census(flock *view.Flock, withStopping bool) iter.Seq2[int, int32] {
+func (s *scene) census(flock *view.PodGroup, withStopping bool) iter.Seq2[int, int32] {
 	var stoppingGone int32
 	if s.settled || !withStopping {
 		stoppingGone = 1
 	}
 	return func(yield func(int, int32) bool) {
-		for _, p := range flock.Presence() {
+		for _, p := range flock.PodCounts() {
 			node := p.Node()
 			if node >= 0 && (flock.Daemon || !s.isClosed(node)) && !yield(node, p.Pods-stoppingGone*p.Stopping) {
 				return
@@ -154,22 +154,22 @@ func (s *scene) census(flock *view.Flock, withStopping bool) iter.Seq2[int, int3
 	}
 }
 
-func (s *scene) appendFlocks(flocks []*view.Flock, peers *view.Peers) []*view.Flock {
-	flocks = s.view.AppendFlocks(flocks, peers)
+func (s *scene) appendFlocks(flocks []*view.PodGroup, peers *view.PodSelector) []*view.PodGroup {
+	flocks = s.view.AppendPodGroups(flocks, peers)
 	for _, stray := range s.strays {
-		if stray.Among(peers) {
+		if stray.SelectedBy(peers) {
 			flocks = append(flocks, stray)
 		}
 	}
 	return flocks
 }
 
-func (s *scene) appendTermsOn(terms []view.HeldTerm, flock *view.Flock) []view.HeldTerm {
+func (s *scene) appendTermsOn(terms []view.GroupTerm, flock *view.PodGroup) []view.GroupTerm {
 	terms = s.view.AppendTermsOn(terms, flock)
 	for _, stray := range s.strays {
 		for i := range stray.Terms {
-			if flock.Among(stray.Terms[i].Peers) {
-				terms = append(terms, view.HeldTerm{Term: &stray.Terms[i], Holders: stray})
+			if flock.SelectedBy(stray.Terms[i].Selector) {
+				terms = append(terms, view.GroupTerm{Term: &stray.Terms[i], Group: stray})
 			}
 		}
 	}

@@ -63,7 +63,7 @@ func discouragements(needs *view.Needs, node *view.Node) (count int64) {
 }
 
 func leastAllocated(node *view.Node, requests *view.Resources) int64 {
-	withoutCPU, withoutMemory := node.Unstated()
+	withoutCPU, withoutMemory := node.PodsWithoutRequests()
 	if requests.MilliCPU == 0 {
 		withoutCPU++
 	}
@@ -120,14 +120,14 @@ func (s *Scheduler) scorePodAffinity() {
 	s.leanings = s.leanings[:0]
 	for i := range s.flock.Terms {
 		if term := &s.flock.Terms[i]; !term.Required() {
-			for _, flock := range s.flocksAmong(term.Peers) {
+			for _, flock := range s.flocksAmong(term.Selector) {
 				s.weigh(s.tallyFor(&s.leanings, term.TopologyKey), flock, pull(term))
 			}
 		}
 	}
 	for _, term := range s.termsOn {
 		if !repels(term.Term) {
-			s.weigh(s.tallyFor(&s.leanings, term.TopologyKey), term.Holders, pull(term.Term))
+			s.weigh(s.tallyFor(&s.leanings, term.TopologyKey), term.Group, pull(term.Term))
 		}
 	}
 	if len(s.leanings) == 0 {
@@ -147,7 +147,7 @@ func pull(term *view.Term) int32 {
 	switch {
 	case term.Required():
 		return hardPodAffinityWeight
-	case term.Repels:
+	case term.Anti:
 		return -term.Weight
 	}
 	return term.Weight

@@ -50,17 +50,17 @@ func (s *Scheduler) scoreSpread(pod *view.Pod) {
 }
 
 func (s *Scheduler) preferences(pod *view.Pod, required []*view.Topology) []preference {
-	if len(pod.Needs.Spread) == 0 && spreadByDefault(pod.Workload.Kind) && !s.flock.Siblings().Everyone() {
+	if len(pod.Needs.Spread) == 0 && spreadByDefault(pod.Workload.Kind) && !s.flock.SiblingSelector().Empty() {
 		included := inclusion{byAffinity: true}
 		return []preference{
-			{tally: s.countPeers(corev1.LabelHostname, s.flock.Siblings(), included), maxSkew: defaultHostSkew},
-			{tally: s.countPeers(corev1.LabelTopologyZone, s.flock.Siblings(), included), maxSkew: defaultZoneSkew},
+			{tally: s.countPeers(corev1.LabelHostname, s.flock.SiblingSelector(), included), maxSkew: defaultHostSkew},
+			{tally: s.countPeers(corev1.LabelTopologyZone, s.flock.SiblingSelector(), included), maxSkew: defaultZoneSkew},
 		}
 	}
 	var preferences []preference
 	for i := range pod.Needs.Spread {
 		if c := &pod.Needs.Spread[i]; c.WhenUnsatisfiable == corev1.ScheduleAnyway {
-			counted := s.countPeers(c.TopologyKey, s.flock.SpreadPeers(i), inclusionOf(c, required))
+			counted := s.countPeers(c.TopologyKey, s.flock.SpreadSelector(i), inclusionOf(c, required))
 			preferences = append(preferences, preference{tally: counted, maxSkew: c.MaxSkew})
 		}
 	}

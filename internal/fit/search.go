@@ -14,7 +14,7 @@ type search struct {
 // place books the first node that takes pod, going on from the last that took one.
 func (p *Planner) place(pod *view.Pod, s search) (booking, bool) {
 	if p.cursors == nil {
-		p.tour, p.cursors, p.deadEnds = tourOf(len(p.view.Nodes())), map[*view.Selection]int{}, map[*view.Flock]*deadEnd{}
+		p.tour, p.cursors, p.deadEnds = tourOf(len(p.view.Nodes())), map[*view.Selection]int{}, map[*view.PodGroup]*deadEnd{}
 	}
 	p.aim(pod)
 	node := p.find(s)
@@ -60,7 +60,7 @@ func (p *Planner) consider(node int, s search) refusal {
 
 // explain says why the other nodes refuse a pod that could not be placed.
 func (p *Planner) explain(pod *view.Pod, s search) string {
-	end := p.deadEnds[p.view.FlockOf(pod)]
+	end := p.deadEnds[p.view.PodGroupOf(pod)]
 	if end != nil && end.constraint != "" {
 		return end.constraint
 	}

@@ -31,10 +31,10 @@ func (p *probe) countSpreads() {
 		if constraint.WhenUnsatisfiable != corev1.DoNotSchedule {
 			continue
 		}
-		peers, included := p.flock.SpreadPeers(i), inclusionOf(constraint, topologies)
+		peers, included := p.flock.SpreadSelector(i), inclusionOf(constraint, topologies)
 		s := spread{tally: p.countPeers(constraint.TopologyKey, peers, included)}
 		s.most = p.fewest(s.tally, included, constraint.MinDomains) + constraint.MaxSkew
-		if p.flock.Among(peers) {
+		if p.flock.SelectedBy(peers) {
 			s.most--
 		}
 		p.spreads = append(p.spreads, s)
@@ -76,10 +76,10 @@ func (p *probe) includes(in inclusion, index int) bool {
 	return (!cordoned || p.flock.Needs.ToleratesCordon()) && p.flock.Needs.Untolerated(node.Taints, nil) == nil
 }
 
-func (p *probe) countPeers(key string, peers *view.Peers, included inclusion) *tally {
+func (p *probe) countPeers(key string, peers *view.PodSelector, included inclusion) *tally {
 	t := p.tallies.take(p.view.Topology(key))
 	// The scheduler counts no pod for an empty selector.
-	if peers.Everyone() {
+	if peers.Empty() {
 		return t
 	}
 	for _, flock := range p.flocksAmong(peers) {

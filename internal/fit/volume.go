@@ -27,8 +27,8 @@ type volume struct {
 
 // appendVolumes skips claims that are unbound or unknown: nothing says where they will be.
 func appendVolumes(volumes []volume, v *view.View, pod *view.Pod) []volume {
-	for _, claim := range pod.Needs.Claims {
-		name := v.Claims[view.Key{Namespace: pod.Namespace, Name: claim}].Volume
+	for _, claim := range pod.Needs.VolumeClaims {
+		name := v.VolumeClaims[view.Key{Namespace: pod.Namespace, Name: claim}].Volume
 		source, known := v.Volumes[name]
 		if !known {
 			continue
@@ -70,5 +70,5 @@ func (v *volume) sharesZone(node *view.Node) bool {
 
 // livesOn reports whether the volume's affinity singles out node.
 func (v *volume) livesOn(cluster *view.View, node *view.Node) bool {
-	return cluster.HomeOf(v.Volume) == node && v.reaches(node)
+	return cluster.LocalNodeOf(v.Volume) == node && v.reaches(node)
 }

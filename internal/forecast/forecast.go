@@ -13,9 +13,9 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// Course forecasts the rest of a rollout from now on. It changes neither v nor state, and gives the
+// Simulate forecasts the rest of a rollout from now on. It changes neither v nor state, and gives the
 // same answer for the same input.
-func Course(ctx context.Context, v *view.View, state *rollout.State, stated Assumptions, now time.Time) (*Result, error) {
+func Simulate(ctx context.Context, v *view.View, state *rollout.State, stated Assumptions, now time.Time) (*Result, error) {
 	result, _, err := inputOf(v, state, stated, now).course(ctx)
 	return result, err
 }
@@ -39,7 +39,7 @@ func Run(ctx context.Context, v *view.View, state *rollout.State, stated Assumpt
 		return nil, err
 	}
 	var err error
-	if result.WayPast, err = in.wayPast(ctx, result); err != nil {
+	if result.Workaround, err = in.wayPast(ctx, result); err != nil {
 		return nil, err
 	}
 	result.Bottleneck, err = in.bottleneck(ctx, result, roomier, waited)
@@ -88,8 +88,8 @@ func End(ctx context.Context, v *view.View, state *rollout.State, stated Assumpt
 	return now.Add(result.Duration.Duration())
 }
 
-// Nothing is the forecast of a rollout without nodes.
-func Nothing(now time.Time) *Result { return (&Recorder{start: now}).Result() }
+// Empty is the forecast of a rollout without nodes.
+func Empty(now time.Time) *Result { return (&Recorder{start: now}).Result() }
 
 func notModelled(v *view.View, spec *rollout.Spec) []string {
 	left := []string{

@@ -138,7 +138,7 @@ func TestUpdatedNodeFailsOnlyForWhatItsUpdateMayHaveCaused(t *testing.T) {
 		// Once the node is gone, the same command has nothing to wait for.
 		members, _ := l.state.Stored(nil)
 		s.DeleteNode("n0")
-		rest, err := Course(t.Context(), s.View, rollout.Resume(l.state.Spec, members, nil, l.now), quick(), l.now)
+		rest, err := Simulate(t.Context(), s.View, rollout.Resume(l.state.Spec, members, nil, l.now), quick(), l.now)
 		if err != nil || len(rest.Left) > 0 || rest.Duration > 60 {
 			t.Errorf("%s: the next run is %+v, %v", name, rest, err)
 		}

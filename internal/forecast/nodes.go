@@ -116,7 +116,7 @@ func (w *world) startDaemons(node *view.Node) {
 			w.edit(pod, func(p *view.Pod) { p.Ready, p.Pending, p.Failing = true, false, false })
 		}
 	}
-	for _, name := range w.v.AbsentDaemons(node) {
+	for _, name := range w.v.MissingDaemonSets(node) {
 		namespace, name, _ := strings.Cut(name, "/")
 		owner := view.Workload{Kind: "DaemonSet", Key: view.Key{Namespace: namespace, Name: name}}
 		pod := view.Pod{Key: owner.Key, Workload: owner, Needs: w.v.DaemonSets[owner.Key].Needs}

@@ -31,7 +31,7 @@ func (s *simulation) playOperator(a *rollout.Action) error {
 
 // assumeRecovery notes an operator's budget that lets a tied pod go. Its operator may close it once that pod is down.
 func (s *simulation) assumeRecovery(a *rollout.Action, m *rollout.Member) {
-	if b := s.v.Budget(a.Budget); b != nil && m.Awaiting(a.Pod.Workload) {
+	if b := s.v.Budget(a.Budget); b != nil && m.HasTiedPods(a.Pod.Workload) {
 		if owner := s.v.OperatorOfBudget(b); owner.Custom {
 			s.assume(opening{BudgetOpens, "the operator of its " + owner.Kind + " may close it after each node, and must open it again"}, b.String())
 		}

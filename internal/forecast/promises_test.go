@@ -93,7 +93,7 @@ func (o *ordeal) checkUpdate(m *rollout.Member, node *view.Node) {
 	}
 }
 
-func (o *ordeal) checkPromisesAtEnd(verdict *rollout.Verdict) {
+func (o *ordeal) checkPromisesAtEnd(verdict *rollout.EndState) {
 	if o.calm && verdict.Outcome != rollout.Complete {
 		o.fatalf("kubectl would have got through, and the rollout is %s: %+v", verdict.Outcome, verdict.Blockers)
 	}
@@ -117,7 +117,7 @@ func (o *ordeal) checkPromisesAtEnd(verdict *rollout.Verdict) {
 			}
 		case o.updating[node.Name]:
 			o.fatalf("%s is done before its reboot", m.Name)
-		case o.doomed[m.Name] == 3 && m.Offered != nil && len(node.Allocatable.Extended) == 0:
+		case o.doomed[m.Name] == 3 && m.CapacityBefore != nil && len(node.Allocatable.Extended) == 0:
 			o.fatalf("%s is done without its GPUs", m.Name)
 		case verdict.Outcome == rollout.Complete && !node.Ready && !o.flapping[node.Name]:
 			o.fatalf("the rollout is complete while %s is not Ready", m.Name)

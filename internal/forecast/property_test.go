@@ -133,7 +133,7 @@ func (o *ordeal) fatalf(format string, args ...any) {
 	o.t.Helper()
 	members, _ := o.state.Stored(nil)
 	for _, m := range members {
-		o.t.Logf("%s %s %q held=%t successor=%q", m.Name, m.Phase, m.Message, m.Held, m.Successor)
+		o.t.Logf("%s %s %q held=%t successor=%q", m.Name, m.Phase, m.Message, m.KeepCordon, m.Successor)
 	}
 	o.t.Fatalf("seed %d, at %s: %s", o.seed, o.w.now.Sub(epoch), fmt.Sprintf(format, args...))
 }
@@ -187,7 +187,7 @@ func (o *ordeal) crash() time.Time {
 	return begins
 }
 
-func (o *ordeal) run() *rollout.Verdict {
+func (o *ordeal) run() *rollout.EndState {
 	for now, steps := epoch, 0; steps < 20000; steps++ {
 		o.w.runUntil(now)
 		stale := o.seen != nil && now.Sub(o.seenAt) < 800*time.Millisecond && o.oneIn(3)
@@ -222,7 +222,7 @@ func (o *ordeal) run() *rollout.Verdict {
 	return nil
 }
 
-func (o *ordeal) finish(d *rollout.Decision) *rollout.Verdict {
+func (o *ordeal) finish(d *rollout.Decision) *rollout.EndState {
 	o.state.Apply(d)
 	o.w.runUntil(o.w.now.Add(time.Second))
 	return d.End
@@ -408,7 +408,7 @@ func (o *ordeal) carryOut(m *rollout.Member, node *view.Node, call *updateCall) 
 	o.w.update(&begun, back)
 }
 
-func (o *ordeal) checkEnd(verdict *rollout.Verdict) {
+func (o *ordeal) checkEnd(verdict *rollout.EndState) {
 	o.checkPromisesAtEnd(verdict)
 	held := map[string]bool{}
 	for _, m := range o.state.Members {
@@ -423,7 +423,7 @@ func (o *ordeal) checkEnd(verdict *rollout.Verdict) {
 			o.fatalf("%s is done without an update", m.Name)
 		}
 		// A failed node stays cordoned, and so does a replaced one that has not gone yet.
-		held[m.Node], held[m.Successor] = m.Held || m.Successor != "" && m.Phase == rollout.Done, m.Held
+		held[m.Node], held[m.Successor] = m.KeepCordon || m.Successor != "" && m.Phase == rollout.Done, m.KeepCordon
 	}
 	for _, node := range o.Nodes() {
 		allowed := view.Marks(0)

@@ -152,7 +152,7 @@ func (r *Recorder) Result() *Result {
 	for _, g := range r.gaps {
 		outage := g.Outage
 		if !g.since.IsZero() {
-			outage.Duration, outage.Lasting = outage.Duration+SecondsOf(r.now.Sub(g.since)), true
+			outage.Duration, outage.Ongoing = outage.Duration+SecondsOf(r.now.Sub(g.since)), true
 		}
 		result.Outages = append(result.Outages, outage)
 	}

@@ -21,8 +21,8 @@ func (s Seconds) Duration() time.Duration { return time.Duration(s*1000+0.5) * t
 // Result is the course of a rollout, forecast or observed.
 type Result struct {
 	Blockers []rollout.Blocker `json:"blockers"`
-	// WayPast is what would lift the blockers, if any setting does.
-	WayPast *WayPast `json:"wayPast,omitempty"`
+	// Workaround is what would lift the blockers, if any setting does.
+	Workaround *Workaround `json:"wayPast,omitempty"`
 	// Losses is the harm that the policy allows.
 	Losses []rollout.Loss `json:"losses"`
 	// Start is the moment from which all times count.
@@ -81,8 +81,8 @@ type Outage struct {
 	Start    Seconds `json:"start"`
 	Duration Seconds `json:"durationSeconds"`
 	Times    int     `json:"times"`
-	// Lasting is set when the workload is still down at the end.
-	Lasting bool `json:"lasting,omitempty"`
+	// Ongoing is set when the workload is still down at the end.
+	Ongoing bool `json:"lasting,omitempty"`
 }
 
 // Bottleneck is what costs the most time.

@@ -122,14 +122,14 @@ func (s scene) job(name, nodes string, retries int) {
 
 // localVolume adds a claim, and the volume on a node's disk to which it is bound. Both have this name.
 func (s scene) localVolume(name, node string) {
-	s.Claims[inShop(name)] = view.Claim{Volume: name}
+	s.VolumeClaims[inShop(name)] = view.VolumeClaim{Volume: name}
 	s.Volumes[name] = view.Volume{Local: true, Nodes: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
 		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}},
 	}}}}
 }
 
 func mounts(claim string) func(*view.Pod) {
-	return func(p *view.Pod) { p.Needs.Claims = []string{claim} }
+	return func(p *view.Pod) { p.Needs.VolumeClaims = []string{claim} }
 }
 
 // nodeAgent adds an operator's pod for one node, under a budget of its own that allows nothing.

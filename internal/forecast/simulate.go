@@ -57,7 +57,7 @@ const windowCycle = 8 * 24 * time.Hour
 
 // stranded reports whether every window has passed without a start. Pools whose windows never
 // overlap would otherwise postpone each other's blockers for ever.
-func (s *simulation) stranded(end *rollout.Verdict) bool {
+func (s *simulation) stranded(end *rollout.EndState) bool {
 	starts := 0
 	for _, m := range s.state.Members {
 		starts += m.Try

@@ -24,8 +24,8 @@ const (
 	suggestedDeadline = time.Hour
 )
 
-// WayPast is the settings with which a blocked rollout got further in a simulation.
-type WayPast struct {
+// Workaround is the settings with which a blocked rollout got further in a simulation.
+type Workaround struct {
 	// Flags are to be added to the command, and Policy, which is YAML, to the policy.
 	Flags  []string `json:"flags,omitempty"`
 	Policy string   `json:"policy,omitempty"`
@@ -106,7 +106,7 @@ type settings struct {
 }
 
 // wayPast lifts each blocker of a forecast in the least harmful way that there is, until none is left that a setting lifts.
-func (in input) wayPast(ctx context.Context, blocked *Result) (*WayPast, error) {
+func (in input) wayPast(ctx context.Context, blocked *Result) (*Workaround, error) {
 	found, result := &settings{objects: map[*cure][]string{}}, blocked
 	for pod := range in.v.Pods() {
 		found.guarded = found.guarded || len(blocked.Blockers) > 0 && pod.EmptyDir && pod.Operator != nil && in.v.WebhookOf(pod) != ""
@@ -217,8 +217,8 @@ func (s *settings) apply(spec *rollout.Spec) {
 	}
 }
 
-func (s *settings) wayPast(left []string) *WayPast {
-	way := &WayPast{Left: left}
+func (s *settings) wayPast(left []string) *Workaround {
+	way := &Workaround{Left: left}
 	flags := s.forAll() && !slices.ContainsFunc(s.cures, func(c *cure) bool { return c.flag == "" })
 	for _, c := range s.cures {
 		way.Costs = append(way.Costs, someOf(slices.Compact(slices.Sorted(slices.Values(s.objects[c]))))+": "+c.cost)

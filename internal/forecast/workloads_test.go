@@ -128,7 +128,7 @@ func TestWayPastIsFlagsWhereTheySufficeAndGetsThrough(t *testing.T) {
 	s := sceneOf(4)
 	// The second blocker of this pod shows only once the first is lifted.
 	s.app("debug", "n0", bare, scratch)
-	way := forecastOf(t, s.View, nil, quick()).WayPast
+	way := forecastOf(t, s.View, nil, quick()).Workaround
 	if want := []string{"--delete-unmanaged-pods", "--delete-emptydir-data"}; !slices.Equal(way.Flags, want) || way.Policy != "" || len(way.Costs) != 2 {
 		t.Errorf("the way past is %+v, want %v with their costs", way, want)
 	}
@@ -136,7 +136,7 @@ func TestWayPastIsFlagsWhereTheySufficeAndGetsThrough(t *testing.T) {
 	s.app("db", "n1 n2", stateful)
 	s.budget("db", "db", 0)
 	s.job("batch", "n3", 0)
-	way = forecastOf(t, s.View, nil, quick()).WayPast
+	way = forecastOf(t, s.View, nil, quick()).Workaround
 	policy := policyOf(t, way.Policy)
 	if len(way.Flags) > 0 || len(policy.Exceptions) != 2 || *policy.WaitFor.Deadline != (metav1.Duration{Duration: time.Hour}) {
 		t.Errorf("the way past is %+v, want a deadline and two exceptions", way)
@@ -150,7 +150,7 @@ func TestWayPastDoesNotReachTheEmptyDirsOfVMs(t *testing.T) {
 	s := sceneOf(3)
 	s.app("cache", "n0", scratch)
 	s.vm("vm", "n1")
-	way := forecastOf(t, s.View, nil, quick()).WayPast
+	way := forecastOf(t, s.View, nil, quick()).Workaround
 	if e := policyOf(t, way.Policy).Exceptions; len(way.Flags) > 0 || len(e) != 1 || e[0].Selector != "app=cache" {
 		t.Errorf("the way past is %+v, want an exception for the cache alone", way)
 	}

@@ -68,7 +68,7 @@ func assess(m Machine, wants view.Wants, v *view.View) MachineStatus {
 		if status.Node = v.NodeOfMachine(m.ID); status.Node == nil {
 			status.Waiting = worker + " to register its Node"
 		} else {
-			status.Waiting = v.Lack(status.Node, wants, nil)
+			status.Waiting = v.WaitingFor(status.Node, wants, nil)
 		}
 	}
 	switch {

@@ -36,7 +36,7 @@ func Repelled(desired Desired, observed *Observed, v *view.View) []string {
 	var warnings []string
 	for _, key := range slices.SortedFunc(maps.Keys(v.DaemonSets), view.Key.Compare) {
 		daemonSet := v.DaemonSets[key]
-		if taint := daemonSet.RepelledBy(desired.Taints); taint != nil && daemonSet.RepelledBy(had) == nil && selects(daemonSet) {
+		if taint := daemonSet.UntoleratedTaint(desired.Taints); taint != nil && daemonSet.UntoleratedTaint(had) == nil && selects(daemonSet) {
 			warnings = append(warnings, fmt.Sprintf("taint %s repels DaemonSet %s; if the nodes need it, as they do a GPU driver, give it a toleration first", taint.ToString(), key))
 		}
 	}

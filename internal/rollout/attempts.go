@@ -200,7 +200,7 @@ func (m *Member) updateEnded(err error, now time.Time) {
 	case errors.Is(err, ErrNotDrained):
 		m.Phase, m.Drained = Draining, time.Time{}
 	default:
-		m.Botched = errors.Is(err, ErrCommandFailed)
+		m.UpdateFailed = errors.Is(err, ErrCommandFailed)
 		m.fail(err.Error(), now)
 	}
 }

@@ -30,7 +30,7 @@ func (s *step) soak(i int) {
 	changed := s.change(i)
 	if changed.Soaked = fault == ""; !changed.Soaked {
 		// Without its update on record, a later run repeats the update and the soak.
-		changed.Held, changed.Drained, changed.Updated, changed.Outdated = true, time.Time{}, time.Time{}, false
+		changed.KeepCordon, changed.Drained, changed.Updated, changed.Outdated = true, time.Time{}, time.Time{}, false
 		canary := "the canary"
 		if node != nil && node.Name != m.Name {
 			canary = "its successor " + node.Name + ", the canary, stays cordoned as it"
@@ -41,7 +41,7 @@ func (s *step) soak(i int) {
 
 // ailment says what is wrong with a canary at the end of its soak, if anything.
 func (s *step) ailment(m *Member, node *view.Node) string {
-	if lack := s.v.Lack(node, s.targetOf(m).Wants, m.Before.Excused); lack != "" {
+	if lack := s.v.WaitingFor(node, s.targetOf(m).Wants, m.Before.Excused); lack != "" {
 		return "it still waits for " + lack
 	}
 	for _, pod := range node.Pods() {

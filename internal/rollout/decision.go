@@ -26,8 +26,8 @@ const (
 	Aborted     Outcome = "aborted"
 )
 
-// Verdict is an outcome with its reasons.
-type Verdict struct {
+// EndState is an outcome with its reasons.
+type EndState struct {
 	Outcome  Outcome   `json:"outcome"`
 	Blockers []Blocker `json:"blockers,omitempty"`
 	// Until is when the next window opens.
@@ -45,7 +45,7 @@ type Decision struct {
 	// Idle is set when no node is in flight and nothing is to be done just now.
 	Idle bool
 	// End is set once the run is over and has tidied up.
-	End *Verdict
+	End *EndState
 
 	// Waits says what the members in flight wait for, and Waiting what holds back the others.
 	Waits   []Wait

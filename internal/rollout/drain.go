@@ -170,8 +170,8 @@ func (s *step) due(m *Member, pods []*view.Pod) []*view.Pod {
 		return slices.DeleteFunc(pods, func(pod *view.Pod) bool { return !unprobed(pod) })
 	}
 	// Pods that wait for the node go last: they are down until it is back, and may serve the others' volumes.
-	waits := func(pod *view.Pod) bool { return !pod.Stopping() && m.Awaiting(pod.Workload) }
-	if len(m.Awaits) > 0 && slices.ContainsFunc(pods, func(pod *view.Pod) bool { return !pod.Stopping() && !waits(pod) }) {
+	waits := func(pod *view.Pod) bool { return !pod.Stopping() && m.HasTiedPods(pod.Workload) }
+	if len(m.Tied) > 0 && slices.ContainsFunc(pods, func(pod *view.Pod) bool { return !pod.Stopping() && !waits(pod) }) {
 		return slices.DeleteFunc(pods, waits)
 	}
 	return pods
@@ -313,8 +313,8 @@ func (s *step) attachedVolume(m *Member, node *view.Node) string {
 	}
 	var staying []string
 	for _, pod := range node.Pods() {
-		for _, claim := range pod.Needs.Claims {
-			staying = append(staying, s.v.Claims[view.Key{Namespace: pod.Namespace, Name: claim}].Volume)
+		for _, claim := range pod.Needs.VolumeClaims {
+			staying = append(staying, s.v.VolumeClaims[view.Key{Namespace: pod.Namespace, Name: claim}].Volume)
 		}
 	}
 	for _, volume := range slices.Sorted(maps.Values(attachments)) {

@@ -132,7 +132,7 @@ func (s *step) knock(a Action, b *view.DisruptionBudget) holdup {
 	switch m, broken := s.members[a.Member], s.healthOf(b).broken; {
 	case closed:
 		a.Opener = s.openerOf(m, a.Pod, b)
-	case broken != nil && broken.Node == "" && m.Awaiting(broken.Workload):
+	case broken != nil && broken.Node == "" && m.HasTiedPods(broken.Workload):
 		// This node's own pod has spent it, and cannot come back before the others have gone too.
 		a.Opener, h.pod, h.cause = s.managerOf(m, a.Pod, b), view.Key{}, ""
 	}
@@ -245,7 +245,7 @@ func (s *step) healthOf(b *view.DisruptionBudget) *budgetUse {
 // getsTwin reports whether a second pod is to be started before this one stops.
 func (s *step) getsTwin(m *Member, pod *view.Pod) bool {
 	// The twin of a pod that is tied to its node could start nowhere.
-	if !s.policyOf(m).SurgeSingles || pod.Workload.Kind != "Deployment" || !pod.Ready || pod.NodeBound || m.Awaiting(pod.Workload) {
+	if !s.policyOf(m).SurgeSingles || pod.Workload.Kind != "Deployment" || !pod.Ready || pod.NodeBound || m.HasTiedPods(pod.Workload) {
 		return false
 	}
 	deployment, seen := s.v.Deployments[pod.Workload.Key]
@@ -253,8 +253,8 @@ func (s *step) getsTwin(m *Member, pod *view.Pod) bool {
 		deployment.Replicas = len(s.v.Replicas(pod.Workload))
 	}
 	// Recreate says that two must never run, and a volume for one node would keep the twin waiting.
-	exclusive := slices.ContainsFunc(pod.Needs.Claims, func(claim string) bool {
-		return !s.v.Claims[view.Key{Namespace: pod.Namespace, Name: claim}].Shared
+	exclusive := slices.ContainsFunc(pod.Needs.VolumeClaims, func(claim string) bool {
+		return !s.v.VolumeClaims[view.Key{Namespace: pod.Namespace, Name: claim}].Shared
 	})
 	return deployment.Replicas == 1 && !deployment.Recreate && !exclusive
 }

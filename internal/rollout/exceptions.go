@@ -67,7 +67,7 @@ func (p *Policy) MayDelete(v *view.View, volume view.LocalVolume) bool {
 	claim := volume.Claim
 	for i := range p.Exceptions {
 		e := &p.Exceptions[i]
-		if e.Matches(claim.Namespace, v.Claims[claim].Labels) || e.selectsUserOf(v, claim) {
+		if e.Matches(claim.Namespace, v.VolumeClaims[claim].Labels) || e.selectsUserOf(v, claim) {
 			return ptr.Deref(e.DeleteLocalVolumes, p.DeleteLocalVolumes)
 		}
 	}
@@ -75,6 +75,6 @@ func (p *Policy) MayDelete(v *view.View, volume view.LocalVolume) bool {
 }
 
 func (e *Exception) selectsUserOf(v *view.View, claim view.Key) bool {
-	mounts := func(pod *view.Pod) bool { return slices.Contains(pod.Needs.Claims, claim.Name) }
+	mounts := func(pod *view.Pod) bool { return slices.Contains(pod.Needs.VolumeClaims, claim.Name) }
 	return (e.Namespace == "" || e.Namespace == claim.Namespace) && slices.ContainsFunc(slices.Collect(v.PodsMatching(claim.Namespace, e.selector)), mounts)
 }

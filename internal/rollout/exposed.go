@@ -13,7 +13,7 @@ const mostReturns = 3
 // The budget's own status counts such a pod as healthy until well after it has stopped.
 func (s *step) countExposed() {
 	for _, m := range s.members {
-		if m.Phase != Updating && (m.Phase != Verifying || m.Released) && !m.Unknown && (m.Phase != Done || !s.removes()) {
+		if m.Phase != Updating && (m.Phase != Verifying || m.Schedulable) && !m.Unknown && (m.Phase != Done || !s.removes()) {
 			continue
 		}
 		node := s.nodeOf(m)

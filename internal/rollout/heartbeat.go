@@ -63,7 +63,7 @@ func (s *step) listen(i int) {
 		s.change(i).Disconnected = false
 	case m.Disconnected && s.livesAfter(i, node, m.Updated.Add(stopLimit)):
 		failed := s.change(i)
-		failed.Botched, failed.Disconnected, failed.Updated = true, false, time.Time{}
+		failed.UpdateFailed, failed.Disconnected, failed.Updated = true, false, time.Time{}
 		failed.fail(fmt.Sprintf("the command lost its connection (status 255), and the kubelet still ran %s later; check that the login works", stopLimit), s.now)
 	case up && !m.Alive && !m.Retires() && s.targetOf(m).Expect == ExpectAlive && s.livesAfter(i, node, m.Updated.Add(rebootLimit)):
 		s.change(i).Alive = true

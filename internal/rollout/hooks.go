@@ -93,8 +93,8 @@ func findPods(node *view.Node, hook *Hook) *restart {
 
 func (s *step) waitForPods(i int, hook *Hook) string {
 	// The awaited pods may need this very node, as a storage daemon with a local disk does.
-	if m := s.members[i]; m.Phase == Verifying && !m.Released {
-		s.change(i).Released = true
+	if m := s.members[i]; m.Phase == Verifying && !m.Schedulable {
+		s.change(i).Schedulable = true
 	}
 	waiting := fmt.Sprintf("a pod %s in %s to exist", hook.Selector, hook.Namespace)
 	for pod := range s.v.PodsMatching(hook.Namespace, hook.Selector) {

@@ -11,7 +11,7 @@ import (
 // and reading their pods again would be most of a decision's cost.
 type lull struct {
 	wait  Wait
-	stamp view.Stamp
+	stamp view.PodsRevision
 	// until is when time alone changes something.
 	until time.Time
 	// budgets holds one for each waiting pod, and versions their versions.
@@ -20,7 +20,7 @@ type lull struct {
 }
 
 func (s *step) lullOf(node *view.Node, wait Wait, budgets []*view.DisruptionBudget) *lull {
-	l := &lull{wait: wait, stamp: node.Stamp(), until: s.decision.Wake, budgets: slices.Clone(budgets)}
+	l := &lull{wait: wait, stamp: node.PodsRevision(), until: s.decision.Wake, budgets: slices.Clone(budgets)}
 	for _, b := range budgets {
 		l.versions = append(l.versions, b.Version)
 	}
@@ -30,7 +30,7 @@ func (s *step) lullOf(node *view.Node, wait Wait, budgets []*view.DisruptionBudg
 // inLull repeats the last word on a drain, and reports true, if nothing that it depends on has changed.
 func (s *step) inLull(i int, node *view.Node) bool {
 	l := s.members[i].scratch.lull
-	if l == nil || l.stamp != node.Stamp() || !s.before(l.until) {
+	if l == nil || l.stamp != node.PodsRevision() || !s.before(l.until) {
 		return false
 	}
 	for place, b := range l.budgets {

@@ -71,9 +71,9 @@ func (s *step) wantedMarks(i int, node *view.Node, ending bool) view.Marks {
 		return s.flightMarks(m)
 	case m.Phase == Done && s.removes() && !s.state.Aborted:
 		return view.Cordon | view.Leaving | node.Ours&view.NoTraffic
-	case m.Phase == Failed && m.Held && (down(node, nil) || !s.overspent(i)):
+	case m.Phase == Failed && m.KeepCordon && (down(node, nil) || !s.overspent(i)):
 		wanted = view.Cordon
-	case m.Held && node.Cordoned():
+	case m.KeepCordon && node.Cordoned():
 		// Whoever uncordons a node that we left cordoned has taken it back.
 		wanted = node.Ours & view.Cordon
 	}
@@ -87,7 +87,7 @@ func (s *step) wantedMarks(i int, node *view.Node, ending bool) view.Marks {
 }
 
 func (s *step) flightMarks(m *Member) view.Marks {
-	if m.Released {
+	if m.Schedulable {
 		return view.Shields
 	}
 	marks := view.Cordon | view.Shields

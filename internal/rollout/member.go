@@ -67,16 +67,16 @@ type Member struct {
 	Hook int `json:"hook,omitempty"`
 	// Running is the State.Host on which a command for this member may be running.
 	Running string `json:"running,omitempty"`
-	// Offered is what the node offered to pods before its first try.
-	Offered *Offer `json:"offered,omitempty"`
-	// Awaits holds the pods that wait for this very node, and that it is not done without.
-	Awaits []Awaited `json:"awaits,omitempty"`
-	Losses []Loss    `json:"losses,omitempty"`
+	// CapacityBefore is what the node offered to pods before its first try.
+	CapacityBefore *Capacity `json:"offered,omitempty"`
+	// Tied holds the pods that wait for this very node, and that it is not done without.
+	Tied   []TiedPods `json:"awaits,omitempty"`
+	Losses []Loss     `json:"losses,omitempty"`
 
 	// Unknown is set while nobody can tell whether a command for this member ran, or still runs.
 	Unknown bool `json:"unknown,omitempty"`
-	// Relapsed is set on a member that failed after it was done.
-	Relapsed bool `json:"relapsed,omitempty"`
+	// Regressed is set on a member that failed after it was done.
+	Regressed bool `json:"relapsed,omitempty"`
 	// WasDown is set on a member that started while it was down, and so without a place in its budgets.
 	WasDown bool `json:"wasDown,omitempty"`
 	// Disconnected is set from a command's lost connection until the node is seen to go down.
@@ -84,14 +84,14 @@ type Member struct {
 	// Alive is set once the node has outlived the time in which its command could still take it down.
 	Alive bool `json:"alive,omitempty"`
 
-	// Held is set while our cordon stays on a node that is not in flight, as after a failure.
-	Held bool `json:"held,omitempty"`
-	// Botched is set when the update is known to have failed, so that a later reboot is no sign of it.
-	Botched bool `json:"botched,omitempty"`
-	// Released is set once the updated node may take pods, though hooks still wait.
-	Released bool `json:"released,omitempty"`
-	Canary   bool `json:"canary,omitempty"`
-	Soaked   bool `json:"soaked,omitempty"`
+	// KeepCordon is set while our cordon stays on a node that is not in flight, as after a failure.
+	KeepCordon bool `json:"held,omitempty"`
+	// UpdateFailed is set when the update is known to have failed, so that a later reboot is no sign of it.
+	UpdateFailed bool `json:"botched,omitempty"`
+	// Schedulable is set once the updated node may take pods, though hooks still wait.
+	Schedulable bool `json:"released,omitempty"`
+	Canary      bool `json:"canary,omitempty"`
+	Soaked      bool `json:"soaked,omitempty"`
 	// GroupSize is set for a member that gets its successor beforehand, as a surge node, and is
 	// then removed instead of updated. It is the size to which its group grows.
 	GroupSize int `json:"groupSize,omitempty"`
@@ -191,9 +191,9 @@ func (m *Member) Since() time.Time {
 
 // requeue returns the member to the queue.
 func (m *Member) requeue(why string) {
-	m.Phase, m.Message, m.Hook, m.Canary, m.Released = Pending, why, 0, false, false
+	m.Phase, m.Message, m.Hook, m.Canary, m.Schedulable = Pending, why, 0, false, false
 	m.Started, m.Drained, m.Updated, m.Ended = time.Time{}, time.Time{}, time.Time{}, time.Time{}
-	m.Labels, m.Before, m.Botched = nil, Baseline{}, false
+	m.Labels, m.Before, m.UpdateFailed = nil, Baseline{}, false
 	m.Running, m.WasDown, m.Disconnected, m.Alive = "", false, false, false
 	// Its machine stays for now, and so do its volumes.
 	m.Losses = slices.DeleteFunc(slices.Clone(m.Losses), func(l Loss) bool { return l.Kind == LostVolume })
@@ -202,13 +202,13 @@ func (m *Member) requeue(why string) {
 
 // fail leaves the node cordoned, if we had started on it.
 func (m *Member) fail(why string, now time.Time) {
-	m.Held = m.Held || m.Phase.InFlight()
+	m.KeepCordon = m.KeepCordon || m.Phase.InFlight()
 	m.Phase, m.Message, m.Ended = Failed, why, now
 }
 
 func (m *Member) complete(now time.Time) {
-	m.Phase, m.Message, m.Ended, m.Held, m.Labels = Done, "", now, false, nil
-	m.Hook, m.Released, m.Awaits, m.scratch.relapsed = 0, false, nil, time.Time{}
+	m.Phase, m.Message, m.Ended, m.KeepCordon, m.Labels = Done, "", now, false, nil
+	m.Hook, m.Schedulable, m.Tied, m.scratch.relapsed = 0, false, nil, time.Time{}
 }
 
 func (m *Member) skip(why string, now time.Time) {

@@ -105,7 +105,7 @@ func groupOf(pod *view.Pod) string {
 	return pod.Workload.Kind + " " + pod.Workload.String()
 }
 
-func (s *step) misfitBlocker(m *Member, misfit *fit.Misfit) *Blocker {
+func (s *step) misfitBlocker(m *Member, misfit *fit.Unschedulable) *Blocker {
 	if misfit.LocalVolume {
 		return podBlocker(LocalVolume, misfit.Pod, "has a volume that exists only on its node, and no disruption budget that lets it go down",
 			"give it such a budget, or pass --allow-pending to let it wait for the node")

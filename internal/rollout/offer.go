@@ -22,8 +22,8 @@ const (
 	marginPercent = 10
 )
 
-// Offer is what a node offers to pods.
-type Offer struct {
+// Capacity is what a node offers to pods.
+type Capacity struct {
 	// Allocatable holds CPU in thousandths, and the other resources in their own units.
 	Allocatable map[string]int64 `json:"allocatable,omitempty"`
 	// Devices counts those in its ResourceSlices.
@@ -36,8 +36,8 @@ type Offer struct {
 	InstanceType string `json:"instanceType,omitempty"`
 }
 
-func offerOf(v *view.View, node *view.Node) *Offer {
-	offer := &Offer{Allocatable: map[string]int64{}, Devices: len(v.DevicesOf(node)), InstanceType: node.Labels[corev1.LabelInstanceTypeStable]}
+func offerOf(v *view.View, node *view.Node) *Capacity {
+	offer := &Capacity{Allocatable: map[string]int64{}, Devices: len(v.DevicesOf(node)), InstanceType: node.Labels[corev1.LabelInstanceTypeStable]}
 	basic := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods}
 	for _, name := range slices.AppendSeq(basic, maps.Keys(node.Allocatable.Extended)) {
 		// A newer kubelet no longer publishes the first kind, and the second is spare capacity that agents keep recomputing.
@@ -52,14 +52,14 @@ func offerOf(v *view.View, node *view.Node) *Offer {
 		}
 	}
 	for _, pod := range node.Pods() {
-		if pod.Movable() && pod.Needs.Choosy() {
+		if pod.Movable() && pod.Needs.Constrained() {
 			offer.addLabels(node, pod.Needs)
 		}
 	}
 	return offer
 }
 
-func (o *Offer) addLabels(node *view.Node, needs *view.Needs) {
+func (o *Capacity) addLabels(node *view.Node, needs *view.Needs) {
 	keys := slices.Collect(maps.Keys(needs.NodeSelector))
 	if required := needs.NodeAffinity().RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
 		for _, term := range required.NodeSelectorTerms {
@@ -101,7 +101,7 @@ func repels(taint *corev1.Taint) bool {
 
 // shortfall says what a member's node offered before its update and does not now, in words that follow "waiting for".
 func (s *step) shortfall(m *Member, node *view.Node) string {
-	if m.Offered == nil || s.policyOf(m).ExpectChanges {
+	if m.CapacityBefore == nil || s.policyOf(m).ExpectChanges {
 		return ""
 	}
 	return cmp.Or(s.newTaint(m, node), s.lostResource(m, node), s.lostLabel(m, node))
@@ -110,7 +110,7 @@ func (s *step) shortfall(m *Member, node *view.Node) string {
 func (s *step) newTaint(m *Member, node *view.Node) string {
 	for i := range node.Taints {
 		taint := &node.Taints[i]
-		if !repels(taint) || slices.Contains(m.Offered.Taints, taint.Key) {
+		if !repels(taint) || slices.Contains(m.CapacityBefore.Taints, taint.Key) {
 			continue
 		}
 		// A node that is done is its owners' to taint.
@@ -123,14 +123,14 @@ func (s *step) newTaint(m *Member, node *view.Node) string {
 }
 
 func (s *step) lostResource(m *Member, node *view.Node) string {
-	if m.handedOver() && node.Labels[corev1.LabelInstanceTypeStable] != m.Offered.InstanceType {
+	if m.handedOver() && node.Labels[corev1.LabelInstanceTypeStable] != m.CapacityBefore.InstanceType {
 		return ""
 	}
-	if had := m.Offered.Devices; had > 0 && len(s.v.DevicesOf(node)) < had {
+	if had := m.CapacityBefore.Devices; had > 0 && len(s.v.DevicesOf(node)) < had {
 		return fmt.Sprintf("node %s to offer the %d devices that it had: its ResourceSlices have %d", node.Name, had, len(s.v.DevicesOf(node)))
 	}
 	lost := ""
-	for name, had := range m.Offered.Allocatable {
+	for name, had := range m.CapacityBefore.Allocatable {
 		has, exact := amountOf(node, corev1.ResourceName(name))
 		if has < had && (exact || has < had-had*marginPercent/100) && (lost == "" || name < lost) {
 			lost = name
@@ -140,7 +140,7 @@ func (s *step) lostResource(m *Member, node *view.Node) string {
 		return ""
 	}
 	has, _ := amountOf(node, corev1.ResourceName(lost))
-	return fmt.Sprintf("node %s to offer the %s that it had: %s of %s is allocatable", node.Name, lost, quantity(lost, has), quantity(lost, m.Offered.Allocatable[lost]))
+	return fmt.Sprintf("node %s to offer the %s that it had: %s of %s is allocatable", node.Name, lost, quantity(lost, has), quantity(lost, m.CapacityBefore.Allocatable[lost]))
 }
 
 func quantity(name string, amount int64) string {
@@ -155,13 +155,13 @@ func quantity(name string, amount int64) string {
 
 func (s *step) lostLabel(m *Member, node *view.Node) string {
 	// A provider's new machine has the labels that its pool states, which Wants holds.
-	if len(m.Offered.Labels) == 0 || m.Phase == Done || m.Machine != "" && s.destroys(m) {
+	if len(m.CapacityBefore.Labels) == 0 || m.Phase == Done || m.Machine != "" && s.destroys(m) {
 		return ""
 	}
-	for _, key := range slices.Sorted(maps.Keys(m.Offered.Labels)) {
+	for _, key := range slices.Sorted(maps.Keys(m.CapacityBefore.Labels)) {
 		// Kubernetes' own labels describe the machine, and a successor is another.
-		if value, has := node.Labels[key]; (!has || value != m.Offered.Labels[key]) && (!m.handedOver() || !strings.Contains(key, "kubernetes.io/")) {
-			return fmt.Sprintf("node %s to have label %s=%s again, which its pods select", node.Name, key, m.Offered.Labels[key])
+		if value, has := node.Labels[key]; (!has || value != m.CapacityBefore.Labels[key]) && (!m.handedOver() || !strings.Contains(key, "kubernetes.io/")) {
+			return fmt.Sprintf("node %s to have label %s=%s again, which its pods select", node.Name, key, m.CapacityBefore.Labels[key])
 		}
 	}
 	return ""
@@ -200,7 +200,7 @@ func (s *step) watchUpdated(i int) {
 		s.relapse = cmp.Or(s.relapse, lack)
 	default:
 		failed := s.change(i)
-		failed.Held, failed.Relapsed = true, true
+		failed.KeepCordon, failed.Regressed = true, true
 		failed.fail(fmt.Sprintf("it failed after its update: waited %s for %s", limit, lack), s.now)
 	}
 }

@@ -24,7 +24,7 @@ func (s *step) protectionBlocker(m *Member, pod *view.Pod) *Blocker {
 			blocker.expect("the protection of pod "+pod.String()+" to end", pod.ProtectedUntil)
 		}
 		return blocker
-	case s.v.Hides("jobs"):
+	case s.v.Unreadable("jobs"):
 		return podBlocker(ProtectedPod, pod, "belongs to a Job that may not be read, so nothing tells whether it would be retried",
 			"get the right to list and watch jobs, or set waitFor.deadline")
 	}
@@ -42,7 +42,7 @@ func (s *step) jobOf(pod *view.Pod) *view.Job {
 	if pod.Workload.Kind != "Job" {
 		return nil
 	}
-	if job, found := s.v.Jobs[pod.Workload.Key]; found && !job.Forgives {
+	if job, found := s.v.Jobs[pod.Workload.Key]; found && !job.IgnoresEvictions {
 		return &job
 	}
 	return nil
@@ -53,7 +53,7 @@ func (s *step) lastAttempt(m *Member, pod *view.Pod) bool {
 	job := s.jobOf(pod)
 	switch {
 	case job == nil:
-		return pod.Workload.Kind == "Job" && s.v.Hides("jobs")
+		return pod.Workload.Kind == "Job" && s.v.Unreadable("jobs")
 	case job.IndexRetries != nil && int(pod.IndexFailures) >= *job.IndexRetries:
 		return true
 	}

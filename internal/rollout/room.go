@@ -25,7 +25,7 @@ func (s *step) room() *room {
 	var draining []int
 	var asked view.Resources
 	for i, m := range s.members {
-		if !m.Phase.InFlight() || m.Released || s.holders[i] == nil {
+		if !m.Phase.InFlight() || m.Schedulable || s.holders[i] == nil {
 			continue
 		}
 		if r.Close(s.holders[i].Name); m.Phase == Draining {
@@ -39,13 +39,13 @@ func (s *step) room() *room {
 	bulk := asked.Pods > bulkBacklog && s.ampleFor(asked)
 	reserve := func(pods []*view.Pod) {
 		for _, pod := range pods {
-			if !bulk || pod.Needs.Choosy() {
+			if !bulk || pod.Needs.Constrained() {
 				r.Reserve(pod)
 			}
 		}
 	}
 	for _, i := range draining {
-		if !bulk || s.holders[i].Load().Choosy {
+		if !bulk || s.holders[i].Load().Constrained {
 			reserve(s.podsToPlace(i))
 		}
 	}
@@ -56,7 +56,7 @@ func (s *step) room() *room {
 
 // needsRoom reports whether a replacement for the pod is still to be placed.
 func (s *step) needsRoom(m *Member, pod *view.Pod) bool {
-	if !pod.Movable() || pod.Workload.Kind == "" || pod.Detached != "" || pod.NodeBound || s.followsOwner(pod) || m.Phase == Draining && m.Awaiting(pod.Workload) {
+	if !pod.Movable() || pod.Workload.Kind == "" || pod.Detached != "" || pod.NodeBound || s.followsOwner(pod) || m.Phase == Draining && m.HasTiedPods(pod.Workload) {
 		return false
 	}
 	if pod.Stopping() {
@@ -108,11 +108,11 @@ func (s *step) findRoom(i int) (tied []*view.Pod, found bool) {
 }
 
 // evacuate books room for those of a member's pods that have to have it, or returns one that has none.
-func (s *step) evacuate(i int) (tied []*view.Pod, misfit *fit.Misfit) {
+func (s *step) evacuate(i int) (tied []*view.Pod, misfit *fit.Unschedulable) {
 	m, node, pods := s.members[i], s.holders[i], s.podsToPlace(i)
 	policy := s.policyOf(m)
 	if policy.AllowPending && len(policy.Exceptions) == 0 && !s.queue.gates[m.Target].surges {
-		return slices.DeleteFunc(pods, func(pod *view.Pod) bool { return s.destroys(m) || !pod.Needs.Choosy() || !fit.Tied(s.v, pod) }), nil
+		return slices.DeleteFunc(pods, func(pod *view.Pod) bool { return s.destroys(m) || !pod.Needs.Constrained() || !fit.Tied(s.v, pod) }), nil
 	}
 	for {
 		if misfit = s.room().Evacuate(node, pods, nil); misfit == nil {

@@ -88,13 +88,13 @@ func (s *step) slotOfMember(i int, node *view.Node, machine *view.Machine) budge
 	case m.Phase.InFlight():
 		slot.Down, slot.InFlight = true, true
 	case m.Phase == Failed:
-		slot.Down = slot.Down || m.Held
+		slot.Down = slot.Down || m.KeepCordon
 	case m.Phase == Done && s.removes():
 		slot.Down = false
-	case node != nil && !m.Held && (node.Ours.Has(view.Cordon) && node.Cordoned() || s.unechoed(i, node).Has(view.Cordon)):
+	case node != nil && !m.KeepCordon && (node.Ours.Has(view.Cordon) && node.Cordoned() || s.unechoed(i, node).Has(view.Cordon)):
 		// The slot is free once the view shows that the node was given back.
 		slot.Down, slot.InFlight = true, true
-	case slot.Down && !m.Held:
+	case slot.Down && !m.KeepCordon:
 		s.noteOutage(m.Name, node, machine)
 	}
 	if slot.InFlight {

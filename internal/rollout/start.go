@@ -216,16 +216,16 @@ func (s *step) begin(i int, tied []*view.Pod) {
 	m.Phase, m.Message, m.Started, m.Try = Draining, "", s.now, m.Try+1
 	m.Labels, m.Wave = s.list[slot].Labels, s.waveOf(i)
 	node := s.holders[i]
-	if m.WasDown = !m.Held && (node == nil || !node.Ready && !node.CordonedByOthers()); node != nil {
-		m.Node, m.Awaits, s.jobPods = node.Name, s.awaitedOf(m, node, tied), nil
+	if m.WasDown = !m.KeepCordon && (node == nil || !node.Ready && !node.CordonedByOthers()); node != nil {
+		m.Node, m.Tied, s.jobPods = node.Name, s.awaitedOf(m, node, tied), nil
 		s.nameDoomedVolumes(i, node)
 		// What did not run on a working node cannot be asked of the update.
-		if node.Ready && !m.Held {
-			m.Before.Excused = s.v.AbsentDaemons(node)
+		if node.Ready && !m.KeepCordon {
+			m.Before.Excused = s.v.MissingDaemonSets(node)
 		}
 		// What a failed try has left of a node is no measure for the next.
-		if node.Ready && !s.removes() && (m.Offered == nil || !m.Held) {
-			m.Offered = offerOf(s.v, node)
+		if node.Ready && !s.removes() && (m.CapacityBefore == nil || !m.KeepCordon) {
+			m.CapacityBefore = offerOf(s.v, node)
 		}
 		s.enqueue(node)
 	}

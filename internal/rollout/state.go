@@ -101,7 +101,7 @@ func NewState(spec Spec, members []Member, v *view.View, now time.Time) *State {
 	for _, m := range s.Members {
 		// An earlier rollout left this node cordoned; giving it back now would hide that failure.
 		if node := v.Node(m.Node); node != nil && node.Cordoned() && node.Ours.Has(view.Cordon) {
-			m.Held = true
+			m.KeepCordon = true
 		}
 	}
 	return s

@@ -15,7 +15,7 @@ func (s *step) steer() {
 		case m.Phase != Updating && slices.Contains(s.state.Skip, m.Name):
 			skipped := s.change(i)
 			// An updated node that was never verified must not take pods.
-			skipped.Held = skipped.Held || m.Phase == Verifying && !m.Released
+			skipped.KeepCordon = skipped.KeepCordon || m.Phase == Verifying && !m.Schedulable
 			skipped.skip("skipped on request", s.now)
 		case m.Phase == Failed && m.Unknown:
 			if !s.stopping() {
@@ -65,7 +65,7 @@ func (s *step) dropIfMoot(i int) {
 // leftSelector reports whether a node that was chosen by its labels has lost them. One that we hold
 // after a failure may have lost them to that failure.
 func (s *step) leftSelector(m *Member, node *view.Node) bool {
-	return m.Machine == "" && !m.Held && !s.removes() && !s.targetOf(m).covers(node.Labels)
+	return m.Machine == "" && !m.KeepCordon && !s.removes() && !s.targetOf(m).covers(node.Labels)
 }
 
 // retry verifies a failed member again if its update took place or may still, and else queues it.
@@ -73,14 +73,14 @@ func (s *step) retry(i int) {
 	m := s.change(i)
 	m.scratch.retry = false
 	node, machine := s.holderOf(m)
-	if m.Relapsed && scaledAway(m, node, machine) {
+	if m.Regressed && scaledAway(m, node, machine) {
 		m.skip("it was updated, and the node is gone", s.now)
 		return
 	}
-	m.Relapsed = false
+	m.Regressed = false
 	asked := !m.Drained.IsZero()
 	expect := s.targetOf(m).Expect
-	shown := !m.Updated.IsZero() || expect == ExpectReplace || expect == ExpectReboot && !m.Botched
+	shown := !m.Updated.IsZero() || expect == ExpectReplace || expect == ExpectReboot && !m.UpdateFailed
 	// Whether it stays up is for the verification to find out.
 	back := *m
 	back.Alive = true
@@ -89,7 +89,7 @@ func (s *step) retry(i int) {
 		if m.Updated.IsZero() {
 			m.Updated, m.Hook = s.now, 0
 		}
-		m.Phase, m.Message, m.Ended, m.Released, m.Try = Verifying, "", time.Time{}, false, m.Try+1
+		m.Phase, m.Message, m.Ended, m.Schedulable, m.Try = Verifying, "", time.Time{}, false, m.Try+1
 		m.Running, m.scratch.uncordoned = "", time.Time{}
 		return
 	}

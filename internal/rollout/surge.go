@@ -113,5 +113,5 @@ func (s *step) spareLack(m *Member) string {
 	case spare.State != view.MachineRunning || node == nil:
 		return fmt.Sprintf("surge machine %s (%s)", spare.ID, spare.Status)
 	}
-	return s.v.Lack(node, s.targetOf(m).Wants, nil)
+	return s.v.WaitingFor(node, s.targetOf(m).Wants, nil)
 }

@@ -13,21 +13,21 @@ import (
 // does not has no more use for it.
 const recreateLimit = 2 * time.Minute
 
-// Awaited is some pods of one workload that can run only on their node.
-type Awaited struct {
+// TiedPods is some pods of one workload that can run only on their node.
+type TiedPods struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Pods      int    `json:"pods"`
 }
 
-func (a Awaited) workload() view.Workload {
+func (a TiedPods) workload() view.Workload {
 	return view.Workload{Kind: a.Kind, Key: view.Key{Namespace: a.Namespace, Name: a.Name}}
 }
 
-// Awaiting reports whether pods of this workload are tied to the member's node.
-func (m *Member) Awaiting(workload view.Workload) bool {
-	return slices.ContainsFunc(m.Awaits, func(a Awaited) bool { return a.workload() == workload })
+// HasTiedPods reports whether pods of this workload are tied to the member's node.
+func (m *Member) HasTiedPods(workload view.Workload) bool {
+	return slices.ContainsFunc(m.Tied, func(a TiedPods) bool { return a.workload() == workload })
 }
 
 // waitsForNode reports whether a pod that fits nowhere else may go down and wait for its node without
@@ -72,10 +72,10 @@ func (s *step) unbudgetedByOperator(pod *view.Pod) bool {
 // operatorAwaited reports whether a node in flight waits for a pod of the same operator as this one.
 func (s *step) operatorAwaited(pod *view.Pod) bool {
 	owner := s.v.OperatorOf(pod)
-	same := func(a Awaited) bool {
+	same := func(a TiedPods) bool {
 		return a.workload() == pod.Workload || a.Namespace == pod.Namespace && s.v.OperatorOf(&view.Pod{Key: pod.Key, Workload: a.workload()}) == owner
 	}
-	return owner.Custom && slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase.InFlight() && slices.ContainsFunc(m.Awaits, same) })
+	return owner.Custom && slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase.InFlight() && slices.ContainsFunc(m.Tied, same) })
 }
 
 // allowanceFor reports whether the budgets of these tied pods have room beside those of the nodes in flight.
@@ -93,7 +93,7 @@ func (s *step) allowanceFor(tied []*view.Pod) bool {
 		}
 		b, reserved := pod.Budgets()[0], 0
 		for i, m := range s.members {
-			if m.Phase == Draining && len(m.Awaits) > 0 && s.holders[i] != nil {
+			if m.Phase == Draining && len(m.Tied) > 0 && s.holders[i] != nil {
 				reserved += under(s.holders[i].Pods(), b)
 			}
 		}
@@ -105,21 +105,21 @@ func (s *step) allowanceFor(tied []*view.Pod) bool {
 }
 
 // awaitedOf lists what a member's node has to run again: the tied pods, and those that were made for it.
-func (s *step) awaitedOf(m *Member, node *view.Node, tied []*view.Pod) []Awaited {
+func (s *step) awaitedOf(m *Member, node *view.Node, tied []*view.Pod) []TiedPods {
 	if s.destroys(m) {
 		return nil
 	}
 	// An earlier try may have evicted pods that have been waiting ever since.
-	awaited := slices.DeleteFunc(slices.Clone(m.Awaits), func(a Awaited) bool {
+	awaited := slices.DeleteFunc(slices.Clone(m.Tied), func(a TiedPods) bool {
 		return slices.ContainsFunc(node.Pods(), func(pod *view.Pod) bool { return pod.Workload == a.workload() })
 	})
 	for _, pod := range node.Pods() {
 		if !pod.Healthy() || pod.Workload.Kind == "Job" || !pod.NodeBound && !slices.Contains(tied, pod) {
 			continue
 		}
-		i := slices.IndexFunc(awaited, func(a Awaited) bool { return a.workload() == pod.Workload })
+		i := slices.IndexFunc(awaited, func(a TiedPods) bool { return a.workload() == pod.Workload })
 		if i < 0 {
-			i, awaited = len(awaited), append(awaited, Awaited{Kind: pod.Workload.Kind, Namespace: pod.Namespace, Name: pod.Workload.Name})
+			i, awaited = len(awaited), append(awaited, TiedPods{Kind: pod.Workload.Kind, Namespace: pod.Namespace, Name: pod.Workload.Name})
 		}
 		awaited[i].Pods++
 	}
@@ -129,11 +129,11 @@ func (s *step) awaitedOf(m *Member, node *view.Node, tied []*view.Pod) []Awaited
 // awaitTied opens an updated node to pods, and says which of its own are not back yet.
 func (s *step) awaitTied(i int, node *view.Node) string {
 	m := s.members[i]
-	if len(m.Awaits) == 0 || node.CordonedByOthers() {
+	if len(m.Tied) == 0 || node.CordonedByOthers() {
 		return ""
 	}
-	if !m.Released {
-		s.change(i).Released = true
+	if !m.Schedulable {
+		s.change(i).Schedulable = true
 	}
 	if node.Cordoned() {
 		return withCause("the uncordon", s.trouble(SetMarks, node.Name))
@@ -141,7 +141,7 @@ func (s *step) awaitTied(i int, node *view.Node) string {
 	if m.scratch.uncordoned.IsZero() {
 		s.jot(i).uncordoned = s.now
 	}
-	for _, awaited := range m.Awaits {
+	for _, awaited := range m.Tied {
 		if waiting := s.missing(awaited, node, s.members[i].scratch.uncordoned); waiting != "" {
 			return waiting
 		}
@@ -149,7 +149,7 @@ func (s *step) awaitTied(i int, node *view.Node) string {
 	return ""
 }
 
-func (s *step) missing(awaited Awaited, node *view.Node, uncordoned time.Time) string {
+func (s *step) missing(awaited TiedPods, node *view.Node, uncordoned time.Time) string {
 	var coming *view.Pod
 	back := 0
 	for _, pod := range s.v.Replicas(awaited.workload()) {
@@ -174,6 +174,6 @@ func (s *step) missing(awaited Awaited, node *view.Node, uncordoned time.Time) s
 // returnsWithNode reports whether an unscheduled pod waits for a node that is being updated.
 func (s *step) returnsWithNode(pod *view.Pod) bool {
 	return pod.Node == "" && slices.ContainsFunc(s.members, func(m *Member) bool {
-		return (m.Phase == Updating || m.Phase == Verifying) && m.Awaiting(pod.Workload)
+		return (m.Phase == Updating || m.Phase == Verifying) && m.HasTiedPods(pod.Workload)
 	})
 }

@@ -87,8 +87,8 @@ func (s *step) verify(i int) {
 	waiting := s.afterUpdate(i)
 	if waiting == "" && m.Retires() && s.machine(m.Machine) != nil {
 		// The spare serves meanwhile, but the group is above its size until the old machine is gone.
-		if waiting = "machine " + m.Machine + " to be removed"; !s.members[i].Released {
-			s.change(i).Released = true
+		if waiting = "machine " + m.Machine + " to be removed"; !s.members[i].Schedulable {
+			s.change(i).Schedulable = true
 		}
 	}
 	switch limit := s.policyOf(m).UpdateTimeout; {
@@ -155,5 +155,5 @@ func (s *step) lack(m *Member, beforeHooks bool) string {
 	if beforeHooks {
 		excused = slices.Concat(excused, restartedDaemons(node, s.policyOf(m).AfterUpdate))
 	}
-	return s.v.Lack(node, s.targetOf(m).Wants, excused)
+	return s.v.WaitingFor(node, s.targetOf(m).Wants, excused)
 }

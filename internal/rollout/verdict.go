@@ -20,7 +20,7 @@ func (s *step) passingLimit(m *Member) time.Duration {
 }
 
 // verdict says how the run ends, or returns nil while it goes on.
-func (s *step) verdict() *Verdict {
+func (s *step) verdict() *EndState {
 	memory := &s.decision.memory
 	stuck, patience := memory.stuck, memory.patience
 	memory.stuck, memory.patience = time.Time{}, 0
@@ -31,20 +31,20 @@ func (s *step) verdict() *Verdict {
 	through := s.queue.pending == 0 && s.inFlight == 0
 	switch {
 	case s.state.Aborted:
-		return &Verdict{Outcome: Aborted}
+		return &EndState{Outcome: Aborted}
 	case through && !failed && len(unknown) == 0 && s.relapse == "":
-		return &Verdict{Outcome: Complete}
+		return &EndState{Outcome: Complete}
 	case s.stopping():
-		return &Verdict{Outcome: Interrupted}
+		return &EndState{Outcome: Interrupted}
 	case failed && (through || s.halted()):
-		return &Verdict{Outcome: Halted, Blockers: unknown}
+		return &EndState{Outcome: Halted, Blockers: unknown}
 	case memory.halt != nil:
-		return &Verdict{Outcome: Blocked, Blockers: append(unknown, *memory.halt)}
+		return &EndState{Outcome: Blocked, Blockers: append(unknown, *memory.halt)}
 	case s.relapse != "" || s.queue.waiting != "":
 		s.queue.waiting = cmp.Or(s.queue.waiting, s.relapse)
 		return nil
 	case through:
-		return &Verdict{Outcome: Blocked, Blockers: unknown}
+		return &EndState{Outcome: Blocked, Blockers: unknown}
 	}
 	blockers, needed := s.blockers()
 	if s.queue.waiting != "" {
@@ -60,11 +60,11 @@ func (s *step) verdict() *Verdict {
 	blockers = append(unknown, blockers...)
 	switch {
 	case failed:
-		return &Verdict{Outcome: Halted, Blockers: blockers}
+		return &EndState{Outcome: Halted, Blockers: blockers}
 	case !s.queue.opens.IsZero():
-		return &Verdict{Outcome: Postponed, Blockers: blockers, Until: s.queue.opens}
+		return &EndState{Outcome: Postponed, Blockers: blockers, Until: s.queue.opens}
 	}
-	return &Verdict{Outcome: Blocked, Blockers: blockers}
+	return &EndState{Outcome: Blocked, Blockers: blockers}
 }
 
 // schedulerPatience is how long to allow for pods that have room, but no node yet.
@@ -130,7 +130,7 @@ func (s *step) blockersOf(i int, spent map[*budget.Budget]*Blocker) []*Blocker {
 	return append(found, s.misfitBlocker(m, misfit))
 }
 
-func (s *step) conclude(verdict *Verdict) *Decision {
+func (s *step) conclude(verdict *EndState) *Decision {
 	d := s.decision
 	d.members, d.Budgets, d.memory.waits = s.members, s.budgetsInUse(), len(d.Waits)
 	if d.Durable && len(d.Actions) == 0 {

@@ -36,7 +36,7 @@ func (s *step) volumeBlockers(m *Member, node *view.Node) []*Blocker {
 func (p *Policy) VolumeBlockers(v *view.View, volumes []view.LocalVolume) []*Blocker {
 	var found []*Blocker
 	for _, kind := range []string{"persistentvolumes", "persistentvolumeclaims"} {
-		if v.Hides(kind) && !p.DeleteLocalVolumes {
+		if v.Unreadable(kind) && !p.DeleteLocalVolumes {
 			found = append(found, &Blocker{
 				Reason: LocalVolume, Kind: "Resource", Object: kind,
 				Message: kind + " may not be read, so nothing tells whether a local volume would be lost",
@@ -50,7 +50,7 @@ func (p *Policy) VolumeBlockers(v *view.View, volumes []view.LocalVolume) []*Blo
 				Reason: LocalVolume, Kind: "PersistentVolume", Object: volume.Name, Workload: "the claims in " + volume.Claim.Namespace,
 				Message:   fmt.Sprintf("local volume %s, of claim %s, would be lost with its machine", volume.Name, volume.Claim),
 				Remedy:    "move its data and delete the claim, or pass --delete-local-volumes if that data may go",
-				Namespace: volume.Claim.Namespace, Labels: v.Claims[volume.Claim].Labels,
+				Namespace: volume.Claim.Namespace, Labels: v.VolumeClaims[volume.Claim].Labels,
 			})
 		}
 	}
@@ -59,8 +59,8 @@ func (p *Policy) VolumeBlockers(v *view.View, volumes []view.LocalVolume) []*Blo
 
 // mountsDoomedVolume reports whether a pod has a volume that goes with its machine, and so no place to go.
 func (s *step) mountsDoomedVolume(m *Member, node *view.Node, pod *view.Pod) bool {
-	return len(pod.Needs.Claims) > 0 && slices.ContainsFunc(s.doomedVolumes(m, node), func(volume view.LocalVolume) bool {
-		return volume.Claim.Namespace == pod.Namespace && slices.Contains(pod.Needs.Claims, volume.Claim.Name)
+	return len(pod.Needs.VolumeClaims) > 0 && slices.ContainsFunc(s.doomedVolumes(m, node), func(volume view.LocalVolume) bool {
+		return volume.Claim.Namespace == pod.Namespace && slices.Contains(pod.Needs.VolumeClaims, volume.Claim.Name)
 	})
 }
 

@@ -109,7 +109,7 @@ func extend(members, more []rollout.Member) []rollout.Member {
 			continue
 		}
 		// The count tells the files of one try's commands from another's.
-		m.Try, m.Held, m.Losses = max(m.Try, members[i].Try), members[i].Held, members[i].Losses
+		m.Try, m.KeepCordon, m.Losses = max(m.Try, members[i].Try), members[i].KeepCordon, members[i].Losses
 		members[i] = m
 	}
 	return members

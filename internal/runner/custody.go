@@ -48,7 +48,7 @@ func withCause(waiting string, err error) string {
 // one, and writes its own name into it. From then on any earlier runner's write fails.
 func (r *run) takeOver(ctx context.Context) (time.Time, *Result, error) {
 	if r.stop != rollout.KeepGoing && r.state == nil && !r.job.aborts {
-		return time.Time{}, &Result{Verdict: rollout.Verdict{Outcome: rollout.Interrupted}}, nil
+		return time.Time{}, &Result{EndState: rollout.EndState{Outcome: rollout.Interrupted}}, nil
 	}
 	if len(r.effects) > 0 {
 		r.lease.release(ctx)
@@ -58,7 +58,7 @@ func (r *run) takeOver(ctx context.Context) (time.Time, *Result, error) {
 	// An idle runner holds no Lease, so only the record keeps two from taking it from each other for ever.
 	if r.rival != nil && r.rival.Attended(time.Now()) {
 		if r.stop != rollout.KeepGoing {
-			result, err := r.result(&rollout.Verdict{Outcome: rollout.Interrupted})
+			result, err := r.result(&rollout.EndState{Outcome: rollout.Interrupted})
 			return time.Time{}, result, err
 		}
 		r.lease.release(ctx)
@@ -118,7 +118,7 @@ func (r *run) adopt(ctx context.Context) (*Result, error) {
 		// What this runner had begun, or waited for, is not begun again once another has ended it.
 		ours := record.ID == r.job.ID() && (r.state != nil || r.job.aborts || record.Finished.After(r.began) && !record.Finished.After(now.Add(clockSkew)))
 		if ours && !record.Open() && record.Verdict != nil {
-			return &Result{Verdict: *record.Verdict, Record: record, Earlier: record.complete(), Rolled: r.rolled}, nil
+			return &Result{EndState: *record.Verdict, Record: record, Earlier: record.complete(), Rolled: r.rolled}, nil
 		}
 	}
 	job := r.job

@@ -209,7 +209,7 @@ func (r *run) announce(event cluster.Event) {
 	r.events.Go(func() {
 		ctx, cancel := context.WithTimeout(r.ctx, eventPatience)
 		defer cancel()
-		_ = r.cluster.Announce(ctx, event)
+		_ = r.cluster.RecordEvent(ctx, event)
 	})
 }
 

@@ -32,8 +32,8 @@ func inherit(members []rollout.Member, records []*Record, v *view.View, now time
 		if !found || past.Phase == rollout.Done || !cordonedByUs(v.Node(m.Node)) {
 			continue
 		}
-		if m.Offered = past.Offered; past.unsettled() {
-			m.Phase, m.Unknown, m.Held, m.Running, m.Try, m.Ended = rollout.Failed, true, true, past.Running, max(past.Try, 1), now
+		if m.CapacityBefore = past.CapacityBefore; past.unsettled() {
+			m.Phase, m.Unknown, m.KeepCordon, m.Running, m.Try, m.Ended = rollout.Failed, true, true, past.Running, max(past.Try, 1), now
 			m.Message = fmt.Sprintf("rollout %s may have begun a command for it, whose outcome is unknown", past.record.ID)
 		}
 	}
@@ -89,7 +89,7 @@ func leftBehind(members []rollout.Member, record *Record, v *view.View, now time
 		}
 		m := rollout.MemberOfNode(node, 0)
 		m.Phase, m.Message, m.Ended, chosen[node.Name] = rollout.Skipped, "no longer chosen", now, true
-		m.Offered, m.Unknown = old.Offered, pastMember{old, record}.unsettled()
+		m.CapacityBefore, m.Unknown = old.CapacityBefore, pastMember{old, record}.unsettled()
 		left = append(left, m)
 	}
 	return left
@@ -104,9 +104,9 @@ func releaseDrains(state *rollout.State, record *Record) {
 	untouched := map[string]bool{}
 	for i := range record.Members {
 		old := &record.Members[i]
-		untouched[old.Node] = (old.Phase == rollout.Draining || old.Phase == rollout.Pending) && !old.Held
+		untouched[old.Node] = (old.Phase == rollout.Draining || old.Phase == rollout.Pending) && !old.KeepCordon
 	}
 	for _, m := range state.Members {
-		m.Held = m.Held && (m.Unknown || !untouched[m.Node])
+		m.KeepCordon = m.KeepCordon && (m.Unknown || !untouched[m.Node])
 	}
 }

@@ -118,7 +118,7 @@ type Fleet interface {
 
 // Result is how a run ended.
 type Result struct {
-	rollout.Verdict
+	rollout.EndState
 	// Record is nil if there was nothing to do.
 	Record *Record
 	// Earlier is set when the rollout had finished before this run.

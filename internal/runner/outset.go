@@ -199,7 +199,7 @@ func reconcile(stored, chosen []rollout.Member, now time.Time) []rollout.Member 
 	for _, m := range stored {
 		switch {
 		case !leaving[m.Name]:
-			m.Phase, m.Message, m.Ended, m.Held = rollout.Skipped, "no longer to be removed", now, false
+			m.Phase, m.Message, m.Ended, m.KeepCordon = rollout.Skipped, "no longer to be removed", now, false
 		case m.Phase == rollout.Skipped:
 			continue
 		}

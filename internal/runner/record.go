@@ -32,7 +32,7 @@ type Header struct {
 	// Finished is zero until the rollout is complete or aborted.
 	Finished time.Time `json:"finished,omitzero"`
 	// Verdict is how the last run ended; it is nil during a run, and after a crash.
-	Verdict *rollout.Verdict `json:"verdict,omitempty"`
+	Verdict *rollout.EndState `json:"verdict,omitempty"`
 	// Runner wrote the record last, at Seen. No other writes it without taking it over.
 	Runner string    `json:"runner"`
 	Seen   time.Time `json:"seen"`

@@ -118,7 +118,7 @@ func (r *run) loop(ctx, lasting context.Context) (*Result, error) {
 		case <-expired:
 			r.leave()
 		case <-r.giveUp:
-			return r.result(&rollout.Verdict{Outcome: rollout.Interrupted})
+			return r.result(&rollout.EndState{Outcome: rollout.Interrupted})
 		}
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			r.leave()
@@ -219,11 +219,11 @@ func (r *run) awaitServer(cause error) {
 	}
 }
 
-func (r *run) result(verdict *rollout.Verdict) (*Result, error) {
+func (r *run) result(verdict *rollout.EndState) (*Result, error) {
 	if r.fatal != nil {
 		return nil, r.fatal
 	}
-	return &Result{Verdict: *verdict, Record: r.record, Rolled: r.rolled}, nil
+	return &Result{EndState: *verdict, Record: r.record, Rolled: r.rolled}, nil
 }
 
 // survey returns a result if the job has nothing to do, and an error if it must not run.
@@ -246,9 +246,9 @@ func (r *run) survey(ctx context.Context) (*Result, error) {
 func (o *Outset) settled() (*Result, error) {
 	switch {
 	case o.Earlier:
-		return &Result{Verdict: *o.Record.Verdict, Record: o.Record, Earlier: true}, nil
+		return &Result{EndState: *o.Record.Verdict, Record: o.Record, Earlier: true}, nil
 	case o.State == nil:
-		return &Result{Verdict: rollout.Verdict{Outcome: rollout.Complete}}, nil
+		return &Result{EndState: rollout.EndState{Outcome: rollout.Complete}}, nil
 	}
 	return nil, o.Refusal
 }

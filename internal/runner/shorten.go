@@ -16,7 +16,7 @@ var shortenings = []func(*Record){
 	func(r *Record) {
 		r.limitReports(200, 400)
 		r.eachDone(func(m *rollout.Member) {
-			m.Before, m.Offered, m.Awaits = rollout.Baseline{Excused: m.Before.Excused}, nil, nil
+			m.Before, m.CapacityBefore, m.Tied = rollout.Baseline{Excused: m.Before.Excused}, nil, nil
 		})
 	},
 	func(r *Record) {

@@ -189,7 +189,7 @@ func TestDumpWithMoreKindsLeavesNothingUnseen(t *testing.T) {
 		"the Deployment is as stated":   v.Deployments[checkout] == view.Deployment{Replicas: 3, Recreate: true},
 		"the DaemonSet has a selector":  v.DaemonSets[checkout].Needs.NodeSelector["pool"] == "gpu",
 		"the namespace has its labels":  v.Namespaces["shop"]["team"] == "retail",
-		"the claim leads to the volume": v.Volumes[v.Claims[checkout].Volume].Labels["tier"] == "fast",
+		"the claim leads to the volume": v.Volumes[v.VolumeClaims[checkout].Volume].Labels["tier"] == "fast",
 		"the volume is attached":        v.Attachments["worker-1"]["csi-1"] == "disk",
 		"the update ConfigMap is empty": v.UpdateConfig != nil && len(v.UpdateConfig) == 0,
 		"the finished pod is gone":      len(v.Node("worker-1").Pods()) == 1,

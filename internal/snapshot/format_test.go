@@ -93,8 +93,8 @@ func TestEveryFieldOfAViewIsSaved(t *testing.T) {
 	s := sample()
 	v := s.View
 	for _, value := range []any{
-		*s, v.Surroundings, *v.Node("worker-1"), *v.Pod(onePod), *v.Pod(onePod).Needs, v.Pod(onePod).Needs.Requests, *v.Budget(checkout),
-		v.Deployments[checkout], v.Claims[checkout], v.Volumes["disk"], v.ConfigPools["worker"], v.HealthChecks[checkout],
+		*s, v.Objects, *v.Node("worker-1"), *v.Pod(onePod), *v.Pod(onePod).Needs, v.Pod(onePod).Needs.Requests, *v.Budget(checkout),
+		v.Deployments[checkout], v.VolumeClaims[checkout], v.Volumes["disk"], v.ConfigPools["worker"], v.HealthChecks[checkout],
 		v.Jobs[checkout], operator, v.Webhooks[interceptor][0], v.Pod(onePod).Needs.Devices[0], v.DeviceClasses["gpu"], v.DeviceClaims[checkout],
 		v.DeviceClaims[checkout].Requests[0][0], v.DeviceSlices["worker-1-gpus"], v.DeviceSlices["worker-1-gpus"].Devices[0],
 	} {

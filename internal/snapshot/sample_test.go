@@ -28,7 +28,7 @@ func sample() *Snapshot {
 	app := map[string]string{"app": "checkout"}
 	amounts := view.Resources{MilliCPU: 500, Memory: 1 << 30, Storage: 2 << 30, Pods: 1, Extended: map[corev1.ResourceName]int64{"nvidia.com/gpu": 1}}
 	needs := &view.Needs{
-		Requests: amounts, NodeSelector: map[string]string{"pool": "workers"}, Claims: []string{"checkout"},
+		Requests: amounts, NodeSelector: map[string]string{"pool": "workers"}, VolumeClaims: []string{"checkout"},
 		Affinity: &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
 			{TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: app}, NamespaceSelector: &metav1.LabelSelector{}},
 		}}},
@@ -60,7 +60,7 @@ func sample() *Snapshot {
 	v.SetBudget(view.DisruptionBudget{Key: view.Key{Namespace: "shop", Name: "none"}, Selector: labels.Nothing()})
 	v.DaemonSets[view.Key{Namespace: "kube-system", Name: "agent"}] = view.DaemonSet{Needs: &view.Needs{Requests: view.Resources{Pods: 1}}}
 	v.Deployments[checkout] = view.Deployment{Replicas: 4, Recreate: true}
-	v.Claims[checkout] = view.Claim{Volume: "disk", Shared: true, Labels: app, Ephemeral: true}
+	v.VolumeClaims[checkout] = view.VolumeClaim{Volume: "disk", Shared: true, Labels: app, Ephemeral: true}
 	v.Volumes["disk"] = view.Volume{Labels: map[string]string{corev1.LabelTopologyZone: "east"}, Local: true, Driver: "block.example.com", Nodes: &corev1.NodeSelector{
 		NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "pool", Operator: corev1.NodeSelectorOpExists}}}},
 	}}
@@ -68,7 +68,7 @@ func sample() *Snapshot {
 	v.Namespaces["shop"] = map[string]string{"team": "retail"}
 	v.ConfigPools["worker"] = view.ConfigPool{Nodes: labels.SelectorFromSet(labels.Set{"node-role.kubernetes.io/worker": ""}), Updating: true}
 	v.HealthChecks[checkout] = view.HealthCheck{Paused: true, Ours: true}
-	v.Jobs[checkout] = view.Job{UID: "aa01", Retries: 2, IndexRetries: new(1), Forgives: true}
+	v.Jobs[checkout] = view.Job{UID: "aa01", Retries: 2, IndexRetries: new(1), IgnoresEvictions: true}
 	v.SetOwner(view.Workload{Kind: "Deployment", Key: checkout}, operator)
 	v.SetWebhooks(interceptor, []view.Webhook{{
 		Name: "evictions.example.com", Namespaces: labels.Everything(), Objects: labels.SelectorFromSet(app), Conditions: []string{"true"},

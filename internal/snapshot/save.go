@@ -55,7 +55,7 @@ func podGroups(v *view.View) iter.Seq[[]*view.Pod] {
 	return func(yield func([]*view.Pod) bool) {
 		for rest := slices.SortedFunc(v.Pods(), view.ComparePods); len(rest) > 0; {
 			size := 1
-			for size < min(len(rest), mostPodsInGroup) && rest[size].Workload == rest[0].Workload && v.FlockOf(rest[size]) == v.FlockOf(rest[0]) {
+			for size < min(len(rest), mostPodsInGroup) && rest[size].Workload == rest[0].Workload && v.PodGroupOf(rest[size]) == v.PodGroupOf(rest[0]) {
 				size++
 			}
 			if !yield(rest[:size]) {

@@ -27,7 +27,7 @@ func sectionsOf(v *view.View) []section {
 			func(key view.Key) daemonSetRecord { return daemonSetRecord{named(key), *v.DaemonSets[key].Needs} },
 			func(r daemonSetRecord) { v.DaemonSets[view.Key(r.named)] = view.DaemonSet{Needs: &r.Needs} }),
 		namespaced("deployments", v.Deployments),
-		namespaced("claims", v.Claims),
+		namespaced("claims", v.VolumeClaims),
 		clusterScoped("volumes", v.Volumes),
 		sectionOf("attachments", namesOf(v.Attachments),
 			func(node string) attachmentsRecord { return attachmentsRecord{node, v.Attachments[node]} },

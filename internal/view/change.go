@@ -45,7 +45,7 @@ func ChangesOf(object metav1.Object) (put, drop Change) {
 	case *corev1.Namespace:
 		return entry(func(v *View) map[string]map[string]string { return v.Namespaces }, name, o.Labels)
 	case *corev1.PersistentVolumeClaim:
-		return entry(func(v *View) map[Key]Claim { return v.Claims }, key, ClaimOf(o))
+		return entry(func(v *View) map[Key]VolumeClaim { return v.VolumeClaims }, key, VolumeClaimOf(o))
 	case *corev1.PersistentVolume:
 		return entry(func(v *View) map[string]Volume { return v.Volumes }, name, VolumeOf(o))
 	case *storagev1.VolumeAttachment:

@@ -18,7 +18,7 @@ type cohort struct {
 	key       Key
 	labels    map[string]string
 	pods      []*Pod
-	flocks    []*Flock
+	flocks    []*PodGroup
 	unhealthy []*Pod
 	budgets   []*DisruptionBudget
 	startup   time.Duration

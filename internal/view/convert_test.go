@@ -90,9 +90,9 @@ volumes:
 - {name: data, persistentVolumeClaim: {claimName: data-0}}
 `))
 	want := &view.Needs{
-		Requests:  view.Resources{MilliCPU: 1210, Memory: 4 << 30, Pods: 1, Extended: map[corev1.ResourceName]int64{"nvidia.com/gpu": 1}},
-		HostPorts: []corev1.ContainerPort{{HostPort: 2}, {HostPort: 3}},
-		Claims:    []string{"data-0"},
+		Requests:     view.Resources{MilliCPU: 1210, Memory: 4 << 30, Pods: 1, Extended: map[corev1.ResourceName]int64{"nvidia.com/gpu": 1}},
+		HostPorts:    []corev1.ContainerPort{{HostPort: 2}, {HostPort: 3}},
+		VolumeClaims: []string{"data-0"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -182,7 +182,7 @@ func TestLackNamesOneThingAfterAnother(t *testing.T) {
 	} {
 		v.SetNode(node)
 		v.SetPod(daemon)
-		if got := v.Lack(v.Node("a"), wants, []string{"shop/excused"}); got != step.want {
+		if got := v.WaitingFor(v.Node("a"), wants, []string{"shop/excused"}); got != step.want {
 			t.Fatalf("got %q, want %q", got, step.want)
 		}
 		step.supply()

@@ -80,8 +80,8 @@ func (s *DeviceSlice) selects(expression string) []bool {
 	return selected
 }
 
-// OfferedDevice is a Device of a current slice.
-type OfferedDevice struct {
+// PublishedDevice is a Device of a current slice.
+type PublishedDevice struct {
 	*Device
 	// ID is as in DeviceClaim.Allocated.
 	ID string
@@ -93,12 +93,12 @@ type OfferedDevice struct {
 func deviceID(driver, pool, name string) string { return driver + "/" + pool + "/" + name }
 
 // Matches reports whether all of some CEL expressions select the device.
-func (d *OfferedDevice) Matches(expressions []string) bool {
+func (d *PublishedDevice) Matches(expressions []string) bool {
 	return !slices.ContainsFunc(expressions, func(expression string) bool { return !d.slice.selects(expression)[d.index] })
 }
 
 // DevicesOf returns the devices that belong to a node of the View, or for nil those that belong to none.
-func (v *View) DevicesOf(node *Node) []OfferedDevice {
+func (v *View) DevicesOf(node *Node) []PublishedDevice {
 	if v.devicesByNode == nil {
 		v.indexDevices()
 	}
@@ -114,7 +114,7 @@ func (v *View) indexDevices() {
 		pool := [2]string{s.Driver, s.Pool}
 		newest[pool] = max(newest[pool], s.Generation)
 	}
-	v.devicesByNode = map[string][]OfferedDevice{}
+	v.devicesByNode = map[string][]PublishedDevice{}
 	for _, name := range slices.Sorted(maps.Keys(v.DeviceSlices)) {
 		s := v.DeviceSlices[name]
 		if s.Generation < newest[[2]string{s.Driver, s.Pool}] {
@@ -122,7 +122,7 @@ func (v *View) indexDevices() {
 		}
 		for i := range s.Devices {
 			d := &s.Devices[i]
-			v.devicesByNode[d.Node] = append(v.devicesByNode[d.Node], OfferedDevice{d, deviceID(s.Driver, s.Pool, d.Name), s, i})
+			v.devicesByNode[d.Node] = append(v.devicesByNode[d.Node], PublishedDevice{d, deviceID(s.Driver, s.Pool, d.Name), s, i})
 		}
 	}
 }

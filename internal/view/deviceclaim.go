@@ -64,7 +64,7 @@ func deviceClaimKey(c *resourcev1.ResourceClaim) Key {
 func generatedKey(namespace, podUID, ref string) Key { return Key{namespace, podUID + "/" + ref} }
 
 // DeviceClaimFor returns what a pod's reference stands for; zero if that is unknown.
-func (s *Surroundings) DeviceClaimFor(pod *Pod, ref DeviceClaimRef) DeviceClaim {
+func (s *Objects) DeviceClaimFor(pod *Pod, ref DeviceClaimRef) DeviceClaim {
 	if ref.Claim != "" {
 		return s.DeviceClaims[Key{pod.Namespace, ref.Claim}]
 	}
@@ -122,12 +122,12 @@ func expressionsOf(selectors []resourcev1.DeviceSelector) (expressions []string)
 }
 
 // Shares reports whether the flock's pods name a ResourceClaim.
-func (f *Flock) Shares(claim Key) bool {
+func (f *PodGroup) Shares(claim Key) bool {
 	return f.Namespace == claim.Namespace && slices.ContainsFunc(f.Needs.Devices, func(ref DeviceClaimRef) bool { return ref.Claim == claim.Name })
 }
 
-// FlocksSharing returns the flocks whose pods name a ResourceClaim, in no fixed order.
-func (v *View) FlocksSharing(claim Key) (flocks []*Flock) {
+// PodGroupsSharing returns the flocks whose pods name a ResourceClaim, in no fixed order.
+func (v *View) PodGroupsSharing(claim Key) (flocks []*PodGroup) {
 	for c := range v.candidates(claim.Namespace, nil) {
 		for _, f := range c.flocks {
 			if f.Shares(claim) {

@@ -13,9 +13,9 @@ import (
 // pods. A miss only costs a second flock of the same kind.
 const recentFlocks = 8
 
-// Flock is pods that a scheduler cannot tell apart. Their selectors are parsed once, and they
+// PodGroup is pods that a scheduler cannot tell apart. Their selectors are parsed once, and they
 // are counted by node, so that placing a pod reads no other pod.
-type Flock struct {
+type PodGroup struct {
 	Namespace string
 	Labels    map[string]string
 	Needs     *Needs
@@ -26,14 +26,14 @@ type Flock struct {
 	view   *View
 	cohort *cohort
 	// presence is in order of node name.
-	presence  []Presence
+	presence  []PodCount
 	selection *Selection
-	spread    []*Peers
-	siblings  *Peers
+	spread    []*PodSelector
+	siblings  *PodSelector
 }
 
-// Presence is how many pods of a flock are on one node.
-type Presence struct {
+// PodCount is how many pods of a flock are on one node.
+type PodCount struct {
 	// Pods includes those that are Stopping.
 	Pods, Stopping int32
 
@@ -41,13 +41,13 @@ type Presence struct {
 }
 
 // Node is the node's place in View.Nodes; -1 for unscheduled pods and those whose Node is gone.
-func (p Presence) Node() int { return p.host.place }
+func (p PodCount) Node() int { return p.host.place }
 
-// Presence says where the pods are. It is empty for a flock that is not part of a View.
-func (f *Flock) Presence() []Presence { return f.presence }
+// PodCounts says where the pods are. It is empty for a flock that is not part of a View.
+func (f *PodGroup) PodCounts() []PodCount { return f.presence }
 
-// FlockOf returns the flock of a pod, which need not be in the View.
-func (v *View) FlockOf(pod *Pod) *Flock {
+// PodGroupOf returns the flock of a pod, which need not be in the View.
+func (v *View) PodGroupOf(pod *Pod) *PodGroup {
 	if f := pod.flock; f != nil && f.view == v && f.holds(pod) && f.cohort.describes(pod) {
 		return f
 	}
@@ -59,15 +59,15 @@ func (v *View) FlockOf(pod *Pod) *Flock {
 	return v.newFlock(pod)
 }
 
-func (v *View) newFlock(pod *Pod) *Flock {
-	return &Flock{
+func (v *View) newFlock(pod *Pod) *PodGroup {
+	return &PodGroup{
 		Namespace: pod.Namespace, Labels: pod.Labels, Needs: pod.Needs, Daemon: pod.Daemon,
 		Terms: termsOf(pod.Namespace, pod.Needs.Affinity),
 		view:  v,
 	}
 }
 
-func (f *Flock) holds(pod *Pod) bool {
+func (f *PodGroup) holds(pod *Pod) bool {
 	return len(f.presence) > 0 && f.Needs == pod.Needs && f.Daemon == pod.Daemon
 }
 
@@ -79,7 +79,7 @@ func sameLabels(a, b map[string]string) bool {
 	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer() || maps.Equal(a, b)
 }
 
-func (c *cohort) flockLike(pod *Pod) *Flock {
+func (c *cohort) flockLike(pod *Pod) *PodGroup {
 	for _, f := range slices.Backward(c.flocks[max(0, len(c.flocks)-recentFlocks):]) {
 		if f.Daemon == pod.Daemon && (f.Needs == pod.Needs || reflect.DeepEqual(f.Needs, pod.Needs)) {
 			return f
@@ -89,7 +89,7 @@ func (c *cohort) flockLike(pod *Pod) *Flock {
 }
 
 // flockFor finds or makes the flock of a pod of cohort c.
-func (v *View) flockFor(c *cohort, pod *Pod) *Flock {
+func (v *View) flockFor(c *cohort, pod *Pod) *PodGroup {
 	if f := pod.flock; f != nil && f.cohort == c && f.holds(pod) {
 		return f
 	}
@@ -102,7 +102,7 @@ func (v *View) flockFor(c *cohort, pod *Pod) *Flock {
 	return f
 }
 
-func (v *View) dropIfDeserted(f *Flock) {
+func (v *View) dropIfDeserted(f *PodGroup) {
 	if len(f.presence) == 0 {
 		f.cohort.flocks = without(f.cohort.flocks, f)
 		v.unindexTerms(f)
@@ -113,12 +113,12 @@ func (v *View) dropIfDeserted(f *Flock) {
 }
 
 // count adds a pod on host to the flock, or with a negative sign takes it away.
-func (f *Flock) count(pod *Pod, host *residents, sign int32) {
-	i, found := slices.BinarySearchFunc(f.presence, pod.Node, func(p Presence, node string) int {
+func (f *PodGroup) count(pod *Pod, host *residents, sign int32) {
+	i, found := slices.BinarySearchFunc(f.presence, pod.Node, func(p PodCount, node string) int {
 		return cmp.Compare(p.host.name, node)
 	})
 	if !found {
-		f.presence = slices.Insert(f.presence, i, Presence{host: host})
+		f.presence = slices.Insert(f.presence, i, PodCount{host: host})
 	}
 	f.presence[i].Pods += sign
 	if pod.Stopping() {

@@ -21,8 +21,8 @@ type Job struct {
 	Retries int `json:"retries"`
 	// IndexRetries is how often each index may fail in all; nil if there is no such limit.
 	IndexRetries *int `json:"indexRetries,omitempty"`
-	// Forgives is set when its failure policy does not count evictions.
-	Forgives bool `json:"forgives,omitempty"`
+	// IgnoresEvictions is set when its failure policy does not count evictions.
+	IgnoresEvictions bool `json:"forgives,omitempty"`
 }
 
 // JobOf converts a Job.
@@ -41,7 +41,7 @@ func JobOf(j *batchv1.Job) Job {
 	}
 	switch actionOnEviction(j.Spec.PodFailurePolicy) {
 	case batchv1.PodFailurePolicyActionIgnore:
-		job.Forgives = true
+		job.IgnoresEvictions = true
 	case batchv1.PodFailurePolicyActionFailJob, batchv1.PodFailurePolicyActionFailIndex:
 		job.Retries = 0
 	case batchv1.PodFailurePolicyActionCount:

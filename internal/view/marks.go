@@ -178,8 +178,8 @@ func SetMarks(n *corev1.Node, wanted Marks) {
 	setKey(&n.Annotations, OwnedAnnotation, ours.String(), ours != 0)
 }
 
-// Outline returns a Node with all of n that SetMarks reads or writes, and nothing else.
-func (n *Node) Outline() *corev1.Node {
+// MarksOnly returns a Node with all of n that SetMarks reads or writes, and nothing else.
+func (n *Node) MarksOnly() *corev1.Node {
 	outline := &corev1.Node{}
 	for _, form := range markForms {
 		form.set(outline, n.Marks.Has(form.mark))

@@ -105,8 +105,8 @@ func (n *Node) Free() Resources { return n.Allocatable.Minus(n.residents.request
 // Requested returns the sum of the requests of the node's pods. The caller must not change it.
 func (n *Node) Requested() *Resources { return &n.residents.requested }
 
-// Unstated counts the node's pods that request no CPU, and those that request no memory.
-func (n *Node) Unstated() (cpu, memory int64) {
+// PodsWithoutRequests counts the node's pods that request no CPU, and those that request no memory.
+func (n *Node) PodsWithoutRequests() (cpu, memory int64) {
 	return n.residents.withoutCPU, n.residents.withoutMemory
 }
 

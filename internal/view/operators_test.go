@@ -55,7 +55,7 @@ func TestJobOfCountsWhatAnEvictionWouldCost(t *testing.T) {
 		"spec: {backoffLimit: 0}": {},
 		"spec: {backoffLimit: 3}\nstatus: {failed: 1, uncountedTerminatedPods: {failed: [a]}, terminating: 1}":               {Retries: 1},
 		"spec: {backoffLimit: 3, podReplacementPolicy: Failed}\nstatus: {terminating: 1}":                                    {Retries: 2},
-		"spec: {backoffLimit: 0, podFailurePolicy: {rules: [{action: Ignore, " + disrupted + "}]}}":                          {Forgives: true},
+		"spec: {backoffLimit: 0, podFailurePolicy: {rules: [{action: Ignore, " + disrupted + "}]}}":                          {IgnoresEvictions: true},
 		"spec: {podFailurePolicy: {rules: [{action: FailJob, " + killed + "}, {action: Ignore, " + disrupted + "}]}}":        {},
 		"spec: {podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: In, values: [42]}}]}}":                  {Retries: 6},
 		"spec: {backoffLimit: 0, podFailurePolicy: {rules: [{action: Ignore, onExitCodes: {operator: In, values: [137]}}]}}": {},
@@ -115,7 +115,7 @@ func TestLocalVolumesAreThoseOnTheMachinesOwnDisks(t *testing.T) {
 	v := view.New()
 	v.SetNode(&view.Node{Name: "a", Labels: map[string]string{"host": "a", "example.com/zone": "1"}})
 	v.SetNode(&view.Node{Name: "b", Labels: map[string]string{"host": "b", "example.com/zone": "2"}})
-	v.SetPod(&view.Pod{Key: view.Key{Name: "user"}, Node: "b", Needs: &view.Needs{Claims: []string{"path"}}})
+	v.SetPod(&view.Pod{Key: view.Key{Name: "user"}, Node: "b", Needs: &view.Needs{VolumeClaims: []string{"path"}}})
 	at := func(key, values string) string {
 		return ", nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: " + key + ", operator: In, values: [" + values + "]}]}]}}"
 	}
@@ -127,7 +127,7 @@ func TestLocalVolumesAreThoseOnTheMachinesOwnDisks(t *testing.T) {
 		v.Volumes[name] = view.VolumeOf(object[corev1.PersistentVolume](t, "spec: {"+spec+"}"))
 		owner := map[string]string{"pod-scratch": ", ownerReferences: [{controller: true, kind: Pod, name: pod}]"}[name]
 		if name != "unbound" {
-			v.Claims[view.Key{Name: name}] = view.ClaimOf(object[corev1.PersistentVolumeClaim](t, "metadata: {name: "+name+owner+"}\nspec: {volumeName: "+name+"}"))
+			v.VolumeClaims[view.Key{Name: name}] = view.VolumeClaimOf(object[corev1.PersistentVolumeClaim](t, "metadata: {name: "+name+owner+"}\nspec: {volumeName: "+name+"}"))
 		}
 	}
 	got := map[string][]string{}

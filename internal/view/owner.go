@@ -34,7 +34,7 @@ func OwnerOf(object metav1.Object) Owner {
 }
 
 // SetOwner records the owner of a Deployment, a StatefulSet or the like. A zero owner forgets it.
-func (s *Surroundings) SetOwner(of Workload, owner Owner) {
+func (s *Objects) SetOwner(of Workload, owner Owner) {
 	if owner == (Owner{}) {
 		delete(s.Owners, of)
 		return

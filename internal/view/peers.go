@@ -12,8 +12,8 @@ import (
 // everyNamespace anchors the selectors that choose their namespaces by label.
 const everyNamespace = "*"
 
-// Peers selects pods by their labels and their namespace.
-type Peers struct {
+// PodSelector selects pods by their labels and their namespace.
+type PodSelector struct {
 	selector   labels.Selector
 	choices    [][]anchor
 	namespaces []string
@@ -21,8 +21,8 @@ type Peers struct {
 	namespaceSelector labels.Selector
 }
 
-func peersIn(selector labels.Selector, namespaces ...string) *Peers {
-	return &Peers{selector: selector, choices: anchorChoices("", selector), namespaces: namespaces}
+func peersIn(selector labels.Selector, namespaces ...string) *PodSelector {
+	return &PodSelector{selector: selector, choices: anchorChoices("", selector), namespaces: namespaces}
 }
 
 // ParseSelector lets a malformed selector match nothing, as the API server does when it evicts.
@@ -34,31 +34,31 @@ func ParseSelector(selector *metav1.LabelSelector) labels.Selector {
 	return parsed
 }
 
-// Everyone reports whether the label selector is empty.
-func (p *Peers) Everyone() bool { return p.selector.Empty() }
+// Empty reports whether the label selector is empty.
+func (p *PodSelector) Empty() bool { return p.selector.Empty() }
 
 // scope returns the namespaces under which the selected pods are anchored.
-func (p *Peers) scope() []string {
+func (p *PodSelector) scope() []string {
 	if p.namespaceSelector != nil {
 		return []string{everyNamespace}
 	}
 	return p.namespaces
 }
 
-// Among reports whether the pods of a flock are among peers.
-func (f *Flock) Among(peers *Peers) bool {
+// SelectedBy reports whether the pods of a flock are among peers.
+func (f *PodGroup) SelectedBy(peers *PodSelector) bool {
 	return f.view.inScope(peers, f.Namespace) && peers.selector.Matches(labels.Set(f.Labels))
 }
 
-func (v *View) inScope(peers *Peers, namespace string) bool {
+func (v *View) inScope(peers *PodSelector, namespace string) bool {
 	if slices.Contains(peers.namespaces, namespace) {
 		return true
 	}
 	return peers.namespaceSelector != nil && peers.namespaceSelector.Matches(v.namespaceLabels(namespace))
 }
 
-// AppendFlocks appends the flocks of the View that are among peers, in no fixed order.
-func (v *View) AppendFlocks(flocks []*Flock, peers *Peers) []*Flock {
+// AppendPodGroups appends the flocks of the View that are among peers, in no fixed order.
+func (v *View) AppendPodGroups(flocks []*PodGroup, peers *PodSelector) []*PodGroup {
 	if peers.namespaceSelector != nil {
 		v.anchorAcrossNamespaces()
 	}
@@ -72,8 +72,8 @@ func (v *View) AppendFlocks(flocks []*Flock, peers *Peers) []*Flock {
 	return flocks
 }
 
-// SpreadPeers returns the pods that the i-th of the flock's topology spread constraints counts.
-func (f *Flock) SpreadPeers(i int) *Peers {
+// SpreadSelector returns the pods that the i-th of the flock's topology spread constraints counts.
+func (f *PodGroup) SpreadSelector(i int) *PodSelector {
 	if f.spread == nil {
 		for _, constraint := range f.Needs.Spread {
 			own := labels.Set{}
@@ -89,9 +89,9 @@ func (f *Flock) SpreadPeers(i int) *Peers {
 	return f.spread[i]
 }
 
-// Siblings returns the pods that have the flock's labels, but for those that tell the pods of a
+// SiblingSelector returns the pods that have the flock's labels, but for those that tell the pods of a
 // StatefulSet apart. It stands in for the selector of their controller.
-func (f *Flock) Siblings() *Peers {
+func (f *PodGroup) SiblingSelector() *PodSelector {
 	if f.siblings == nil {
 		shared := maps.Clone(f.Labels)
 		delete(shared, appsv1.StatefulSetPodNameLabel)

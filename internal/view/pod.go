@@ -76,7 +76,7 @@ type Pod struct {
 	// NodeBound is set for a pod that its controller created for this node, without the scheduler.
 	NodeBound bool
 
-	flock *Flock
+	flock *PodGroup
 }
 
 // Needs is what a pod asks of a node.
@@ -88,8 +88,8 @@ type Needs struct {
 	Tolerations  []corev1.Toleration               `json:"tolerations,omitempty"`
 	Spread       []corev1.TopologySpreadConstraint `json:"spread,omitempty"`
 	HostPorts    []corev1.ContainerPort            `json:"hostPorts,omitempty"`
-	// Claims names the PersistentVolumeClaims that follow the pod.
-	Claims []string `json:"claims,omitempty"`
+	// VolumeClaims names the PersistentVolumeClaims that follow the pod.
+	VolumeClaims []string `json:"claims,omitempty"`
 	// EphemeralVolumes names the volumes whose claims are made for each pod.
 	EphemeralVolumes []string         `json:"ephemeralVolumes,omitempty"`
 	Devices          []DeviceClaimRef `json:"devices,omitempty"`
@@ -115,9 +115,9 @@ func (p *Pod) Starting(now time.Time) bool {
 // Budgets returns the disruption budgets that select a pod of a View.
 func (p *Pod) Budgets() []*DisruptionBudget { return p.flock.cohort.budgets }
 
-// Choosy reports whether only few nodes may suit a pod, so that a sum over the cluster says little.
-func (n *Needs) Choosy() bool {
-	return len(n.NodeSelector) > 0 || n.Affinity != nil && n.Affinity.NodeAffinity != nil || len(n.Claims)+len(n.Devices)+len(n.Requests.Extended) > 0
+// Constrained reports whether only few nodes may suit a pod, so that a sum over the cluster says little.
+func (n *Needs) Constrained() bool {
+	return len(n.NodeSelector) > 0 || n.Affinity != nil && n.Affinity.NodeAffinity != nil || len(n.VolumeClaims)+len(n.Devices)+len(n.Requests.Extended) > 0
 }
 
 // NodeAffinity returns the pod's node affinity, which is empty if it has none.

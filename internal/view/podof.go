@@ -170,7 +170,7 @@ func NeedsOf(spec *corev1.PodSpec) *Needs {
 	}
 	for i := range spec.Volumes {
 		if claim := spec.Volumes[i].PersistentVolumeClaim; claim != nil {
-			needs.Claims = append(needs.Claims, claim.ClaimName)
+			needs.VolumeClaims = append(needs.VolumeClaims, claim.ClaimName)
 		} else if spec.Volumes[i].Ephemeral != nil {
 			needs.EphemeralVolumes = append(needs.EphemeralVolumes, spec.Volumes[i].Name)
 		}

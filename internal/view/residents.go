@@ -28,18 +28,18 @@ type Load struct {
 	Demands []Demand
 	// Protected is set when one of them may be: it asks not to be disrupted, or belongs to a Job.
 	Protected bool
-	// Choosy is set when only few nodes may suit one of them.
-	Choosy bool
+	// Constrained is set when only few nodes may suit one of them.
+	Constrained bool
 }
 
-// Stamp is equal for two looks at a node of one View only if its pods, and which budgets select them, are the same.
-type Stamp struct {
+// PodsRevision is equal for two looks at a node of one View only if its pods, and which budgets select them, are the same.
+type PodsRevision struct {
 	of      *residents
 	changes uint64
 }
 
-// Stamp returns the present stamp of a node of a View.
-func (n *Node) Stamp() Stamp { return Stamp{n.residents, n.residents.changes} }
+// PodsRevision returns the present stamp of a node of a View.
+func (n *Node) PodsRevision() PodsRevision { return PodsRevision{n.residents, n.residents.changes} }
 
 // Demand is how many evictions a drain needs from one disruption budget.
 type Demand struct {
@@ -50,7 +50,7 @@ type Demand struct {
 // count adds a pod to the sums, or with a negative sign takes it out.
 func (r *residents) count(pod *Pod, sign int64) {
 	r.requested = r.requested.combine(pod.Needs.Requests, sign)
-	r.claims += int(sign) * pod.Needs.ClaimCount()
+	r.claims += int(sign) * pod.Needs.VolumeClaimCount()
 	r.changes++
 	if pod.Needs.Requests.MilliCPU == 0 {
 		r.withoutCPU += sign
@@ -71,7 +71,7 @@ func (r *residents) load() *Load {
 		}
 		load.Pods++
 		load.Requested = load.Requested.Plus(pod.Needs.Requests)
-		load.Protected, load.Choosy = load.Protected || pod.Protected || !pod.ProtectedUntil.IsZero() || pod.Workload.Kind == "Job", load.Choosy || pod.Needs.Choosy()
+		load.Protected, load.Constrained = load.Protected || pod.Protected || !pod.ProtectedUntil.IsZero() || pod.Workload.Kind == "Job", load.Constrained || pod.Needs.Constrained()
 		if !pod.Ready {
 			continue
 		}

@@ -68,8 +68,8 @@ func (r Resources) combine(other Resources, sign int64) Resources {
 	return r
 }
 
-// Short names a resource of which r has less than wanted asks for, or returns "".
-func (r Resources) Short(wanted Resources) corev1.ResourceName {
+// Insufficient names a resource of which r has less than wanted asks for, or returns "".
+func (r Resources) Insufficient(wanted Resources) corev1.ResourceName {
 	switch {
 	case wanted.Pods > 0 && wanted.Pods > r.Pods:
 		return corev1.ResourcePods

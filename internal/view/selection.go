@@ -26,7 +26,7 @@ type Selection struct {
 }
 
 // Selection returns the nodes that the flock's pods ask for.
-func (f *Flock) Selection() *Selection {
+func (f *PodGroup) Selection() *Selection {
 	required := f.Needs.NodeAffinity().RequiredDuringSchedulingIgnoredDuringExecution
 	if f.selection != nil || required == nil && len(f.Needs.NodeSelector) == 0 {
 		return f.selection

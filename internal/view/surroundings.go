@@ -15,17 +15,17 @@ const (
 	UpdateConfigName      = "ibm-cluster-update-configuration"
 )
 
-// Surroundings holds the objects that need no index beyond their name.
-type Surroundings struct {
+// Objects holds the objects that need no index beyond their name.
+type Objects struct {
 	DaemonSets  map[Key]DaemonSet
 	Deployments map[Key]Deployment
 	Jobs        map[Key]Job
 	// Owners holds the owner of each workload that has one.
 	Owners map[Workload]Owner
 	// Webhooks holds the eviction webhooks of each configuration that has any.
-	Webhooks map[string][]Webhook
-	Claims   map[Key]Claim
-	Volumes  map[string]Volume
+	Webhooks     map[string][]Webhook
+	VolumeClaims map[Key]VolumeClaim
+	Volumes      map[string]Volume
 	// Attachments holds, for each node, the volume of each VolumeAttachment.
 	Attachments map[string]map[string]string
 	// AttachLimits holds, for each node, how many volumes each CSI driver can attach.
@@ -47,8 +47,8 @@ type Surroundings struct {
 	Offline bool
 }
 
-// Hides reports whether a live cluster has objects of this kind that could not be read.
-func (s *Surroundings) Hides(kind string) bool { return !s.Offline && slices.Contains(s.Unseen, kind) }
+// Unreadable reports whether a live cluster has objects of this kind that could not be read.
+func (s *Objects) Unreadable(kind string) bool { return !s.Offline && slices.Contains(s.Unseen, kind) }
 
 // DaemonSet is what a DaemonSet asks of the nodes that it runs on.
 type DaemonSet struct {
@@ -93,28 +93,28 @@ type MachineConfigPool struct {
 	} `json:"status"`
 }
 
-func (s *Surroundings) setAttachment(node, name, volume string) {
+func (s *Objects) setAttachment(node, name, volume string) {
 	if s.Attachments[node] == nil {
 		s.Attachments[node] = map[string]string{}
 	}
 	s.Attachments[node][name] = volume
 }
 
-func (s *Surroundings) deleteAttachment(node, name string) {
+func (s *Objects) deleteAttachment(node, name string) {
 	if delete(s.Attachments[node], name); len(s.Attachments[node]) == 0 {
 		delete(s.Attachments, node)
 	}
 }
 
 // cloneObjects returns a copy in which every map can be written to, even if s is zero.
-func (s *Surroundings) cloneObjects() Surroundings {
-	clone := Surroundings{
+func (s *Objects) cloneObjects() Objects {
+	clone := Objects{
 		DaemonSets:      copyOf(s.DaemonSets),
 		Deployments:     copyOf(s.Deployments),
 		Jobs:            copyOf(s.Jobs),
 		Owners:          copyOf(s.Owners),
 		Webhooks:        copyOf(s.Webhooks),
-		Claims:          copyOf(s.Claims),
+		VolumeClaims:    copyOf(s.VolumeClaims),
 		Volumes:         copyOf(s.Volumes),
 		Attachments:     copyOf(s.Attachments),
 		AttachLimits:    copyOf(s.AttachLimits),

@@ -8,10 +8,10 @@ import (
 
 // Term is one term of a pod's affinity or anti-affinity to other pods.
 type Term struct {
-	Peers       *Peers
+	Selector    *PodSelector
 	TopologyKey string
-	// Repels is set for anti-affinity.
-	Repels bool
+	// Anti is set for anti-affinity.
+	Anti bool
 	// Weight is 0 for a required term.
 	Weight int32
 }
@@ -19,10 +19,10 @@ type Term struct {
 // Required reports whether the term filters nodes, where a preferred one only scores them.
 func (t *Term) Required() bool { return t.Weight == 0 }
 
-// HeldTerm is a term and the pods that state it.
-type HeldTerm struct {
+// GroupTerm is a term and the pods that state it.
+type GroupTerm struct {
 	*Term
-	Holders *Flock
+	Group *PodGroup
 }
 
 func termsOf(namespace string, affinity *corev1.Affinity) []Term {
@@ -50,7 +50,7 @@ func termsOf(namespace string, affinity *corev1.Affinity) []Term {
 }
 
 // peersOf ignores matchLabelKeys, which the API server merged into the selector when it made the pod.
-func peersOf(namespace string, term *corev1.PodAffinityTerm) *Peers {
+func peersOf(namespace string, term *corev1.PodAffinityTerm) *PodSelector {
 	peers := peersIn(ParseSelector(term.LabelSelector), slices.Compact(slices.Sorted(slices.Values(term.Namespaces)))...)
 	if term.NamespaceSelector != nil {
 		peers.namespaceSelector = ParseSelector(term.NamespaceSelector)
@@ -62,27 +62,27 @@ func peersOf(namespace string, term *corev1.PodAffinityTerm) *Peers {
 
 func (t *Term) anchors() []anchor {
 	var anchors []anchor
-	for _, namespace := range t.Peers.scope() {
-		anchors = append(anchors, anchorsOf(namespace, t.Peers.selector)...)
+	for _, namespace := range t.Selector.scope() {
+		anchors = append(anchors, anchorsOf(namespace, t.Selector.selector)...)
 	}
 	return anchors
 }
 
-func (v *View) indexTerms(f *Flock) {
+func (v *View) indexTerms(f *PodGroup) {
 	for i := range f.Terms {
 		for _, a := range f.Terms[i].anchors() {
 			if v.terms[a.namespace] == nil {
-				v.terms[a.namespace] = map[anchor][]HeldTerm{}
+				v.terms[a.namespace] = map[anchor][]GroupTerm{}
 			}
-			v.terms[a.namespace][a] = append(v.terms[a.namespace][a], HeldTerm{&f.Terms[i], f})
+			v.terms[a.namespace][a] = append(v.terms[a.namespace][a], GroupTerm{&f.Terms[i], f})
 		}
 	}
 }
 
-func (v *View) unindexTerms(f *Flock) {
+func (v *View) unindexTerms(f *PodGroup) {
 	for i := range f.Terms {
 		for _, a := range f.Terms[i].anchors() {
-			if removeFrom(v.terms[a.namespace], a, HeldTerm{&f.Terms[i], f}); len(v.terms[a.namespace]) == 0 {
+			if removeFrom(v.terms[a.namespace], a, GroupTerm{&f.Terms[i], f}); len(v.terms[a.namespace]) == 0 {
 				delete(v.terms, a.namespace)
 			}
 		}
@@ -90,7 +90,7 @@ func (v *View) unindexTerms(f *Flock) {
 }
 
 // AppendTermsOn appends the terms of the View's pods that select the pods of f, in no fixed order.
-func (v *View) AppendTermsOn(terms []HeldTerm, f *Flock) []HeldTerm {
+func (v *View) AppendTermsOn(terms []GroupTerm, f *PodGroup) []GroupTerm {
 	for _, namespace := range [...]string{f.Namespace, everyNamespace} {
 		index := v.terms[namespace]
 		if index == nil {
@@ -104,9 +104,9 @@ func (v *View) AppendTermsOn(terms []HeldTerm, f *Flock) []HeldTerm {
 	return terms
 }
 
-func appendSelecting(terms, candidates []HeldTerm, f *Flock) []HeldTerm {
+func appendSelecting(terms, candidates []GroupTerm, f *PodGroup) []GroupTerm {
 	for _, term := range candidates {
-		if f.Among(term.Peers) {
+		if f.SelectedBy(term.Selector) {
 			terms = append(terms, term)
 		}
 	}

@@ -19,9 +19,9 @@ type Wants struct {
 	Allocatable Resources
 }
 
-// Lack says what a node still needs to be usable, in words that follow "waiting for";
+// WaitingFor says what a node still needs to be usable, in words that follow "waiting for";
 // it is empty for a usable node. Excused DaemonSets, as namespace/name, need not run.
-func (v *View) Lack(node *Node, wants Wants, excused []string) string {
+func (v *View) WaitingFor(node *Node, wants Wants, excused []string) string {
 	if !node.Ready {
 		return "node " + node.Name + " to be Ready"
 	}
@@ -35,24 +35,24 @@ func (v *View) Lack(node *Node, wants Wants, excused []string) string {
 			return fmt.Sprintf("taint %s on node %s", wanted.ToString(), node.Name)
 		}
 	}
-	for _, name := range v.AbsentDaemons(node) {
+	for _, name := range v.MissingDaemonSets(node) {
 		if !slices.Contains(excused, name) {
 			return fmt.Sprintf("DaemonSet %s to be ready on node %s", name, node.Name)
 		}
 	}
-	if name := node.Allocatable.Short(wants.Allocatable); name != "" {
+	if name := node.Allocatable.Insufficient(wants.Allocatable); name != "" {
 		return fmt.Sprintf("%s to be allocatable on node %s", name, node.Name)
 	}
 	return ""
 }
 
-// AbsentDaemons names the DaemonSets that should run on node and have no healthy pod there.
-func (v *View) AbsentDaemons(node *Node) []string {
+// MissingDaemonSets names the DaemonSets that should run on node and have no healthy pod there.
+func (v *View) MissingDaemonSets(node *Node) []string {
 	var absent []string
 	for key, daemonSet := range v.DaemonSets {
 		owner := Workload{"DaemonSet", key}
 		running := slices.ContainsFunc(node.Pods(), func(p *Pod) bool { return p.Daemon && p.Workload == owner && p.Healthy() })
-		if !running && daemonSet.Selects(node.Name, node.Labels) && daemonSet.RepelledBy(node.Taints) == nil {
+		if !running && daemonSet.Selects(node.Name, node.Labels) && daemonSet.UntoleratedTaint(node.Taints) == nil {
 			absent = append(absent, key.String())
 		}
 	}
@@ -67,8 +67,8 @@ func (d DaemonSet) Selects(name string, nodeLabels map[string]string) bool {
 	return matches && err == nil
 }
 
-// RepelledBy returns the first of taints that keeps the DaemonSet's pods away, or nil.
-func (d DaemonSet) RepelledBy(taints []corev1.Taint) *corev1.Taint {
+// UntoleratedTaint returns the first of taints that keeps the DaemonSet's pods away, or nil.
+func (d DaemonSet) UntoleratedTaint(taints []corev1.Taint) *corev1.Taint {
 	return d.Needs.Untolerated(taints, passing)
 }
 

@@ -12,7 +12,7 @@ import (
 
 // View is everything that a rollout decides from.
 type View struct {
-	Surroundings
+	Objects
 
 	nodes          []*Node
 	nodeByName     map[string]*Node
@@ -29,14 +29,14 @@ type View struct {
 	// acrossNamespaces is set once cohorts are anchored under everyNamespace too.
 	acrossNamespaces bool
 	// terms holds the pods' affinity terms by the namespace and the anchor of what they select.
-	terms map[string]map[anchor][]HeldTerm
+	terms map[string]map[anchor][]GroupTerm
 
 	budgets         []*DisruptionBudget
 	budgetByKey     map[Key]*DisruptionBudget
 	budgetsByAnchor map[anchor][]*DisruptionBudget
 
 	// devicesByNode is nil until it is asked for.
-	devicesByNode map[string][]OfferedDevice
+	devicesByNode map[string][]PublishedDevice
 
 	machines    []Machine
 	machineByID map[string]*Machine
@@ -45,13 +45,13 @@ type View struct {
 // New returns an empty View.
 func New() *View {
 	return &View{
-		Surroundings:    new(Surroundings).cloneObjects(),
+		Objects:         new(Objects).cloneObjects(),
 		nodeByName:      map[string]*Node{},
 		nodesByMachine:  map[string][]*Node{},
 		residents:       map[string]*residents{"": {place: -1}},
 		topologies:      map[string]*Topology{},
 		selections:      map[string]*Selection{},
-		terms:           map[string]map[anchor][]HeldTerm{},
+		terms:           map[string]map[anchor][]GroupTerm{},
 		pods:            map[Key]*Pod{},
 		byWorkload:      map[Workload][]*Pod{},
 		cohorts:         map[Key]*cohort{},
@@ -64,7 +64,7 @@ func New() *View {
 // Clone returns a View that can be changed, in another goroutine too, without changing v.
 func (v *View) Clone() *View {
 	clone := New()
-	clone.Surroundings = v.cloneObjects()
+	clone.Objects = v.cloneObjects()
 	clone.SetMachines(v.machines)
 	for _, budget := range v.budgets {
 		clone.SetBudget(*budget)

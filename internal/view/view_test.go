@@ -109,7 +109,7 @@ func (a audit) node(node *view.Node) {
 			continue
 		}
 		load.Pods, load.Requested, load.Protected = load.Pods+1, load.Requested.Plus(pod.Needs.Requests), load.Protected || pod.Protected
-		load.Choosy = load.Choosy || pod.Needs.Choosy()
+		load.Constrained = load.Constrained || pod.Needs.Constrained()
 		for _, budget := range a.v.Budgets() {
 			if pod.Ready && selects(budget, pod) {
 				demands[budget.Key]++
@@ -156,17 +156,17 @@ func (a audit) budget(b *view.DisruptionBudget) {
 }
 
 func (a audit) flock(pod *view.Pod) {
-	flock := a.v.FlockOf(pod)
+	flock := a.v.PodGroupOf(pod)
 	want, got := map[int][2]int32{}, map[int][2]int32{}
 	terms := map[*view.Term]bool{}
 	for _, other := range a.pods {
-		theirs := a.v.FlockOf(other)
+		theirs := a.v.PodGroupOf(other)
 		for i := range theirs.Terms {
 			term := &theirs.Terms[i]
-			if flock.Among(term.Peers) {
+			if flock.SelectedBy(term.Selector) {
 				terms[term] = true
 			}
-			a.same("flock among peers", flock.Among(term.Peers), slices.Contains(a.v.AppendFlocks(nil, term.Peers), flock))
+			a.same("flock among peers", flock.SelectedBy(term.Selector), slices.Contains(a.v.AppendPodGroups(nil, term.Selector), flock))
 		}
 		if node := a.v.Node(other.Node); node != nil && theirs == flock {
 			counts := want[node.Index()]
@@ -176,7 +176,7 @@ func (a audit) flock(pod *view.Pod) {
 			want[node.Index()] = counts
 		}
 	}
-	for _, p := range flock.Presence() {
+	for _, p := range flock.PodCounts() {
 		if p.Node() >= 0 {
 			got[p.Node()] = [2]int32{p.Pods, p.Stopping}
 		}
@@ -184,7 +184,7 @@ func (a audit) flock(pod *view.Pod) {
 	a.same("presence", want, got)
 	held := a.v.AppendTermsOn(nil, flock)
 	a.same("terms on pod", len(terms), len(held))
-	a.same("stray term", false, slices.ContainsFunc(held, func(term view.HeldTerm) bool { return !terms[term.Term] }))
+	a.same("stray term", false, slices.ContainsFunc(held, func(term view.GroupTerm) bool { return !terms[term.Term] }))
 }
 
 func TestIndexesFollowEveryChange(t *testing.T) {
@@ -225,7 +225,7 @@ func TestEmptiedViewHoldsNothing(t *testing.T) {
 		for range 20 {
 			change(v, dice)
 			for pod := range v.Pods() {
-				v.FlockOf(pod).Selection()
+				v.PodGroupOf(pod).Selection()
 			}
 		}
 		for _, node := range slices.Clone(v.Nodes()) {

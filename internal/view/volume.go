@@ -11,8 +11,8 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// Claim is a PersistentVolumeClaim.
-type Claim struct {
+// VolumeClaim is a PersistentVolumeClaim.
+type VolumeClaim struct {
 	// Volume is empty while the claim is unbound.
 	Volume string            `json:"volume,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`
@@ -33,10 +33,10 @@ type Volume struct {
 	Driver string `json:"driver,omitempty"`
 }
 
-// ClaimOf converts a PersistentVolumeClaim.
-func ClaimOf(c *corev1.PersistentVolumeClaim) Claim {
+// VolumeClaimOf converts a PersistentVolumeClaim.
+func VolumeClaimOf(c *corev1.PersistentVolumeClaim) VolumeClaim {
 	modes, owner := c.Spec.AccessModes, metav1.GetControllerOfNoCopy(c)
-	return Claim{
+	return VolumeClaim{
 		Volume: c.Spec.VolumeName,
 		Labels: c.Labels,
 		Shared: slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany),
@@ -54,8 +54,8 @@ func VolumeOf(p *corev1.PersistentVolume) Volume {
 	return volume
 }
 
-// HomeOf returns the only node that holds a volume, or nil.
-func (v *View) HomeOf(volume Volume) *Node {
+// LocalNodeOf returns the only node that holds a volume, or nil.
+func (v *View) LocalNodeOf(volume Volume) *Node {
 	if homes := v.homesOf(volume); len(homes) == 1 {
 		return homes[0]
 	}
@@ -135,7 +135,7 @@ type LocalVolume struct {
 // It reads every claim, so keep the result.
 func (v *View) LocalVolumes() map[string][]LocalVolume {
 	byNode := map[string][]LocalVolume{}
-	for key, claim := range v.Claims {
+	for key, claim := range v.VolumeClaims {
 		volume := v.Volumes[claim.Volume]
 		if claim.Ephemeral {
 			continue
@@ -160,7 +160,7 @@ func (v *View) nodesUsing(claim Key) []string {
 	var nodes []string
 	for c := range v.candidates(claim.Namespace, nil) {
 		for _, pod := range c.pods {
-			if pod.Node != "" && slices.Contains(pod.Needs.Claims, claim.Name) && !slices.Contains(nodes, pod.Node) {
+			if pod.Node != "" && slices.Contains(pod.Needs.VolumeClaims, claim.Name) && !slices.Contains(nodes, pod.Node) {
 				nodes = append(nodes, pod.Node)
 			}
 		}
@@ -180,7 +180,7 @@ func attachLimitsOf(n *storagev1.CSINode) map[string]int {
 }
 
 // AttachLimit returns how many volumes of a CSI driver a node of the View can have, if that is limited.
-func (s *Surroundings) AttachLimit(node *Node, driver string) (limit int, limited bool) {
+func (s *Objects) AttachLimit(node *Node, driver string) (limit int, limited bool) {
 	limit, limited = s.AttachLimits[node.model][driver]
 	return limit, limited
 }
@@ -204,17 +204,17 @@ func driverOf(source *corev1.PersistentVolumeSource) string {
 	return ""
 }
 
-// ClaimCount is how many volumes a pod mounts through claims.
-func (n *Needs) ClaimCount() int { return len(n.Claims) + len(n.EphemeralVolumes) }
+// VolumeClaimCount is how many volumes a pod mounts through claims.
+func (n *Needs) VolumeClaimCount() int { return len(n.VolumeClaims) + len(n.EphemeralVolumes) }
 
-// ClaimCount sums that of the node's pods, and so counts a shared volume for each pod.
-func (n *Node) ClaimCount() int { return n.residents.claims }
+// VolumeClaimCount sums that of the node's pods, and so counts a shared volume for each pod.
+func (n *Node) VolumeClaimCount() int { return n.residents.claims }
 
 // VolumeName returns the PersistentVolume behind one of a pod's ClaimCount claims; "" if it has none.
-func (s *Surroundings) VolumeName(pod *Pod, claim int) string {
+func (s *Objects) VolumeName(pod *Pod, claim int) string {
 	needs := pod.Needs
-	if claim < len(needs.Claims) {
-		return s.Claims[Key{pod.Namespace, needs.Claims[claim]}].Volume
+	if claim < len(needs.VolumeClaims) {
+		return s.VolumeClaims[Key{pod.Namespace, needs.VolumeClaims[claim]}].Volume
 	}
-	return s.Claims[Key{pod.Namespace, pod.Name + "-" + needs.EphemeralVolumes[claim-len(needs.Claims)]}].Volume
+	return s.VolumeClaims[Key{pod.Namespace, pod.Name + "-" + needs.EphemeralVolumes[claim-len(needs.VolumeClaims)]}].Volume
 }

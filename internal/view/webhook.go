@@ -75,7 +75,7 @@ func holdsAny[T comparable](list []T, wanted ...T) bool {
 }
 
 // SetWebhooks records the eviction webhooks of one configuration, named by its kind and name.
-func (s *Surroundings) SetWebhooks(configuration string, hooks []Webhook) {
+func (s *Objects) SetWebhooks(configuration string, hooks []Webhook) {
 	if len(hooks) == 0 {
 		delete(s.Webhooks, configuration)
 		return
@@ -84,7 +84,7 @@ func (s *Surroundings) SetWebhooks(configuration string, hooks []Webhook) {
 }
 
 // WebhookOf names an admission webhook that sees the pod's eviction, or returns "".
-func (s *Surroundings) WebhookOf(pod *Pod) string {
+func (s *Objects) WebhookOf(pod *Pod) string {
 	first := ""
 	for _, hooks := range s.Webhooks {
 		for _, hook := range hooks {
@@ -98,7 +98,7 @@ func (s *Surroundings) WebhookOf(pod *Pod) string {
 	return first
 }
 
-func (s *Surroundings) namespaceLabels(namespace string) labels.Set {
+func (s *Objects) namespaceLabels(namespace string) labels.Set {
 	if set, seen := s.Namespaces[namespace]; seen {
 		return set
 	}

@@ -37,7 +37,7 @@ func notSelectors(a, _ any) bool {
 }
 
 type contents struct {
-	view.Surroundings
+	view.Objects
 	// HasUpdateConfig tells an empty ConfigMap from none.
 	HasUpdateConfig bool
 	Nodes           []*view.Node
@@ -46,7 +46,7 @@ type contents struct {
 }
 
 func contentsOf(v *view.View) contents {
-	c := contents{v.Surroundings, v.UpdateConfig != nil, v.Nodes(), slices.SortedFunc(v.Pods(), view.ComparePods), map[view.Key]*view.DisruptionBudget{}}
+	c := contents{v.Objects, v.UpdateConfig != nil, v.Nodes(), slices.SortedFunc(v.Pods(), view.ComparePods), map[view.Key]*view.DisruptionBudget{}}
 	// It tells where a View comes from, and nothing of the cluster.
 	c.Offline = false
 	for _, budget := range v.Budgets() {

@@ -106,7 +106,7 @@ func (c Cluster) View() *view.View {
 	volumes, claims := Volumes()
 	for i, claim := range claims {
 		v.Volumes[volumes[i].Name] = view.VolumeOf(volumes[i])
-		v.Claims[view.Key{Namespace: claim.Namespace, Name: claim.Name}] = view.ClaimOf(claim)
+		v.VolumeClaims[view.Key{Namespace: claim.Namespace, Name: claim.Name}] = view.VolumeClaimOf(claim)
 	}
 	for _, node := range c.Nodes {
 		v.SetNode(view.NodeOf(node))

@@ -224,7 +224,7 @@ func crowd(record *runner.Record, nameLength int) {
 	name := func(length int) string { return word(length, "abcdefghijklmnopqrstuvwxyz0123456789") }
 	uid := func() string { return word(32, "0123456789abcdef") }
 	moment := func() time.Time { return record.Began.Add(time.Duration(random.Int64N(int64(time.Hour)))) }
-	record.Members, record.Waits, record.Verdict = nil, map[string]string{}, &rollout.Verdict{Outcome: rollout.Blocked}
+	record.Members, record.Waits, record.Verdict = nil, map[string]string{}, &rollout.EndState{Outcome: rollout.Blocked}
 	for i := range 5000 {
 		node, pod := name(nameLength), "shop/"+name(63)
 		m := rollout.Member{Name: node, Node: node, Phase: rollout.Pending, Message: "given back: pod " + pod + " has no controller"}

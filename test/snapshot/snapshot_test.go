@@ -81,7 +81,7 @@ func settledCluster(t *testing.T) (*controlplane.Plane, *view.View) {
 		len(live.Jobs), len(live.Owners), len(live.Webhooks), len(live.AttachLimits),
 		len(live.DeviceSlices), len(live.DeviceClasses), len(live.DeviceClaims), len(live.DeviceTemplates),
 	}, 0) {
-		t.Fatalf("the View lacks a kind of testdata/kinds.yaml: %+v", live.Surroundings)
+		t.Fatalf("the View lacks a kind of testdata/kinds.yaml: %+v", live.Objects)
 	}
 	return plane, live
 }

@@ -102,9 +102,9 @@ func outagesOf(both results) []pair[forecast.Outage] {
 		func(o forecast.Outage) string { return o.Kind + " " + o.Workload })
 	slices.SortStableFunc(outages, func(p, q pair[forecast.Outage]) int {
 		switch a, b := p.Main(), q.Main(); {
-		case a.Lasting == b.Lasting:
+		case a.Ongoing == b.Ongoing:
 			return cmp.Compare(b.Duration, a.Duration)
-		case a.Lasting:
+		case a.Ongoing:
 			return -1
 		}
 		return 1

@@ -92,7 +92,7 @@ func TestForecastStandsBesideWhatHappened(t *testing.T) {
 		Actual: &forecast.Result{
 			Duration: 100, Blockers: []rollout.Blocker{blocker("known"), blocker("surprise")},
 			Nodes:   []forecast.Node{course("n-1", "", 0, 30, 100, 100)},
-			Outages: []forecast.Outage{{Kind: "Deployment", Workload: "a/hit", Duration: 2, Lasting: true}},
+			Outages: []forecast.Outage{{Kind: "Deployment", Workload: "a/hit", Duration: 2, Ongoing: true}},
 		},
 	})
 	b.wantTexts(".finding h3 code, .note", "known", "as forecast", "surprise", "not forecast", "feared", "forecast, but did not occur")
