@@ -70,7 +70,7 @@ type Ledger struct {
 // NewLedger counts slots, which it keeps, under rules.
 func NewLedger(rules []Rule, slots []Slot) *Ledger {
 	l := &Ledger{slots: slots, bounds: make([]int, 1, len(slots)+1), selections: make([]*Budget, 0, 2*len(slots))}
-	tallies := make([]tally, len(rules))
+	byRule := make([]ruleBudgets, len(rules))
 	for i := range slots {
 		slot := &slots[i]
 		slot.Down = slot.Down || slot.InFlight
@@ -80,7 +80,7 @@ func NewLedger(rules []Rule, slots []Slot) *Ledger {
 			if !rule.selects(slot, checked, stated) {
 				continue
 			}
-			budget := tallies[r].budgetFor(rule, slot)
+			budget := byRule[r].budgetFor(rule, slot)
 			if budget == nil {
 				continue
 			}
@@ -92,7 +92,7 @@ func NewLedger(rules []Rule, slots []Slot) *Ledger {
 		l.bounds = append(l.bounds, len(l.selections))
 	}
 	for r, rule := range rules {
-		for _, budget := range tallies[r].budgets {
+		for _, budget := range byRule[r].budgets {
 			budget.Limit = rule.Limit.Of(budget.Total)
 			l.budgets = append(l.budgets, budget)
 		}
@@ -116,13 +116,13 @@ func (r *Rule) selects(slot *Slot, checked, stated bool) bool {
 	return covered && (r.Selector == nil || r.Selector.Matches(labels.Set(slot.Labels)))
 }
 
-// tally holds the budgets of one rule.
-type tally struct {
+// ruleBudgets holds the budgets of one rule.
+type ruleBudgets struct {
 	budgets []*Budget
 	byValue map[string]*Budget
 }
 
-func (t *tally) budgetFor(rule *Rule, slot *Slot) *Budget {
+func (t *ruleBudgets) budgetFor(rule *Rule, slot *Slot) *Budget {
 	if rule.Each == "" {
 		if t.budgets == nil {
 			t.budgets = []*Budget{{Name: rule.Name}}

@@ -22,11 +22,11 @@ const (
 )
 
 const (
-	timeoutKey       = "drain_timeout_seconds"
-	defaultCheck     = "defaultcheck"
-	mostNamedChecks  = 15
-	longestDrain     = 180
-	usualDrainPeriod = 30 * time.Second
+	timeoutKey          = "drain_timeout_seconds"
+	defaultCheck        = "defaultcheck"
+	maxNamedChecks      = 15
+	maxDrainSeconds     = 180
+	defaultDrainTimeout = 30 * time.Second
 )
 
 // UpdateConfig is what IBM's update ConfigMap says.
@@ -52,7 +52,7 @@ type check struct {
 
 // ParseUpdateConfig reads the data of the ConfigMap.
 func ParseUpdateConfig(data map[string]string) UpdateConfig {
-	config := UpdateConfig{DrainTimeout: usualDrainPeriod}
+	config := UpdateConfig{DrainTimeout: defaultDrainTimeout}
 	var defaults []Rule
 	named := 0
 	for _, key := range slices.Sorted(maps.Keys(data)) {
@@ -81,16 +81,16 @@ func ParseUpdateConfig(data map[string]string) UpdateConfig {
 	if len(config.Problems) > 0 {
 		config.Rules = append(config.Rules, Rule{Name: "cluster (malformed " + UpdateConfigName + ")", Limit: Default()})
 	}
-	if named > mostNamedChecks {
-		config.Rules = append(config.Rules, Rule{Name: fmt.Sprintf("cluster (over %d checks)", mostNamedChecks), Limit: Limit{Amount: 1}})
+	if named > maxNamedChecks {
+		config.Rules = append(config.Rules, Rule{Name: fmt.Sprintf("cluster (over %d checks)", maxNamedChecks), Limit: Limit{Amount: 1}})
 	}
 	return config
 }
 
 func (c *UpdateConfig) readTimeout(text string) {
 	seconds, err := strconv.Atoi(strings.TrimSpace(text))
-	if err != nil || seconds < 1 || seconds > longestDrain {
-		c.Problems = append(c.Problems, Problem{timeoutKey, fmt.Sprintf("%q is no number of seconds from 1 to %d; use one, such as 120", text, longestDrain)})
+	if err != nil || seconds < 1 || seconds > maxDrainSeconds {
+		c.Problems = append(c.Problems, Problem{timeoutKey, fmt.Sprintf("%q is no number of seconds from 1 to %d; use one, such as 120", text, maxDrainSeconds)})
 		return
 	}
 	c.DrainTimeout = time.Duration(seconds) * time.Second

@@ -18,11 +18,11 @@ import (
 type Watch struct {
 	View *view.View
 
-	cluster *Cluster
-	feeds   []*feed
-	changed chan struct{}
-	ctx     context.Context //nolint:containedctx // it is the life of the feeds
-	stop    context.CancelFunc
+	cluster    *Cluster
+	reflectors []*reflector
+	changed    chan struct{}
+	ctx        context.Context //nolint:containedctx // it is the life of the feeds
+	stop       context.CancelFunc
 
 	mu      sync.Mutex
 	pending []view.Change
@@ -46,7 +46,7 @@ func (c *Cluster) Watch(ctx context.Context) (*Watch, error) {
 		return nil, err
 	}
 	w.ctx, w.stop = context.WithCancel(context.WithoutCancel(ctx))
-	for _, f := range w.feeds {
+	for _, f := range w.reflectors {
 		go f.follow(w.ctx)
 	}
 	return w, nil
@@ -55,17 +55,17 @@ func (c *Cluster) Watch(ctx context.Context) (*Watch, error) {
 func (c *Cluster) load(ctx context.Context) (*Watch, error) {
 	w := &Watch{View: view.New(), cluster: c, changed: make(chan struct{}, 1), loading: true}
 	kinds := c.kinds()
-	feeds, errs := make([]*feed, len(kinds)), make([]error, len(kinds))
+	reflectors, errs := make([]*reflector, len(kinds)), make([]error, len(kinds))
 	var group sync.WaitGroup
 	for i, k := range kinds {
-		feeds[i] = &feed{kind: k, emit: w.emit}
-		group.Go(func() { errs[i] = feeds[i].load(ctx) })
+		reflectors[i] = &reflector{kind: k, emit: w.emit}
+		group.Go(func() { errs[i] = reflectors[i].load(ctx) })
 	}
 	group.Wait()
 	for i, err := range errs {
 		switch k := kinds[i]; {
 		case err == nil:
-			w.feeds = append(w.feeds, feeds[i])
+			w.reflectors = append(w.reflectors, reflectors[i])
 		case !k.required && apierrors.IsNotFound(err):
 		case !k.required && apierrors.IsForbidden(err):
 			if c.serves(k) {
@@ -122,7 +122,7 @@ func (w *Watch) Sync() {
 // Current reports whether nodes, pods and disruption budgets are being followed, and else the
 // cause, if one is known. Ask before Sync.
 func (w *Watch) Current() (bool, error) {
-	for _, f := range w.feeds {
+	for _, f := range w.reflectors {
 		if lost := f.lost.Load(); f.required && lost != nil {
 			return false, *lost
 		}
@@ -139,7 +139,7 @@ func (w *Watch) FollowConfigMap(namespace, name string, seen func(*corev1.Config
 		return func(*view.View) { seen(object.(*corev1.ConfigMap)) }, func(*view.View) {}
 	}
 	k := kindOf(w.cluster.Urgent.CoreV1().ConfigMaps(namespace), kind{name: "configmaps", fields: named(name), convert: convert})
-	go (&feed{kind: k, emit: w.emit}).follow(w.ctx)
+	go (&reflector{kind: k, emit: w.emit}).follow(w.ctx)
 }
 
 // CatchUpOn lists a node's pods, and returns once the next Sync will show them all.
@@ -153,7 +153,7 @@ func (w *Watch) CatchUpOn(ctx context.Context, node string) error {
 	for i := range pods {
 		newest = max(newest, view.VersionOf(&pods[i]))
 	}
-	f := w.feeds[slices.IndexFunc(w.feeds, func(f *feed) bool { return f.name == podsKind })]
+	f := w.reflectors[slices.IndexFunc(w.reflectors, func(f *reflector) bool { return f.name == podsKind })]
 	// The watch is nearly always there already.
 	return wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, func(context.Context) (bool, error) {
 		return f.emitted.Load() >= newest, nil

@@ -7,67 +7,67 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-func repels(term *view.Term) bool   { return term.Required() && term.Anti }
-func attracts(term *view.Term) bool { return term.Required() && !term.Anti }
+func isAntiAffinity(term *view.Term) bool { return term.Required() && term.Anti }
+func isAffinity(term *view.Term) bool     { return term.Required() && !term.Anti }
 
-// countRepulsions counts anti-affinity in both directions: the pod's to others, and theirs to it.
-func (p *probe) countRepulsions() {
-	p.repulsions = p.repulsions[:0]
-	for i := range p.flock.Terms {
-		if term := &p.flock.Terms[i]; repels(term) {
-			for _, flock := range p.flocksAmong(term.Selector) {
-				p.weigh(p.tallyFor(&p.repulsions, term.TopologyKey), flock, 1)
+// countAntiAffinity counts anti-affinity in both directions: the pod's to others, and theirs to it.
+func (p *checker) countAntiAffinity() {
+	p.antiAffinity = p.antiAffinity[:0]
+	for i := range p.group.Terms {
+		if term := &p.group.Terms[i]; isAntiAffinity(term) {
+			for _, group := range p.groupsMatching(term.Selector) {
+				p.addPods(p.countsFor(&p.antiAffinity, term.TopologyKey), group, 1)
 			}
 		}
 	}
 	for _, term := range p.termsOn {
-		// What the pod's own flock holds against it has been counted above.
-		if repels(term.Term) && term.Group != p.flock {
-			p.weigh(p.tallyFor(&p.repulsions, term.TopologyKey), term.Group, 1)
+		// What the pod's own pod group holds against it has been counted above.
+		if isAntiAffinity(term.Term) && term.Group != p.group {
+			p.addPods(p.countsFor(&p.antiAffinity, term.TopologyKey), term.Group, 1)
 		}
 	}
 }
 
-// countAttractions counts the pods that match all the required affinity terms at once, as the
+// countAffinity counts the pods that match all the required affinity terms at once, as the
 // scheduler does.
-func (p *probe) countAttractions() {
-	p.attractions = p.attractions[:0]
+func (p *checker) countAffinity() {
+	p.affinity = p.affinity[:0]
 	var sample *view.Term
-	for i := range p.flock.Terms {
-		if term := &p.flock.Terms[i]; attracts(term) {
+	for i := range p.group.Terms {
+		if term := &p.group.Terms[i]; isAffinity(term) {
 			sample = term
-			p.tallyFor(&p.attractions, term.TopologyKey)
+			p.countsFor(&p.affinity, term.TopologyKey)
 		}
 	}
 	if sample == nil {
 		return
 	}
-	for _, flock := range p.flocksAmong(sample.Selector) {
-		if attractedBy(p.flock, flock) {
-			for _, t := range p.attractions {
-				p.weigh(t, flock, 1)
+	for _, group := range p.groupsMatching(sample.Selector) {
+		if matchesAffinity(p.group, group) {
+			for _, t := range p.affinity {
+				p.addPods(t, group, 1)
 			}
 		}
 	}
-	p.pioneer = !slices.ContainsFunc(p.attractions, (*tally).nonZero) && attractedBy(p.flock, p.flock)
+	p.firstOfGroup = !slices.ContainsFunc(p.affinity, (*domainCounts).nonZero) && matchesAffinity(p.group, p.group)
 }
 
-func attractedBy(flock, other *view.PodGroup) bool {
-	return !slices.ContainsFunc(flock.Terms, func(term view.Term) bool { return attracts(&term) && !other.SelectedBy(term.Selector) })
+func matchesAffinity(group, other *view.PodGroup) bool {
+	return !slices.ContainsFunc(group.Terms, func(term view.Term) bool { return isAffinity(&term) && !other.SelectedBy(term.Selector) })
 }
 
-// tallyFor finds the tally of a topology key in a list that is in order of key, or adds one.
-func (p *probe) tallyFor(list *[]*tally, key string) *tally {
-	i, found := slices.BinarySearchFunc(*list, key, func(t *tally, key string) int { return cmp.Compare(t.Key, key) })
+// countsFor finds the counts of a topology key in a list that is in order of key, or adds one.
+func (p *checker) countsFor(list *[]*domainCounts, key string) *domainCounts {
+	i, found := slices.BinarySearchFunc(*list, key, func(t *domainCounts, key string) int { return cmp.Compare(t.Key, key) })
 	if !found {
-		*list = slices.Insert(*list, i, p.tallies.take(p.view.Topology(key)))
+		*list = slices.Insert(*list, i, p.countsPool.take(p.view.Topology(key)))
 	}
 	return (*list)[i]
 }
 
-// weigh adds weight for each pod of a flock. Affinity counts a pod until it is gone.
-func (p *probe) weigh(t *tally, flock *view.PodGroup, weight int32) {
-	for node, pods := range p.census(flock, true) {
+// addPods adds weight for each pod of a pod group. Affinity counts a pod until it is gone.
+func (p *checker) addPods(t *domainCounts, group *view.PodGroup, weight int32) {
+	for node, pods := range p.podCounts(group, true) {
 		t.add(node, pods*weight)
 	}
 }

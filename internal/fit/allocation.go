@@ -9,8 +9,8 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// mostAlternatives bounds the search through requests that have several. Past it they count as met.
-const mostAlternatives = 1000
+// maxAlternatives bounds the search through requests that have several. Past it they count as met.
+const maxAlternatives = 1000
 
 // allocation hands out the devices of one node, which it names by their index.
 type allocation struct {
@@ -46,11 +46,11 @@ func (a *allocation) allocate(requests [][]view.DeviceRequest) bool {
 	if len(requests) > 0 && !slices.Contains(a.taken, false) && !slices.ContainsFunc(requests[0], func(r view.DeviceRequest) bool { return r.Admin }) {
 		return false
 	}
-	return a.meet(requests, 0, make(matching, len(a.devices)))
+	return a.satisfy(requests, 0, make(matching, len(a.devices)))
 }
 
-func (a *allocation) meet(requests [][]view.DeviceRequest, next int, m matching) bool {
-	if next == len(requests) || a.tries > mostAlternatives {
+func (a *allocation) satisfy(requests [][]view.DeviceRequest, next int, m matching) bool {
+	if next == len(requests) || a.tries > maxAlternatives {
 		for device, slot := range m {
 			a.taken[device] = a.taken[device] || slot != nil
 		}
@@ -59,7 +59,7 @@ func (a *allocation) meet(requests [][]view.DeviceRequest, next int, m matching)
 	a.furthest = max(a.furthest, next)
 	for i := range requests[next] {
 		a.tries++
-		if grown := slices.Clone(m); a.add(&requests[next][i], grown) && a.meet(requests, next+1, grown) {
+		if grown := slices.Clone(m); a.add(&requests[next][i], grown) && a.satisfy(requests, next+1, grown) {
 			return true
 		}
 	}
@@ -84,15 +84,15 @@ func (a *allocation) add(r *view.DeviceRequest, m matching) bool {
 		}
 	}
 	for range wanted {
-		if !m.seat(exclusive, make([]bool, len(m))) {
+		if !m.assign(exclusive, make([]bool, len(m))) {
 			return false
 		}
 	}
 	return true
 }
 
-// seat gives a slot one of the devices that suit it, moving other slots on if it must.
-func (m matching) seat(suitable []int, visited []bool) bool {
+// assign gives a slot one of the devices that suit it, moving other slots on if it must.
+func (m matching) assign(suitable []int, visited []bool) bool {
 	if free := slices.IndexFunc(suitable, func(device int) bool { return m[device] == nil }); free >= 0 {
 		m[suitable[free]] = suitable
 		return true
@@ -101,7 +101,7 @@ func (m matching) seat(suitable []int, visited []bool) bool {
 		if visited[device] {
 			continue
 		}
-		if visited[device] = true; m.seat(m[device], visited) {
+		if visited[device] = true; m.assign(m[device], visited) {
 			m[device] = suitable
 			return true
 		}
@@ -122,7 +122,7 @@ func (a *allocation) selected(r *view.DeviceRequest) (devices []int) {
 
 func tolerates(r *view.DeviceRequest, taints []resourcev1.DeviceTaint) bool {
 	return !slices.ContainsFunc(taints, func(taint resourcev1.DeviceTaint) bool {
-		repels := taint.Effect == resourcev1.DeviceTaintEffectNoSchedule || taint.Effect == resourcev1.DeviceTaintEffectNoExecute
-		return repels && !slices.ContainsFunc(r.Tolerations, func(t resourcev1.DeviceToleration) bool { return resourceclaim.ToleratesTaint(t, taint) })
+		isAntiAffinity := taint.Effect == resourcev1.DeviceTaintEffectNoSchedule || taint.Effect == resourcev1.DeviceTaintEffectNoExecute
+		return isAntiAffinity && !slices.ContainsFunc(r.Tolerations, func(t resourcev1.DeviceToleration) bool { return resourceclaim.ToleratesTaint(t, taint) })
 	})
 }

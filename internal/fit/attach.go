@@ -22,9 +22,9 @@ func appendAttachments(list []attachment, v *view.View, pod *view.Pod) []attachm
 
 // fullDriver names a CSI driver that cannot attach the pod's volumes to a node. A volume that
 // another pod has there already takes no further slot.
-func (p *probe) fullDriver(node *view.Node) string {
+func (p *checker) fullDriver(node *view.Node) string {
 	most := node.VolumeClaimCount() + len(p.attachments)
-	for _, pod := range p.guests(node.Index()) {
+	for _, pod := range p.bookedOn(node.Index()) {
 		most += pod.Needs.VolumeClaimCount()
 	}
 	for _, wanted := range p.attachments {
@@ -36,9 +36,9 @@ func (p *probe) fullDriver(node *view.Node) string {
 	return ""
 }
 
-func (p *probe) overfills(node *view.Node, wanted attachment, limit int) bool {
+func (p *checker) overfills(node *view.Node, wanted attachment, limit int) bool {
 	p.attached = p.attached[:0]
-	for pod := range p.occupants(node) {
+	for pod := range p.podsOn(node) {
 		p.attached = appendAttachments(p.attached, p.view, pod)
 	}
 	if slices.Contains(p.attached, wanted) {

@@ -83,8 +83,8 @@ func BenchmarkDecision(b *testing.B) {
 	})
 }
 
-// BenchmarkLikeMisfits tries 100 nodes that each hold a pod too large for any other.
-func BenchmarkLikeMisfits(b *testing.B) {
+// BenchmarkLikeUnschedulables tries 100 nodes that each hold a pod too large for any other.
+func BenchmarkLikeUnschedulables(b *testing.B) {
 	atEachSize(b, func(b *testing.B, v *view.View) {
 		for i, n := range v.Nodes()[:100] {
 			v.SetPod(replica("giant", i, n.Name, cpu(20000), avoiding("giant", host)))

@@ -20,8 +20,8 @@ type deviceClaim struct {
 	resource corev1.ResourceName
 }
 
-// aimAtDevices gathers the pod's claims. Without the ResourceSlices nothing can be said of them.
-func (p *probe) aimAtDevices(pod *view.Pod) {
+// prepareDevices gathers the pod's claims. Without the ResourceSlices nothing can be said of them.
+func (p *checker) prepareDevices(pod *view.Pod) {
 	p.devices = p.devices[:0]
 	if len(p.view.DeviceClasses) == 0 || slices.Contains(p.view.Unseen, "resourceslices") {
 		return
@@ -34,7 +34,7 @@ func (p *probe) aimAtDevices(pod *view.Pod) {
 	}
 }
 
-func (p *probe) deviceClaimsOf(pod *view.Pod) (claims []deviceClaim) {
+func (p *checker) deviceClaimsOf(pod *view.Pod) (claims []deviceClaim) {
 	for _, ref := range pod.Needs.Devices {
 		claim := deviceClaim{DeviceClaim: p.view.DeviceClaimFor(pod, ref)}
 		if ref.Claim != "" {
@@ -58,20 +58,20 @@ func (p *probe) deviceClaimsOf(pod *view.Pod) (claims []deviceClaim) {
 }
 
 // metAnywhere reports whether a request may be met by devices that belong to no one node.
-func (p *probe) metAnywhere(alternatives []view.DeviceRequest) bool {
+func (p *checker) metAnywhere(alternatives []view.DeviceRequest) bool {
 	remote := allocation{view: p.view, devices: p.view.DevicesOf(nil)}
 	return slices.ContainsFunc(alternatives, func(r view.DeviceRequest) bool { return len(remote.selected(&r)) > 0 })
 }
 
-// holderOf returns the node whose pods keep a shared claim allocated there, or -1.
-func (p *probe) holderOf(claim view.Key) int {
+// slotNodeOf returns the node whose pods keep a shared claim allocated there, or -1.
+func (p *checker) holderOf(claim view.Key) int {
 	if claim.Name == "" {
 		return -1
 	}
 	pods := map[int]int32{}
-	for _, flock := range slices.Concat(p.view.PodGroupsSharing(claim), p.strays) {
-		if flock.Shares(claim) {
-			for node, count := range p.census(flock, true) {
+	for _, group := range slices.Concat(p.view.PodGroupsSharing(claim), p.unindexed) {
+		if group.Shares(claim) {
+			for node, count := range p.podCounts(group, true) {
 				pods[node] += count
 			}
 		}
@@ -85,17 +85,17 @@ func (p *probe) holderOf(claim view.Key) int {
 }
 
 // providedByDevices reports whether a node would meet the pod's need of an extended resource from its devices.
-func (p *probe) providedByDevices(node *view.Node, name corev1.ResourceName) bool {
+func (p *checker) providedByDevices(node *view.Node, name corev1.ResourceName) bool {
 	return node.Allocatable.Extended[name] == 0 && slices.ContainsFunc(p.devices, func(c deviceClaim) bool { return c.resource == name })
 }
 
-func (p *probe) checkDevices(node *view.Node) refusal {
+func (p *checker) checkDevices(node *view.Node) refusal {
 	var requests [][]view.DeviceRequest
 	for i := range p.devices {
 		switch claim := &p.devices[i]; {
 		case claim.holder == node.Index(), node.Allocatable.Extended[claim.resource] > 0:
 		case claim.holder >= 0:
-			return refusal{cause: claimHeld, subject: claim.shared.Name, passing: true}
+			return refusal{cause: claimElsewhere, subject: claim.shared.Name, transient: true}
 		case requests == nil:
 			requests = slices.Clip(claim.Requests)
 		default:
@@ -113,22 +113,22 @@ func (p *probe) checkDevices(node *view.Node) refusal {
 
 // deviceUse is which devices of a node are taken, for as long as its pods stay the same.
 type deviceUse struct {
-	stamp view.PodsRevision
-	taken []bool
+	revision view.PodsRevision
+	taken    []bool
 }
 
 // allocationOn returns the node's devices with those that its pods have taken. It is valid until the next call.
-func (p *probe) allocationOn(node *view.Node) *allocation {
+func (p *checker) allocationOn(node *view.Node) *allocation {
 	a := &p.allocation
 	a.reset(p.view, p.view.DevicesOf(node))
 	switch use := p.deviceUses[node.Name]; {
 	case len(a.devices) == 0:
-	case p.roomAt(node.Index()) != nil:
-		p.allocateToOccupants(a, node)
-	case use.stamp == node.PodsRevision():
+	case p.deltaAt(node.Index()) != nil:
+		p.allocateToPods(a, node)
+	case use.revision == node.PodsRevision():
 		copy(a.taken, use.taken)
 	default:
-		if p.allocateToOccupants(a, node); p.deviceUses == nil {
+		if p.allocateToPods(a, node); p.deviceUses == nil {
 			p.deviceUses = map[string]deviceUse{}
 		}
 		p.deviceUses[node.Name] = deviceUse{node.PodsRevision(), slices.Clone(a.taken)}
@@ -136,12 +136,12 @@ func (p *probe) allocationOn(node *view.Node) *allocation {
 	return a
 }
 
-// allocateToOccupants gives each pod the devices that it has. One that is only booked or simulated
+// allocateToPods gives each pod the devices that it has. One that is only booked or simulated
 // has none yet, and gets the first that suit it.
-func (p *probe) allocateToOccupants(a *allocation, node *view.Node) {
+func (p *checker) allocateToPods(a *allocation, node *view.Node) {
 	var unallocated []deviceClaim
 	var counted []view.Key
-	for pod := range p.occupants(node) {
+	for pod := range p.podsOn(node) {
 		for _, claim := range p.deviceClaimsOf(pod) {
 			if claim.shared.Name != "" && slices.Contains(counted, claim.shared) || node.Allocatable.Extended[claim.resource] > 0 {
 				continue

@@ -17,22 +17,22 @@ import (
 // gives the reason, in words that follow the node's name, such as "lacks 2 CPUs".
 // A pod that is in v is not in its own way.
 func Fits(v *view.View, pod *view.Pod, node *view.Node) string {
-	p := probe{scene: scene{view: v}}
-	p.lift(pod)
-	p.aim(pod)
-	return p.check(node.Index()).words(pod.Needs.Requests, 1)
+	p := checker{overlay: overlay{view: v}}
+	p.removePod(pod)
+	p.prepare(pod)
+	return p.check(node.Index()).message(pod.Needs.Requests, 1)
 }
 
 // Tied reports whether a running pod could go to no other node, even if every node were up and had
 // room. Its replacement can then run only on its own node.
 func Tied(v *view.View, pod *view.Pod) bool {
-	p := probe{scene: scene{view: v, settled: true}}
-	p.lift(pod)
-	p.aim(pod)
+	p := checker{overlay: overlay{view: v, ignoreStopping: true}}
+	p.removePod(pod)
+	p.prepare(pod)
 	return !slices.ContainsFunc(v.Nodes(), func(node *view.Node) bool {
 		return node.Name != pod.Node && p.selection.Has(node.Index()) &&
 			!slices.ContainsFunc(p.volumes, func(mounted volume) bool { return !mounted.reaches(node) }) &&
 			pod.Needs.Untolerated(node.Taints, view.IsConditionTaint) == nil &&
-			p.takenPort(node) == nil && p.checkNeighbours(node.Index()).cause == none
+			p.takenPort(node) == nil && p.checkInterPod(node.Index()).cause == none
 	})
 }

@@ -72,7 +72,7 @@ func TestFitsNamesTheConstraint(t *testing.T) {
 
 func TestTourVisitsEveryNodeOnce(t *testing.T) {
 	for nodes := 1; nodes < 300; nodes++ {
-		seen, tour := map[int]bool{}, tourOf(nodes)
+		seen, tour := map[int]bool{}, nodeOrderOf(nodes)
 		for at := 0; !seen[at] && at < nodes; at = tour.after(at) {
 			seen[at] = true
 		}

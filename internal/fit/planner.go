@@ -11,16 +11,16 @@ import (
 // any place, not the one that the scheduler would choose, and counts stopping pods as gone for
 // affinity and host ports.
 type Planner struct {
-	probe
+	checker
 
-	tour tour
+	order nodeOrder
 	// cursors holds, for each selection of nodes, the one that last took a pod.
-	cursors  map[*view.Selection]int
-	deadEnds map[*view.PodGroup]*deadEnd
+	cursors       map[*view.Selection]int
+	knownFailures map[*view.PodGroup]*knownFailure
 }
 
-// deadEnd records that a flock fits nowhere, for reasons that last.
-type deadEnd struct {
+// knownFailure records that a pod group fits nowhere, for reasons that last.
+type knownFailure struct {
 	// untried is a node that was closed only for that search, or -1.
 	untried    int
 	constraint string
@@ -38,7 +38,7 @@ type Unschedulable struct {
 
 // NewPlanner returns a Planner with nothing booked. It never changes v.
 func NewPlanner(v *view.View) *Planner {
-	return &Planner{probe: probe{scene: scene{view: v, settled: true}}}
+	return &Planner{checker: checker{overlay: overlay{view: v, ignoreStopping: true}}}
 }
 
 // Close keeps pods off a node, and counts its movable pods as gone. What was booked there is
@@ -49,7 +49,7 @@ func (p *Planner) Close(name string) {
 		return
 	}
 	p.setClosed(node.Index(), true)
-	for _, pod := range p.guests(node.Index()) {
+	for _, pod := range p.bookedOn(node.Index()) {
 		p.place(pod, search{source: -1})
 	}
 }
@@ -57,8 +57,8 @@ func (p *Planner) Close(name string) {
 // Reserve books room for the replacement of pod, or for pod itself if it is unscheduled, and
 // reports whether there is any.
 func (p *Planner) Reserve(pod *view.Pod) bool {
-	if p.lift(pod) {
-		clear(p.deadEnds)
+	if p.removePod(pod) {
+		clear(p.knownFailures)
 	}
 	_, placed := p.place(pod, search{source: -1})
 	return placed
@@ -78,19 +78,19 @@ func (p *Planner) Evacuate(node *view.Node, pods []*view.Pod, allow func(*view.N
 	source := node.Index()
 	queue, wasClosed := slices.Clone(pods), p.isClosed(source)
 	if !wasClosed {
-		queue = append(queue, p.guests(source)...)
+		queue = append(queue, p.bookedOn(source)...)
 	}
 	slices.SortFunc(queue, hardestFirst)
 	p.setClosed(source, true)
-	misfit := p.pack(queue, search{source: source, allow: allow})
-	if misfit != nil {
+	unschedulable := p.pack(queue, search{source: source, allow: allow})
+	if unschedulable != nil {
 		p.setClosed(source, wasClosed)
 	}
-	return misfit
+	return unschedulable
 }
 
-// mostPackings bounds the orders tried: packing is NP-hard, and the scheduler does not search at all.
-const mostPackings = 4
+// maxPackings bounds the orders tried: packing is NP-hard, and the scheduler does not search at all.
+const maxPackings = 4
 
 // pack books all of queue or none. A pod that others crowded out goes first in the next attempt.
 func (p *Planner) pack(queue []*view.Pod, s search) *Unschedulable {
@@ -99,10 +99,10 @@ func (p *Planner) pack(queue []*view.Pod, s search) *Unschedulable {
 		if stuck == nil {
 			return nil
 		}
-		if attempt == mostPackings || len(booked) == 0 || seeksCompany(stuck.Needs) {
-			misfit := &Unschedulable{Pod: stuck, Constraint: p.explain(stuck, s)}
+		if attempt == maxPackings || len(booked) == 0 || requiresPodAffinity(stuck.Needs) {
+			unschedulable := &Unschedulable{Pod: stuck, Constraint: p.explain(stuck, s)}
 			p.cancel(booked)
-			return misfit
+			return unschedulable
 		}
 		p.cancel(booked)
 		i := slices.Index(queue, stuck)
@@ -122,7 +122,7 @@ func (p *Planner) placeAll(queue []*view.Pod, s search) (booked []booking, stuck
 			switch {
 			case placed:
 				booked = append(booked, b)
-			case seeksCompany(pod.Needs):
+			case requiresPodAffinity(pod.Needs):
 				waiting = append(waiting, pod)
 			default:
 				return booked, pod
@@ -136,19 +136,19 @@ func (p *Planner) placeAll(queue []*view.Pod, s search) (booked []booking, stuck
 	return booked, nil
 }
 
-func seeksCompany(needs *view.Needs) bool {
+func requiresPodAffinity(needs *view.Needs) bool {
 	a := needs.Affinity
 	return a != nil && a.PodAffinity != nil && len(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0
 }
 
 func hardestFirst(a, b *view.Pod) int {
 	first, second := &a.Needs.Requests, &b.Needs.Requests
-	return cmp.Or(cmp.Compare(demands(b.Needs), demands(a.Needs)),
+	return cmp.Or(cmp.Compare(constraintCount(b.Needs), constraintCount(a.Needs)),
 		cmp.Compare(second.MilliCPU, first.MilliCPU), cmp.Compare(second.Memory, first.Memory), view.ComparePods(a, b))
 }
 
-// demands counts the ways in which a pod narrows its choice of nodes.
-func demands(n *view.Needs) int {
+// constraintCount counts the ways in which a pod narrows its choice of nodes.
+func constraintCount(n *view.Needs) int {
 	count := len(n.Requests.Extended) + len(n.NodeSelector) + len(n.Spread) + len(n.HostPorts) + len(n.VolumeClaims) + len(n.Devices)
 	if n.Affinity != nil {
 		count++

@@ -9,7 +9,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-func wantMisfit(t *testing.T, got *Unschedulable, pod, constraint string) {
+func wantUnschedulable(t *testing.T, got *Unschedulable, pod, constraint string) {
 	t.Helper()
 	if got == nil {
 		t.Fatalf("every pod fits; want %s to fit nowhere", pod)
@@ -26,25 +26,25 @@ func wantRoom(t *testing.T, got *Unschedulable) {
 	}
 }
 
-func TestMisfitCountsTheOtherNodesByReason(t *testing.T) {
+func TestUnschedulableCountsTheOtherNodesByReason(t *testing.T) {
 	nodes := append(threeNodes(), node("d", "west"), node("e", "west", taintedBy("gpu", corev1.TaintEffectNoSchedule)))
 	v := cluster(nodes, replica("web", 1, "a", cpu(2000)),
 		replica("db", 1, "b", cpu(3000)), replica("db", 2, "c", cpu(3000)), replica("db", 3, "d", cpu(3000)))
-	wantMisfit(t, evacuate(NewPlanner(v), "a"), "web-1", "3 nodes lack 2 CPUs, 1 has taint gpu=true:NoSchedule")
+	wantUnschedulable(t, evacuate(NewPlanner(v), "a"), "web-1", "3 nodes lack 2 CPUs, 1 has taint gpu=true:NoSchedule")
 }
 
-func TestMisfitStaysShortAmongManyReasons(t *testing.T) {
+func TestUnschedulableStaysShortAmongManyReasons(t *testing.T) {
 	nodes := []*view.Node{node("a", "east")}
 	for i := range 50 {
 		nodes = append(nodes, node(fmt.Sprintf("n%02d", i), "east", taintedBy(fmt.Sprint("t", i), corev1.TaintEffectNoExecute)))
 	}
-	wantMisfit(t, evacuate(NewPlanner(cluster(nodes, replica("web", 1, "a"))), "a"), "web-1",
+	wantUnschedulable(t, evacuate(NewPlanner(cluster(nodes, replica("web", 1, "a"))), "a"), "web-1",
 		"1 node has taint t0=true:NoExecute, 1 has taint t1=true:NoExecute, 1 has taint t2=true:NoExecute, 1 has taint t3=true:NoExecute, "+
 			"46 cannot take it for other reasons")
 }
 
 func TestSoleNodeCannotBeEvacuated(t *testing.T) {
-	wantMisfit(t, evacuate(NewPlanner(cluster(threeNodes()[:1], replica("web", 1, "a"))), "a"), "web-1", "the cluster has none")
+	wantUnschedulable(t, evacuate(NewPlanner(cluster(threeNodes()[:1], replica("web", 1, "a"))), "a"), "web-1", "the cluster has none")
 }
 
 func TestEmptyClusterHasNoRoom(t *testing.T) {
@@ -56,7 +56,7 @@ func TestEmptyClusterHasNoRoom(t *testing.T) {
 func TestRoomIsBookedOnce(t *testing.T) {
 	p := NewPlanner(cluster(threeNodes(), replica("web", 1, "a", cpu(3000)), replica("web", 2, "b", cpu(3000))))
 	wantRoom(t, evacuate(p, "a"))
-	wantMisfit(t, evacuate(p, "b"), "web-2", "1 node is being drained, 1 lacks 3 CPUs")
+	wantUnschedulable(t, evacuate(p, "b"), "web-2", "1 node is being drained, 1 lacks 3 CPUs")
 }
 
 func TestFailedEvacuationBooksNothingAndClosesNothing(t *testing.T) {
@@ -72,7 +72,7 @@ func TestFailedEvacuationBooksNothingAndClosesNothing(t *testing.T) {
 func TestEvacuationMovesWhatWasBookedOnTheNode(t *testing.T) {
 	p := NewPlanner(cluster(threeNodes()[:2], replica("web", 1, "a")))
 	wantRoom(t, evacuate(p, "a"))
-	wantMisfit(t, evacuate(p, "b"), "web-1", "1 node is being drained")
+	wantUnschedulable(t, evacuate(p, "b"), "web-1", "1 node is being drained")
 }
 
 func TestCloseBooksElsewhereWhatWasBookedThere(t *testing.T) {
@@ -104,12 +104,12 @@ func TestClosedNodeFreesItsZoneButForDaemons(t *testing.T) {
 	wantRoom(t, evacuate(NewPlanner(v), "a"))
 
 	v.SetPod(replica("agent", 1, "a", avoiding("db", zone), func(p *view.Pod) { p.Daemon = true }))
-	wantMisfit(t, NewPlanner(v).Evacuate(v.Node("a"), v.Node("a").Pods()[1:], nil), "db-1", "2 nodes are ruled out by pod anti-affinity on "+zone)
+	wantUnschedulable(t, NewPlanner(v).Evacuate(v.Node("a"), v.Node("a").Pods()[1:], nil), "db-1", "2 nodes are ruled out by pod anti-affinity on "+zone)
 }
 
 func TestClosedNodeStillCountsAsAnEmptyDomain(t *testing.T) {
 	v := cluster(threeNodes(), replica("web", 1, "a", spreadOver(zone)), replica("web", 2, "c", spreadOver(zone)))
-	wantMisfit(t, evacuate(NewPlanner(v), "c"), "web-2", "2 nodes would break its topology spread over "+zone)
+	wantUnschedulable(t, evacuate(NewPlanner(v), "c"), "web-2", "2 nodes would break its topology spread over "+zone)
 
 	honour := func(p *view.Pod) { p.Needs.Spread[0].NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor) }
 	v.SetPod(replica("web", 2, "c", spreadOver(zone), honour))
@@ -135,28 +135,28 @@ func TestStoppingPodIsNoObstacleToAPlan(t *testing.T) {
 func TestAllowNarrowsTheNodesForOneEvacuation(t *testing.T) {
 	v := cluster(threeNodes(), replica("web", 1, "a"))
 	p := NewPlanner(v)
-	wantMisfit(t, p.Evacuate(v.Node("a"), v.Node("a").Pods(), func(*view.Node) bool { return false }), "web-1", "2 nodes are not eligible")
+	wantUnschedulable(t, p.Evacuate(v.Node("a"), v.Node("a").Pods(), func(*view.Node) bool { return false }), "web-1", "2 nodes are not eligible")
 	wantRoom(t, evacuate(p, "a"))
 }
 
-func TestLikePodMayGoWhereAMisfitCouldNotLeave(t *testing.T) {
+func TestLikePodMayGoWhereAUnschedulableCouldNotLeave(t *testing.T) {
 	v := cluster(threeNodes()[:2], replica("web", 1, "a", cpu(2000)), replica("web", 2, "b", cpu(2000)), replica("db", 1, "b", cpu(1000)))
 	p := NewPlanner(v)
-	wantMisfit(t, evacuate(p, "a"), "web-1", "1 node lacks 2 CPUs")
+	wantUnschedulable(t, evacuate(p, "a"), "web-1", "1 node lacks 2 CPUs")
 	wantRoom(t, p.Evacuate(v.Node("b"), v.Node("b").Pods()[1:], nil))
 }
 
 func TestOnlyAVolumeOfTheNodeIsLocal(t *testing.T) {
 	v := cluster(threeNodes(), replica("db", 1, "c", claiming))
 	addVolume(v, host, "c")
-	misfit := evacuate(NewPlanner(v), "c")
-	if wantMisfit(t, misfit, "db-1", "volume disk lives on this node"); !misfit.LocalVolume {
+	unschedulable := evacuate(NewPlanner(v), "c")
+	if wantUnschedulable(t, unschedulable, "db-1", "volume disk lives on this node"); !unschedulable.LocalVolume {
 		t.Error("a volume on the node's own disk is not called local")
 	}
 
 	addVolume(v, zone, "west")
-	misfit = evacuate(NewPlanner(v), "c")
-	if wantMisfit(t, misfit, "db-1", "2 nodes cannot reach volume disk"); misfit.LocalVolume {
+	unschedulable = evacuate(NewPlanner(v), "c")
+	if wantUnschedulable(t, unschedulable, "db-1", "2 nodes cannot reach volume disk"); unschedulable.LocalVolume {
 		t.Error("the volume of a zone with one node is called local")
 	}
 }

@@ -77,7 +77,7 @@ func enact(v *view.View, closed string) []*view.Pod {
 func bookedNodes(p *Planner) map[view.Key]string {
 	booked := map[view.Key]string{}
 	for i, n := range p.view.Nodes() {
-		for _, pod := range p.guests(i) {
+		for _, pod := range p.bookedOn(i) {
 			if !p.isClosed(i) {
 				booked[pod.Key] = n.Name
 			}
@@ -132,15 +132,15 @@ func TestEvacuationIsAllOrNothingAndLeavesTheViewAlone(t *testing.T) {
 		p, reversed := NewPlanner(v), NewPlanner(drawn.View())
 		var moving []view.Key
 		for _, n := range v.Nodes() {
-			misfit, other := evacuate(p, n.Name), evacuate(reversed, n.Name)
-			if (misfit == nil) != (other == nil) || misfit != nil && (misfit.Pod.Key != other.Pod.Key || misfit.Constraint != other.Constraint) {
-				t.Fatalf("%s: the order of events changes %v to %v", n.Name, misfit, other)
+			unschedulable, other := evacuate(p, n.Name), evacuate(reversed, n.Name)
+			if (unschedulable == nil) != (other == nil) || unschedulable != nil && (unschedulable.Pod.Key != other.Pod.Key || unschedulable.Constraint != other.Constraint) {
+				t.Fatalf("%s: the order of events changes %v to %v", n.Name, unschedulable, other)
 			}
-			if p.isClosed(n.Index()) != (misfit == nil) {
-				t.Fatalf("%s: closed is %t after misfit %v", n.Name, p.isClosed(n.Index()), misfit)
+			if p.isClosed(n.Index()) != (unschedulable == nil) {
+				t.Fatalf("%s: closed is %t after unschedulable %v", n.Name, p.isClosed(n.Index()), unschedulable)
 			}
 			for _, pod := range n.Pods() {
-				if misfit == nil {
+				if unschedulable == nil {
 					moving = append(moving, pod.Key)
 				}
 			}

@@ -23,29 +23,29 @@ const (
 	cordoned
 	draining
 	tainted
-	short
+	insufficient
 	portTaken
 	attachLimit
 	noDevice
-	claimHeld
+	claimElsewhere
 	unlabelled
-	repelled
-	unaccompanied
+	antiAffinityConflict
+	affinityUnmet
 	skewed
 	disallowed
 )
 
-// mostReasons keeps a message on one line where every node has a taint of its own.
-const mostReasons = 4
+// maxReasons keeps a message on one line where every node has a taint of its own.
+const maxReasons = 4
 
 // refusal is why a node does not take a pod. The zero value is no refusal.
 type refusal struct {
 	cause cause
-	// passing is set if booking pods, closing nodes or another search could end the refusal.
-	passing bool
-	subject string
-	taint   *corev1.Taint
-	port    *corev1.ContainerPort
+	// transient is set if booking pods, closing nodes or another search could end the refusal.
+	transient bool
+	subject   string
+	taint     *corev1.Taint
+	port      *corev1.ContainerPort
 }
 
 // same compares two refusals of one cause.
@@ -56,8 +56,8 @@ func (r refusal) same(other refusal) bool {
 	return r.subject == other.subject && r.port == other.port
 }
 
-// words says what is wrong with some nodes, beginning with a verb.
-func (r refusal) words(requests view.Resources, nodes int) string {
+// message says what is wrong with some nodes, beginning with a verb.
+func (r refusal) message(requests view.Resources, nodes int) string {
 	is, has, does, lacks := "are", "have", "do", "lack"
 	if nodes == 1 {
 		is, has, does, lacks = "is", "has", "does", "lacks"
@@ -75,7 +75,7 @@ func (r refusal) words(requests view.Resources, nodes int) string {
 		return is + " being drained"
 	case tainted:
 		return has + " taint " + r.taint.ToString()
-	case short:
+	case insufficient:
 		return lacks + " " + amount(requests, corev1.ResourceName(r.subject))
 	case portTaken:
 		return fmt.Sprintf("%s host port %d/%s in use", has, r.port.HostPort, protocolOf(r.port))
@@ -83,13 +83,13 @@ func (r refusal) words(requests view.Resources, nodes int) string {
 		return "can attach no more volumes of " + r.subject
 	case noDevice:
 		return lacks + " a free device of class " + r.subject
-	case claimHeld:
+	case claimElsewhere:
 		return does + " not hold its ResourceClaim " + r.subject + ", which other pods use"
 	case unlabelled:
 		return lacks + " label " + r.subject
-	case repelled:
+	case antiAffinityConflict:
 		return is + " ruled out by pod anti-affinity on " + r.subject
-	case unaccompanied:
+	case affinityUnmet:
 		return does + " not meet its pod affinity on " + r.subject
 	case skewed:
 		return "would break its topology spread over " + r.subject
@@ -141,15 +141,15 @@ func (rs *refusals) add(r refusal) {
 			sameCause++
 		}
 	}
-	if sameCause == mostReasons {
+	if sameCause == maxReasons {
 		rs.others++
 		return
 	}
 	rs.groups = append(rs.groups, refusalGroup{r, 1})
 }
 
-// words lists the commonest reasons first.
-func (rs *refusals) words(requests view.Resources) string {
+// message lists the commonest reasons first.
+func (rs *refusals) message(requests view.Resources) string {
 	if len(rs.groups) == 0 {
 		return "the cluster has none"
 	}
@@ -159,7 +159,7 @@ func (rs *refusals) words(requests view.Resources) string {
 	for i, group := range rs.groups {
 		count := strconv.Itoa(group.nodes)
 		switch {
-		case i >= mostReasons:
+		case i >= maxReasons:
 			others += group.nodes
 			continue
 		case i == 0 && group.nodes == 1:
@@ -167,7 +167,7 @@ func (rs *refusals) words(requests view.Resources) string {
 		case i == 0:
 			count += " nodes"
 		}
-		parts = append(parts, count+" "+group.words(requests, group.nodes))
+		parts = append(parts, count+" "+group.message(requests, group.nodes))
 	}
 	if others > 0 {
 		parts = append(parts, fmt.Sprintf("%d cannot take it for other reasons", others))

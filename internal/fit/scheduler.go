@@ -11,29 +11,29 @@ import (
 // Scheduler places pods as kube-scheduler's default profile does, but for ImageLocality: a View
 // does not know which images a node holds. In a large cluster it scores only a sample of them.
 type Scheduler struct {
-	probe
+	checker
 
 	random *rand.Rand
-	tour   tour
+	order  nodeOrder
 	// next is the node at which the next search starts.
 	next int
 
 	// feasible holds the nodes that passed the filters; totals and raw hold their scores.
-	feasible    []int
-	totals, raw []int64
-	leanings    []*tally
+	feasible       []int
+	totals, raw    []int64
+	affinityScores []*domainCounts
 }
 
 // NewScheduler returns a Scheduler that breaks ties by seed. v's nodes and pods may change between calls of Place.
 func NewScheduler(v *view.View, seed uint64) *Scheduler {
-	return &Scheduler{probe: probe{scene: scene{view: v}}, random: rand.New(rand.NewPCG(seed, 0))}
+	return &Scheduler{checker: checker{overlay: overlay{view: v}}, random: rand.New(rand.NewPCG(seed, 0))}
 }
 
 // Place returns the node that the scheduler would bind pod to, or nil. It does not change the View.
 func (s *Scheduler) Place(pod *view.Pod) *view.Node {
-	s.scene = scene{view: s.view}
-	s.lift(pod)
-	s.aim(pod)
+	s.overlay = overlay{view: s.view}
+	s.removePod(pod)
+	s.prepare(pod)
 	s.filter(pod)
 	if len(s.feasible) == 0 {
 		return nil
@@ -43,38 +43,38 @@ func (s *Scheduler) Place(pod *view.Pod) *view.Node {
 }
 
 // The scheduler looks at every node of a small cluster, and at a share of a larger one.
-const fewestNodes, leastPercent = 100, 5
+const minFeasibleNodes, minFeasiblePercent = 100, 5
 
 // sample is how many feasible nodes of a larger cluster are scored here. More would be most of a
 // large forecast's time, and only choose among nodes that score much alike.
 const sample = 16
 
-// enough is how many feasible nodes end the scheduler's search: the default of percentageOfNodesToScore.
-func enough(nodes int) int {
-	return max(fewestNodes, nodes*max(leastPercent, 50-nodes/125)/100)
+// feasibleNodesToFind is how many feasible nodes end the scheduler's search: the default of percentageOfNodesToScore.
+func feasibleNodesToFind(nodes int) int {
+	return max(minFeasibleNodes, nodes*max(minFeasiblePercent, 50-nodes/125)/100)
 }
 
 func (s *Scheduler) filter(pod *view.Pod) {
-	if nodes := len(s.view.Nodes()); nodes != s.tour.nodes {
-		s.tour, s.next = tourOf(nodes), s.next%max(nodes, 1)
+	if nodes := len(s.view.Nodes()); nodes != s.order.nodes {
+		s.order, s.next = nodeOrderOf(nodes), s.next%max(nodes, 1)
 	}
 	s.feasible = s.feasible[:0]
-	wanted := enough(s.tour.nodes)
+	wanted := feasibleNodesToFind(s.order.nodes)
 	// Preferences outweigh the other scores, so a sample must not miss the few nodes that meet them.
-	sampling := s.tour.nodes > fewestNodes && !prefers(pod.Needs.Affinity)
-	for step := 0; step < s.tour.nodes && len(s.feasible) < wanted; step++ {
+	sampling := s.order.nodes > minFeasibleNodes && !hasPreferredAffinity(pod.Needs.Affinity)
+	for step := 0; step < s.order.nodes && len(s.feasible) < wanted; step++ {
 		// A pod of a small pool passes over most of the cluster, and this test is the cheaper.
 		if s.selection.Has(s.next) && s.check(s.next).cause == none {
 			s.feasible = append(s.feasible, s.next)
-			if sampling && discouragements(pod.Needs, s.view.Nodes()[s.next]) == 0 {
+			if sampling && intolerableSoftTaints(pod.Needs, s.view.Nodes()[s.next]) == 0 {
 				wanted = sample
 			}
 		}
-		s.next = s.tour.after(s.next)
+		s.next = s.order.after(s.next)
 	}
 }
 
-func prefers(a *corev1.Affinity) bool {
+func hasPreferredAffinity(a *corev1.Affinity) bool {
 	return a != nil && (a.NodeAffinity != nil && len(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
 		a.PodAffinity != nil && len(a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0)
 }

@@ -52,7 +52,7 @@ func TestPlacePrefers(t *testing.T) {
 func TestLargeClusterIsSampled(t *testing.T) {
 	// The scheduler's share falls from 50% by a point for every 125 nodes, with a floor of 100 nodes.
 	for nodes, want := range map[int]int{30: 100, 150: 100, 500: 230, 5000: 500} {
-		if got := enough(nodes); got != want {
+		if got := feasibleNodesToFind(nodes); got != want {
 			t.Errorf("of %d nodes, %d are scored; want %d", nodes, got, want)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 // Each plugin scores a node from 0 to top, and has this weight in the default profile.
 const (
-	top = 100
+	maxScore = 100
 
 	taintWeight        = 3
 	nodeAffinityWeight = 2
@@ -22,8 +22,8 @@ const (
 
 // What LeastAllocated charges a pod that requests nothing.
 const (
-	nominalMilliCPU = 100
-	nominalMemory   = 200 << 20
+	defaultMilliCPURequest = 100
+	defaultMemoryRequest   = 200 << 20
 )
 
 // score fills totals. A plugin that would give every node the same score adds nothing.
@@ -34,26 +34,26 @@ func (s *Scheduler) score(pod *view.Pod) {
 	for i, index := range s.feasible {
 		node := s.view.Nodes()[index]
 		s.totals[i] = leastAllocated(node, requests) + balancedAllocation(node, requests)
-		s.raw[i] = discouragements(pod.Needs, node)
+		s.raw[i] = intolerableSoftTaints(pod.Needs, node)
 	}
-	s.addShares(-taintWeight, 0)
+	s.addNormalized(-taintWeight, 0)
 	s.scoreNodeAffinity()
 	s.scoreSpread(pod)
 	s.scorePodAffinity()
 }
 
-// addShares adds the raw scores to the totals, scaled so that floor is 0 and the highest is top.
-func (s *Scheduler) addShares(weight, floor int64) {
+// addNormalized adds the raw scores to the totals, scaled so that floor is 0 and the highest is top.
+func (s *Scheduler) addNormalized(weight, floor int64) {
 	span := slices.Max(s.raw) - floor
 	if span == 0 {
 		return
 	}
 	for i, raw := range s.raw {
-		s.totals[i] += weight * (top * (raw - floor) / span)
+		s.totals[i] += weight * (maxScore * (raw - floor) / span)
 	}
 }
 
-func discouragements(needs *view.Needs, node *view.Node) (count int64) {
+func intolerableSoftTaints(needs *view.Needs, node *view.Node) (count int64) {
 	for i := range node.Taints {
 		if taint := &node.Taints[i]; taint.Effect == corev1.TaintEffectPreferNoSchedule && !needs.Tolerates(taint) {
 			count++
@@ -71,8 +71,8 @@ func leastAllocated(node *view.Node, requests *view.Resources) int64 {
 		withoutMemory++
 	}
 	used := node.Requested()
-	cpu := percentFree(node.Allocatable.MilliCPU, used.MilliCPU+requests.MilliCPU+withoutCPU*nominalMilliCPU)
-	memory := percentFree(node.Allocatable.Memory, used.Memory+requests.Memory+withoutMemory*nominalMemory)
+	cpu := percentFree(node.Allocatable.MilliCPU, used.MilliCPU+requests.MilliCPU+withoutCPU*defaultMilliCPURequest)
+	memory := percentFree(node.Allocatable.Memory, used.Memory+requests.Memory+withoutMemory*defaultMemoryRequest)
 	return (cpu + memory) / 2
 }
 
@@ -81,7 +81,7 @@ func percentFree(capacity, used int64) int64 {
 		return 0
 	}
 	// Dividing floats is several times faster than dividing 64-bit integers, and exact enough.
-	return int64(float64((capacity-used)*top) / float64(capacity))
+	return int64(float64((capacity-used)*maxScore) / float64(capacity))
 }
 
 // balancedAllocation scores how evenly the node's CPU and memory would be used, as Kubernetes 1.34
@@ -92,15 +92,15 @@ func balancedAllocation(node *view.Node, requests *view.Resources) int64 {
 		return 0
 	}
 	if has.MilliCPU == 0 || has.Memory == 0 {
-		return top
+		return maxScore
 	}
 	cpuShare := float64(min(used.MilliCPU+requests.MilliCPU, has.MilliCPU)) / float64(has.MilliCPU)
 	memoryShare := float64(min(used.Memory+requests.Memory, has.Memory)) / float64(has.Memory)
-	return int64((1 - math.Abs(cpuShare-memoryShare)/2) * top)
+	return int64((1 - math.Abs(cpuShare-memoryShare)/2) * maxScore)
 }
 
 func (s *Scheduler) scoreNodeAffinity() {
-	preferred := s.flock.Needs.NodeAffinity().PreferredDuringSchedulingIgnoredDuringExecution
+	preferred := s.group.Needs.NodeAffinity().PreferredDuringSchedulingIgnoredDuringExecution
 	if len(preferred) == 0 {
 		return
 	}
@@ -112,37 +112,37 @@ func (s *Scheduler) scoreNodeAffinity() {
 	for i, index := range s.feasible {
 		s.raw[i] = terms.Score(s.view.Nodes()[index].Stub())
 	}
-	s.addShares(nodeAffinityWeight, 0)
+	s.addNormalized(nodeAffinityWeight, 0)
 }
 
 // scorePodAffinity weighs the pod's preferences, those of others for it, and their required affinity.
 func (s *Scheduler) scorePodAffinity() {
-	s.leanings = s.leanings[:0]
-	for i := range s.flock.Terms {
-		if term := &s.flock.Terms[i]; !term.Required() {
-			for _, flock := range s.flocksAmong(term.Selector) {
-				s.weigh(s.tallyFor(&s.leanings, term.TopologyKey), flock, pull(term))
+	s.affinityScores = s.affinityScores[:0]
+	for i := range s.group.Terms {
+		if term := &s.group.Terms[i]; !term.Required() {
+			for _, group := range s.groupsMatching(term.Selector) {
+				s.addPods(s.countsFor(&s.affinityScores, term.TopologyKey), group, termWeight(term))
 			}
 		}
 	}
 	for _, term := range s.termsOn {
-		if !repels(term.Term) {
-			s.weigh(s.tallyFor(&s.leanings, term.TopologyKey), term.Group, pull(term.Term))
+		if !isAntiAffinity(term.Term) {
+			s.addPods(s.countsFor(&s.affinityScores, term.TopologyKey), term.Group, termWeight(term.Term))
 		}
 	}
-	if len(s.leanings) == 0 {
+	if len(s.affinityScores) == 0 {
 		return
 	}
 	clear(s.raw)
-	for _, t := range s.leanings {
+	for _, t := range s.affinityScores {
 		for i, node := range s.feasible {
 			s.raw[i] += int64(t.at(node))
 		}
 	}
-	s.addShares(podAffinityWeight, slices.Min(s.raw))
+	s.addNormalized(podAffinityWeight, slices.Min(s.raw))
 }
 
-func pull(term *view.Term) int32 {
+func termWeight(term *view.Term) int32 {
 	const hardPodAffinityWeight = 1
 	switch {
 	case term.Required():

@@ -16,7 +16,7 @@ const (
 
 // preference is a ScheduleAnyway constraint, counted.
 type preference struct {
-	*tally
+	*domainCounts
 	maxSkew int32
 	// perPod is the cost of each pod in a domain; it grows with the number of domains.
 	perPod float64
@@ -35,33 +35,33 @@ func (s *Scheduler) scoreSpread(pod *view.Pod) {
 	lowest, highest := int64(math.MaxInt64), int64(0)
 	for i, node := range s.feasible {
 		if s.raw[i] = -1; inAll(required, node) {
-			s.raw[i] = crowding(preferences, node)
+			s.raw[i] = spreadCost(preferences, node)
 			lowest, highest = min(lowest, s.raw[i]), max(highest, s.raw[i])
 		}
 	}
 	for i, raw := range s.raw {
 		switch {
 		case raw == lowest:
-			s.totals[i] += spreadWeight * top
+			s.totals[i] += spreadWeight * maxScore
 		case raw > lowest:
-			s.totals[i] += spreadWeight * (top * (highest + lowest - raw) / highest)
+			s.totals[i] += spreadWeight * (maxScore * (highest + lowest - raw) / highest)
 		}
 	}
 }
 
 func (s *Scheduler) preferences(pod *view.Pod, required []*view.Topology) []preference {
-	if len(pod.Needs.Spread) == 0 && spreadByDefault(pod.Workload.Kind) && !s.flock.SiblingSelector().Empty() {
+	if len(pod.Needs.Spread) == 0 && spreadByDefault(pod.Workload.Kind) && !s.group.SiblingSelector().Empty() {
 		included := inclusion{byAffinity: true}
 		return []preference{
-			{tally: s.countPeers(corev1.LabelHostname, s.flock.SiblingSelector(), included), maxSkew: defaultHostSkew},
-			{tally: s.countPeers(corev1.LabelTopologyZone, s.flock.SiblingSelector(), included), maxSkew: defaultZoneSkew},
+			{domainCounts: s.countMatching(corev1.LabelHostname, s.group.SiblingSelector(), included), maxSkew: defaultHostSkew},
+			{domainCounts: s.countMatching(corev1.LabelTopologyZone, s.group.SiblingSelector(), included), maxSkew: defaultZoneSkew},
 		}
 	}
 	var preferences []preference
 	for i := range pod.Needs.Spread {
 		if c := &pod.Needs.Spread[i]; c.WhenUnsatisfiable == corev1.ScheduleAnyway {
-			counted := s.countPeers(c.TopologyKey, s.flock.SpreadSelector(i), inclusionOf(c, required))
-			preferences = append(preferences, preference{tally: counted, maxSkew: c.MaxSkew})
+			counted := s.countMatching(c.TopologyKey, s.group.SpreadSelector(i), inclusionOf(c, required))
+			preferences = append(preferences, preference{domainCounts: counted, maxSkew: c.MaxSkew})
 		}
 	}
 	return preferences
@@ -76,7 +76,7 @@ func (s *Scheduler) feasibleDomains(topology *view.Topology, required []*view.To
 	if topology.Key == corev1.LabelHostname && len(required) == 0 {
 		return len(s.feasible)
 	}
-	seen, unlabelled := s.tallies.take(topology), 0
+	seen, unlabelled := s.countsPool.take(topology), 0
 	for _, node := range s.feasible {
 		if !inAll(required, node) {
 			continue
@@ -88,7 +88,7 @@ func (s *Scheduler) feasibleDomains(topology *view.Topology, required []*view.To
 	return len(seen.touched) + unlabelled
 }
 
-func crowding(preferences []preference, node int) int64 {
+func spreadCost(preferences []preference, node int) int64 {
 	var cost float64
 	for i := range preferences {
 		p := &preferences[i]

@@ -11,9 +11,9 @@ import (
 
 // spread is a DoNotSchedule constraint, counted.
 type spread struct {
-	*tally
-	// most is how many pods a domain may hold and still take this one.
-	most int32
+	*domainCounts
+	// limit is how many pods a domain may hold and still take this one.
+	limit int32
 }
 
 // inclusion says which nodes a spread constraint looks at.
@@ -23,28 +23,28 @@ type inclusion struct {
 	byAffinity, byTaints bool
 }
 
-func (p *probe) countSpreads() {
+func (p *checker) countSpreads() {
 	p.spreads = p.spreads[:0]
 	topologies := p.spreadTopologies(corev1.DoNotSchedule)
-	for i := range p.flock.Needs.Spread {
-		constraint := &p.flock.Needs.Spread[i]
+	for i := range p.group.Needs.Spread {
+		constraint := &p.group.Needs.Spread[i]
 		if constraint.WhenUnsatisfiable != corev1.DoNotSchedule {
 			continue
 		}
-		peers, included := p.flock.SpreadSelector(i), inclusionOf(constraint, topologies)
-		s := spread{tally: p.countPeers(constraint.TopologyKey, peers, included)}
-		s.most = p.fewest(s.tally, included, constraint.MinDomains) + constraint.MaxSkew
-		if p.flock.SelectedBy(peers) {
-			s.most--
+		selector, included := p.group.SpreadSelector(i), inclusionOf(constraint, topologies)
+		s := spread{domainCounts: p.countMatching(constraint.TopologyKey, selector, included)}
+		s.limit = p.fewest(s.domainCounts, included, constraint.MinDomains) + constraint.MaxSkew
+		if p.group.SelectedBy(selector) {
+			s.limit--
 		}
 		p.spreads = append(p.spreads, s)
 	}
 }
 
-func (p *probe) spreadTopologies(action corev1.UnsatisfiableConstraintAction) []*view.Topology {
+func (p *checker) spreadTopologies(action corev1.UnsatisfiableConstraintAction) []*view.Topology {
 	var topologies []*view.Topology
-	for i := range p.flock.Needs.Spread {
-		if constraint := &p.flock.Needs.Spread[i]; constraint.WhenUnsatisfiable == action {
+	for i := range p.group.Needs.Spread {
+		if constraint := &p.group.Needs.Spread[i]; constraint.WhenUnsatisfiable == action {
 			topologies = append(topologies, p.view.Topology(constraint.TopologyKey))
 		}
 	}
@@ -63,7 +63,7 @@ func inAll(topologies []*view.Topology, node int) bool {
 	return !slices.ContainsFunc(topologies, func(t *view.Topology) bool { return t.Of(node) < 0 })
 }
 
-func (p *probe) includes(in inclusion, index int) bool {
+func (p *checker) includes(in inclusion, index int) bool {
 	if !inAll(in.topologies, index) || in.byAffinity && !p.selection.Has(index) {
 		return false
 	}
@@ -73,17 +73,17 @@ func (p *probe) includes(in inclusion, index int) bool {
 	// A cordon brings a taint with it, which the View may not show yet.
 	node := p.view.Nodes()[index]
 	cordoned := node.Cordoned() || p.isClosed(index)
-	return (!cordoned || p.flock.Needs.ToleratesCordon()) && p.flock.Needs.Untolerated(node.Taints, nil) == nil
+	return (!cordoned || p.group.Needs.ToleratesCordon()) && p.group.Needs.Untolerated(node.Taints, nil) == nil
 }
 
-func (p *probe) countPeers(key string, peers *view.PodSelector, included inclusion) *tally {
-	t := p.tallies.take(p.view.Topology(key))
+func (p *checker) countMatching(key string, selector *view.PodSelector, included inclusion) *domainCounts {
+	t := p.countsPool.take(p.view.Topology(key))
 	// The scheduler counts no pod for an empty selector.
-	if peers.Empty() {
+	if selector.Empty() {
 		return t
 	}
-	for _, flock := range p.flocksAmong(peers) {
-		for node, pods := range p.census(flock, false) {
+	for _, group := range p.groupsMatching(selector) {
+		for node, pods := range p.podCounts(group, false) {
 			if p.includes(included, node) {
 				t.add(node, pods)
 			}
@@ -94,7 +94,7 @@ func (p *probe) countPeers(key string, peers *view.PodSelector, included inclusi
 
 // fewest returns the count of the emptiest domain with an included node; 0 if there are fewer
 // such domains than minDomains.
-func (p *probe) fewest(t *tally, included inclusion, minDomains *int32) int32 {
+func (p *checker) fewest(t *domainCounts, included inclusion, minDomains *int32) int32 {
 	fewest, domains := int32(math.MaxInt32), int32(0)
 	for domain := range t.Len() {
 		if count := t.counts[domain]; count > 0 {

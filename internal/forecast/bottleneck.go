@@ -63,16 +63,16 @@ func holdsBack(b budget.Budget) bool { return b.InFlight > 0 && b.Down >= b.Limi
 func raised(limit int) int { return limit + (limit+1)/2 }
 
 // bottleneck returns what would save most if it were relaxed, given the run with raised node budgets.
-func (in input) bottleneck(ctx context.Context, usual, roomier *Result, d *delays) (*Bottleneck, error) {
+func (in input) bottleneck(ctx context.Context, usual, relaxed *Result, d *delays) (*Bottleneck, error) {
 	best := &Bottleneck{}
 	if name, found := longest(d.full, cmp.Compare[string]); found {
-		best = &Bottleneck{Kind: "NodeBudget", Object: name, Saves: saving(usual, roomier)}
+		best = &Bottleneck{Kind: "NodeBudget", Object: name, Saves: saving(usual, relaxed)}
 		best.Change = fmt.Sprintf("allowing %d nodes down instead of %d", raised(d.limits[name]), d.limits[name])
-		if slices.ContainsFunc(roomier.Budgets, func(b BudgetUse) bool { return b.Name != name && raised(b.Peak) > b.Limit && b.Peak > 1 }) {
+		if slices.ContainsFunc(relaxed.Budgets, func(b BudgetUse) bool { return b.Name != name && raised(b.Peak) > b.Limit && b.Peak > 1 }) {
 			best.Change += ", and raising the other node budgets alike,"
 		}
 	}
-	for _, r := range d.reliefs(in.v) {
+	for _, r := range d.relaxations(in.v) {
 		// Nothing can save more than was spent waiting for it.
 		if SecondsOf(r.waited) <= best.Saves {
 			continue
@@ -99,20 +99,20 @@ func saving(usual, relieved *Result) Seconds {
 	return SecondsOf(max(usual.Duration-relieved.Duration, 0).Duration())
 }
 
-// relief is one thing that a person could relax.
-type relief struct {
+// relaxation is one thing that a person could relax.
+type relaxation struct {
 	Bottleneck
 	waited time.Duration
 	apply  func(*simulation)
 }
 
-// reliefs returns how to relax the disruption budget, and the workload, that were waited for longest.
-func (d *delays) reliefs(v *view.View) []relief {
-	var reliefs []relief
+// relaxations returns how to relax the disruption budget, and the workload, that were waited for longest.
+func (d *delays) relaxations(v *view.View) []relaxation {
+	var relaxations []relaxation
 	if key, found := longest(d.budgets, view.Key.Compare); found && v.Budget(key).Capacity() > 0 {
 		capacity := v.Budget(key).Capacity()
 		change := fmt.Sprintf("allowing %d pods down instead of %d", 2*capacity, capacity)
-		reliefs = append(reliefs, relief{Bottleneck{Kind: "PodDisruptionBudget", Object: key.String(), Change: change}, d.budgets[key], func(s *simulation) {
+		relaxations = append(relaxations, relaxation{Bottleneck{Kind: "PodDisruptionBudget", Object: key.String(), Change: change}, d.budgets[key], func(s *simulation) {
 			b := s.v.Budget(key)
 			b.Desired = max(b.Desired-capacity, 0)
 			s.observe(b)
@@ -120,9 +120,9 @@ func (d *delays) reliefs(v *view.View) []relief {
 	}
 	if workload, found := longest(d.workloads, view.CompareWorkloads); found {
 		suspect := Bottleneck{Kind: workload.Kind, Object: workload.String(), Change: "not waiting for its pods to end"}
-		reliefs = append(reliefs, relief{suspect, d.workloads[workload], func(s *simulation) { s.hurry(workload) }})
+		relaxations = append(relaxations, relaxation{suspect, d.workloads[workload], func(s *simulation) { s.stopAtOnce(workload) }})
 	}
-	return reliefs
+	return relaxations
 }
 
 func longest[K comparable](spans map[K]time.Duration, order func(a, b K) int) (best K, found bool) {
@@ -134,9 +134,9 @@ func longest[K comparable](spans map[K]time.Duration, order func(a, b K) int) (b
 	return best, found
 }
 
-// hurry lets a workload's pods stop at once, and protected ones be gone already.
-func (s *simulation) hurry(workload view.Workload) {
-	s.times.hurried = workload
+// stopAtOnce lets a workload's pods stop at once, and protected ones be gone already.
+func (s *simulation) stopAtOnce(workload view.Workload) {
+	s.times.stopsAtOnce = workload
 	for _, pod := range slices.Clone(s.v.Replicas(workload)) {
 		if slices.ContainsFunc(s.state.Spec.Targets, func(t rollout.Target) bool { return t.Policy.Protects(pod) }) {
 			s.v.DeletePod(pod.Key)

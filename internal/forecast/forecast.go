@@ -16,33 +16,33 @@ import (
 // Simulate forecasts the rest of a rollout from now on. It changes neither v nor state, and gives the
 // same answer for the same input.
 func Simulate(ctx context.Context, v *view.View, state *rollout.State, stated Assumptions, now time.Time) (*Result, error) {
-	result, _, err := inputOf(v, state, stated, now).course(ctx)
+	result, _, err := inputOf(v, state, stated, now).simulate(ctx)
 	return result, err
 }
 
 // Run is Course with the bottleneck and the way past any blockers, which it finds by simulating again with other settings.
 func Run(ctx context.Context, v *view.View, state *rollout.State, stated Assumptions, now time.Time) (*Result, error) {
 	in := inputOf(v, state, stated, now)
-	var result, roomier *Result
+	var result, relaxed *Result
 	var waited *delays
 	// Node budgets are always suspects, so their trial need not wait for the first run.
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		result, waited, err = in.course(groupCtx)
+		result, waited, err = in.simulate(groupCtx)
 		return err
 	})
 	group.Go(func() (err error) {
-		roomier, err = in.try(groupCtx, func(s *simulation) { s.state.Spec.Relax = raised })
+		relaxed, err = in.try(groupCtx, func(s *simulation) { s.state.Spec.Relax = raised })
 		return err
 	})
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	var err error
-	if result.Workaround, err = in.wayPast(ctx, result); err != nil {
+	if result.Workaround, err = in.workaround(ctx, result); err != nil {
 		return nil, err
 	}
-	result.Bottleneck, err = in.bottleneck(ctx, result, roomier, waited)
+	result.Bottleneck, err = in.bottleneck(ctx, result, relaxed, waited)
 	return result, err
 }
 
@@ -58,7 +58,7 @@ func inputOf(v *view.View, state *rollout.State, stated Assumptions, now time.Ti
 	return input{v, state, timesOf(v, stated), now}
 }
 
-func (in input) course(ctx context.Context) (*Result, *delays, error) {
+func (in input) simulate(ctx context.Context) (*Result, *delays, error) {
 	s := newSimulation(in.v.Clone(), in.state, in.times, in.now)
 	result, err := s.run(ctx)
 	if err != nil {
@@ -67,7 +67,7 @@ func (in input) course(ctx context.Context) (*Result, *delays, error) {
 	result.Assumed = in.times.describe(podsToMove(in.v, in.state.Members), in.state.Spec.Kind == rollout.Update)
 	result.Assumed = append(result.Assumed, s.assumedOfOperators()...)
 	result.NotModelled = notModelled(in.v, &in.state.Spec)
-	if len(s.openings) > 0 {
+	if len(s.operatorActions) > 0 {
 		result.NotModelled = append(result.NotModelled, "the time that operators take to open their budgets, and their data to recover")
 	}
 	return result, new(s.delays), nil

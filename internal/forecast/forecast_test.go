@@ -48,7 +48,7 @@ func expectAbout(t *testing.T, what string, got, want Seconds) {
 }
 
 func TestDurationIsRoundsOfStopAndUpdate(t *testing.T) {
-	s := sceneOf(6)
+	s := fixtureOf(6)
 	s.app("web", "n0 n1 n2 n3 n4 n5")
 	result := forecastOf(t, s.View, atOnce(2), slow())
 	expectAbout(t, "the duration", result.Duration, 3*(100+500))
@@ -63,7 +63,7 @@ func TestDurationIsRoundsOfStopAndUpdate(t *testing.T) {
 }
 
 func TestStrictBudgetWithManyReplicasIsTheBottleneck(t *testing.T) {
-	s := sceneOf(3)
+	s := fixtureOf(3)
 	s.app("db", strings.Repeat("n0 ", 8))
 	s.budget("db", "db", 1)
 	result := forecastOfFirst(t, 1, s.View, atOnce(1), slow())
@@ -75,7 +75,7 @@ func TestStrictBudgetWithManyReplicasIsTheBottleneck(t *testing.T) {
 }
 
 func TestCriticalPathIsNotLeftToTheEnd(t *testing.T) {
-	s := sceneOf(9)
+	s := fixtureOf(9)
 	s.app("db", "n4 n5 n6 n7")
 	s.budget("db", "db", 1)
 	s.app("web", "n0 n1 n2 n3")
@@ -86,7 +86,7 @@ func TestCriticalPathIsNotLeftToTheEnd(t *testing.T) {
 }
 
 func TestProtectedJobIsWaitedForAndNamedAsTheBottleneck(t *testing.T) {
-	s := sceneOf(3)
+	s := fixtureOf(3)
 	s.app("train", "n0", protected)
 	policy := atOnce(1)
 	policy.WaitFor = &v1alpha1.WaitFor{Deadline: &metav1.Duration{Duration: time.Hour}}
@@ -98,7 +98,7 @@ func TestProtectedJobIsWaitedForAndNamedAsTheBottleneck(t *testing.T) {
 }
 
 func TestSingleReplicaIsDownWhileItsReplacementStartsUnlessItGetsATwin(t *testing.T) {
-	s := sceneOf(2)
+	s := fixtureOf(2)
 	s.app("login", "n1")
 	s.app("db", "n1", stateful)
 	policy := atOnce(1)
@@ -119,13 +119,13 @@ func TestWindowsCanaryAndSoakAddTheirTime(t *testing.T) {
 	policy.Canary = &v1alpha1.Canary{Nodes: 1, Soak: metav1.Duration{Duration: 10 * time.Minute}}
 	policy.Windows = []v1alpha1.Window{{Start: "13:00", Duration: metav1.Duration{Duration: 20 * time.Minute}}}
 	// At 13:00 the canary starts, at 13:18:20 two more nodes, and the last two on the next day.
-	result := forecastOf(t, sceneOf(5).View, policy, slow())
+	result := forecastOf(t, fixtureOf(5).View, policy, slow())
 	expectAbout(t, "the duration", result.Duration, 25*3600+500)
 	expectAbout(t, "the wait for windows", result.WindowWait, 25*3600-(500+600+500))
 }
 
 func TestPoolsWhoseWindowsNeverOverlapEndWithBothTheirBlockers(t *testing.T) {
-	s := sceneOf(4)
+	s := fixtureOf(4)
 	s.app("debug", "n0 n1", bare)
 	spec, members := rollout.Spec{Kind: rollout.Update}, membersOf(s.View)
 	for i, start := range []string{"01:00", "13:00"} {
@@ -142,7 +142,7 @@ func TestPoolsWhoseWindowsNeverOverlapEndWithBothTheirBlockers(t *testing.T) {
 }
 
 func TestTimesComeFromTheClusterUnlessStated(t *testing.T) {
-	s := sceneOf(2)
+	s := fixtureOf(2)
 	s.app("web", "n0 n1", func(p *view.Pod) { p.Startup, p.Grace = 7*time.Second, 40*time.Second })
 	result := forecastOf(t, s.View, nil, Assumptions{PastUpdate: time.Minute})
 	var values []string
@@ -156,7 +156,7 @@ func TestTimesComeFromTheClusterUnlessStated(t *testing.T) {
 }
 
 func TestPodPastItsGracePeriodBlocksUnlessItsMachineIsDestroyed(t *testing.T) {
-	s := sceneOf(2)
+	s := fixtureOf(2)
 	s.app("web", "n0", func(p *view.Pod) { p.StopBy = epoch.Add(-61 * time.Second) })
 	if blockers := forecastOf(t, s.View, nil, quick()).Blockers; len(blockers) != 1 || blockers[0].Reason != rollout.StuckPod {
 		t.Errorf("the blockers are %+v", blockers)
@@ -167,7 +167,7 @@ func TestPodPastItsGracePeriodBlocksUnlessItsMachineIsDestroyed(t *testing.T) {
 }
 
 func TestNodesWaitForRoomInsteadOfStrandingPods(t *testing.T) {
-	s := sceneOf(4)
+	s := fixtureOf(4)
 	s.app("big", "n0 n1 n2", cpus(5))
 	s.app("agent", "n0 n1 n2 n3", daemon)
 	// Only one node is free of a big pod at any time, so only one of them can be on the move.
@@ -192,7 +192,7 @@ func TestSameInputGivesTheSameAnswerAndIsNotChanged(t *testing.T) {
 }
 
 func TestLargeRolloutNamesEveryBlockedNodeAndRollsTheRest(t *testing.T) {
-	s := scene{generated(300, 2)}
+	s := fixture{generated(300, 2)}
 	blocked := map[string]bool{}
 	for i := 0; i < 300; i += 2 {
 		name := s.Nodes()[i].Name
@@ -211,7 +211,7 @@ func TestLargeRolloutNamesEveryBlockedNodeAndRollsTheRest(t *testing.T) {
 func TestWithSurgeAndRoomPodsMoveOnce(t *testing.T) {
 	var evictions, pods int
 	for seed := range uint64(40) {
-		s := scene{generated(9+int(seed%4)*9, seed)}.withMachines()
+		s := fixture{generated(9+int(seed%4)*9, seed)}.withMachines()
 		nodes, surge := len(s.Nodes()), max(5, len(s.Nodes())/5)
 		state := rolloutOf(t, s.View, &v1alpha1.RolloutPolicy{MaxSurge: new(intstr.FromInt(surge))}, func(t *rollout.Target) {
 			t.Expect, t.CanSurge = rollout.ExpectReplace, true

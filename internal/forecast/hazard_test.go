@@ -18,7 +18,7 @@ import (
 
 // hazard is a random cluster and rollout.
 type hazard struct {
-	scene
+	fixture
 	*rand.Rand
 	kind   rollout.Kind
 	policy v1alpha1.RolloutPolicy
@@ -45,7 +45,7 @@ func (h *hazard) trouble(n int) bool { return h.oneIn(n) && !h.calm }
 
 func newHazard(seed uint64) *hazard {
 	h := &hazard{Rand: rand.New(rand.NewPCG(seed, 7)), kind: rollout.Update}
-	h.scene, h.calm, h.heartbeats = sceneOf(3+h.IntN(10)), h.oneIn(3), !h.oneIn(4)
+	h.fixture, h.calm, h.heartbeats = fixtureOf(3+h.IntN(10)), h.oneIn(3), !h.oneIn(4)
 	for i := range h.Nodes() {
 		h.editNode(h.Nodes()[i].Name, func(n *view.Node) {
 			n.Labels = maps.Clone(n.Labels)

@@ -21,7 +21,7 @@ type live struct {
 	hooks []func() bool
 }
 
-func liveOf(t *testing.T, s scene, policy *v1alpha1.RolloutPolicy) *live {
+func liveOf(t *testing.T, s fixture, policy *v1alpha1.RolloutPolicy) *live {
 	l := &live{simulation: newSimulation(s.View, rolloutOf(t, s.View, policy), timesOf(s.View, slow()), epoch)}
 	l.state.Simulated, l.state.Spec.Targets[0].Policy.ExpectChanges = false, false
 	l.decide = func(v *view.View, state *rollout.State, now time.Time) *rollout.Decision {
@@ -57,12 +57,12 @@ func (l *live) play(t *testing.T) *Result {
 	return result
 }
 
-func (s scene) offer(node string, name corev1.ResourceName, amount int64) {
+func (s fixture) offer(node string, name corev1.ResourceName, amount int64) {
 	s.editNode(node, func(n *view.Node) { n.Allocatable.Extended = map[corev1.ResourceName]int64{name: amount} })
 }
 
 func TestDaemonSetsBudgetHoldsAfterItsPodHasGoneDownWithTheNode(t *testing.T) {
-	s := sceneOf(4)
+	s := fixtureOf(4)
 	s.app("ingress", "n0 n1 n2 n3", daemon)
 	s.budget("ingress", "ingress", 1)
 	l := liveOf(t, s, atOnce(4))
@@ -75,7 +75,7 @@ func TestDaemonSetsBudgetHoldsAfterItsPodHasGoneDownWithTheNode(t *testing.T) {
 }
 
 func TestBudgetOfOneNodesPodIsNeverAwaitedBeforeTheCordon(t *testing.T) {
-	s := sceneOf(2)
+	s := fixtureOf(2)
 	s.nodeAgent("n0")
 	s.nodeAgent("n1")
 	l := liveOf(t, s, atOnce(1))
@@ -88,7 +88,7 @@ func TestBudgetOfOneNodesPodIsNeverAwaitedBeforeTheCordon(t *testing.T) {
 }
 
 func TestBudgetThatNeverOpensIsTriedThreeTimesInAll(t *testing.T) {
-	s := sceneOf(5)
+	s := fixtureOf(5)
 	s.app("db", "n0 n1 n2 n3 n4", ownedBy("Cluster"))
 	s.budget("db", "db", 0)
 	l := liveOf(t, s, atOnce(1))
@@ -103,7 +103,7 @@ func TestBudgetThatNeverOpensIsTriedThreeTimesInAll(t *testing.T) {
 }
 
 func TestForceDeletesNoPodWhileAnotherStillHoldsTheNode(t *testing.T) {
-	s := sceneOf(2)
+	s := fixtureOf(2)
 	for _, name := range []string{"db", "cache"} {
 		s.app(name, "n1", ownedBy("Cluster"))
 		s.budget(name, name, 0)
@@ -116,18 +116,18 @@ func TestForceDeletesNoPodWhileAnotherStillHoldsTheNode(t *testing.T) {
 }
 
 func TestUpdatedNodeFailsOnlyForWhatItsUpdateMayHaveCaused(t *testing.T) {
-	down := func(taints ...corev1.Taint) func(scene) {
-		return func(s scene) { s.editNode("n0", func(n *view.Node) { n.Ready, n.Taints = false, taints }) }
+	down := func(taints ...corev1.Taint) func(fixture) {
+		return func(s fixture) { s.editNode("n0", func(n *view.Node) { n.Ready, n.Taints = false, taints }) }
 	}
 	for name, c := range map[string]struct {
-		befall func(scene)
+		befall func(fixture)
 		fails  bool
 	}{
 		"it goes down":             {down(), true},
 		"an autoscaler removes it": {down(corev1.Taint{Key: "ToBeDeletedByClusterAutoscaler", Effect: corev1.TaintEffectNoSchedule}), false},
-		"its spare capacity sinks": {func(s scene) { s.offer("n0", "kubernetes.io/batch-cpu", 3990) }, false},
+		"its spare capacity sinks": {func(s fixture) { s.offer("n0", "kubernetes.io/batch-cpu", 3990) }, false},
 	} {
-		s := sceneOf(4)
+		s := fixtureOf(4)
 		s.offer("n0", "kubernetes.io/batch-cpu", 4000)
 		l := liveOf(t, s, atOnce(2))
 		l.when(0, rollout.Done, func() { c.befall(s) })
@@ -146,7 +146,7 @@ func TestUpdatedNodeFailsOnlyForWhatItsUpdateMayHaveCaused(t *testing.T) {
 }
 
 func TestNodeThatCameBackWorseTakesNoPodThoughOneWaitsForIt(t *testing.T) {
-	s := sceneOf(1)
+	s := fixtureOf(1)
 	s.nodeAgent("n0")
 	s.offer("n0", gpu, 4)
 	l := liveOf(t, s, nil)

@@ -11,7 +11,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-func (w *world) setMarks(seen *view.Node, marks view.Marks) error {
+func (w *fakeCluster) setMarks(seen *view.Node, marks view.Marks) error {
 	switch node := w.v.Node(seen.Name); {
 	case node == nil:
 	case node.Version != seen.Version:
@@ -22,21 +22,23 @@ func (w *world) setMarks(seen *view.Node, marks view.Marks) error {
 	return nil
 }
 
-func (w *world) setNode(node *view.Node) {
+func (w *fakeCluster) setNode(node *view.Node) {
 	node.Version++
 	if w.v.SetNode(node); node.Cordoned() {
 		return
 	}
-	for _, pod := range w.parked[node.Name] {
+	for _, pod := range w.awaitingUncordon[node.Name] {
 		w.recreate(pod)
 	}
-	delete(w.parked, node.Name)
+	delete(w.awaitingUncordon, node.Name)
 	w.roomAppeared()
 }
 
-func (w *world) setMachine(machine view.Machine) { w.machines[machine.ID], w.relisted = machine, false }
+func (w *fakeCluster) setMachine(machine view.Machine) {
+	w.machines[machine.ID], w.machinesSynced = machine, false
+}
 
-func (w *world) nodeOf(m *rollout.Member) *view.Node {
+func (w *fakeCluster) nodeOf(m *rollout.Member) *view.Node {
 	if m.Machine != "" {
 		return w.v.NodeOfMachine(m.Machine)
 	}
@@ -44,7 +46,7 @@ func (w *world) nodeOf(m *rollout.Member) *view.Node {
 }
 
 // update does the provider's or the command's work on a drained member.
-func (w *world) update(m *rollout.Member, done func()) {
+func (w *fakeCluster) update(m *rollout.Member, done func()) {
 	if m.Retires() {
 		w.retire(m)
 		done()
@@ -54,21 +56,21 @@ func (w *world) update(m *rollout.Member, done func()) {
 	w.after(m.Drained.Add(w.times.update()).Sub(w.now), func() {
 		switch {
 		case w.spec.Targets[m.Target].Expect != rollout.ExpectReplace:
-			w.renew(m.Machine, w.nodeOf(m), like)
+			w.bootMachine(m.Machine, w.nodeOf(m), like)
 		case m.Successor == "":
 			w.retire(m)
 			w.add(m, like)
 		case m.Machine == "":
-			w.renew("", w.v.Node(m.Successor), like)
+			w.bootMachine("", w.v.Node(m.Successor), like)
 		default:
-			w.renew(m.Successor, w.v.NodeOfMachine(m.Successor), like)
+			w.bootMachine(m.Successor, w.v.NodeOfMachine(m.Successor), like)
 		}
 		done()
 	})
 }
 
 // templateFor returns a Node like the one that the member will have.
-func (w *world) templateFor(m *rollout.Member) *view.Node {
+func (w *fakeCluster) templateFor(m *rollout.Member) *view.Node {
 	if node := w.nodeOf(m); node != nil {
 		return node
 	}
@@ -80,8 +82,8 @@ func (w *world) templateFor(m *rollout.Member) *view.Node {
 	return &view.Node{Name: m.Name, Labels: m.Labels}
 }
 
-// renew brings a machine up on the new version, with a Node like the given one if it has none.
-func (w *world) renew(id string, node, like *view.Node) {
+// bootMachine brings a machine up on the new version, with a Node like the given one if it has none.
+func (w *fakeCluster) bootMachine(id string, node, like *view.Node) {
 	if machine, listed := w.machines[id]; listed {
 		machine.State, machine.Outdated, machine.Version = view.MachineRunning, false, w.id()
 		w.setMachine(machine)
@@ -96,7 +98,7 @@ func (w *world) renew(id string, node, like *view.Node) {
 	w.startDaemons(w.v.Node(renewed.Name))
 }
 
-func (w *world) nodeLike(like *view.Node, machine string) *view.Node {
+func (w *fakeCluster) nodeLike(like *view.Node, machine string) *view.Node {
 	node := like.WithMarks(0)
 	node.UID, node.Machine, node.Created, node.Marks = w.id(), machine, w.now, 0
 	node.Name, node.Labels = like.Name+node.UID, maps.Clone(like.Labels)
@@ -107,7 +109,7 @@ func (w *world) nodeLike(like *view.Node, machine string) *view.Node {
 }
 
 // startDaemons gives a node that has just come up its DaemonSets' pods, ready: the update time includes them.
-func (w *world) startDaemons(node *view.Node) {
+func (w *fakeCluster) startDaemons(node *view.Node) {
 	for _, pod := range slices.Clone(node.Pods()) {
 		switch {
 		case pod.Stopping() && w.now.After(pod.StopBy):
@@ -130,17 +132,17 @@ func (w *world) startDaemons(node *view.Node) {
 }
 
 // add makes a new machine in the member's group.
-func (w *world) add(m *rollout.Member, like *view.Node) {
+func (w *fakeCluster) add(m *rollout.Member, like *view.Node) {
 	id := ""
 	if m.Machine != "" {
 		id = m.Machine + w.id()
 		w.setMachine(view.Machine{ID: id, Group: m.Group, Labels: like.Labels})
 	}
-	w.renew(id, nil, like)
+	w.bootMachine(id, nil, like)
 }
 
 // grow brings a group to the size that a retiring member asks for.
-func (w *world) grow(m *rollout.Member) {
+func (w *fakeCluster) grow(m *rollout.Member) {
 	size, like := 0, w.templateFor(m)
 	for _, machine := range w.machines {
 		if machine.Group == m.Group && machine.State != view.MachineGone {
@@ -150,21 +152,21 @@ func (w *world) grow(m *rollout.Member) {
 	for ; size < m.GroupSize; size++ {
 		id := m.Machine + w.id()
 		w.setMachine(view.Machine{ID: id, Group: m.Group, Labels: like.Labels, State: view.MachineBusy})
-		w.after(w.times.update(), func() { w.renew(id, nil, like) })
+		w.after(w.times.update(), func() { w.bootMachine(id, nil, like) })
 	}
 }
 
-func (w *world) retire(m *rollout.Member) {
+func (w *fakeCluster) retire(m *rollout.Member) {
 	if node := w.nodeOf(m); node != nil {
 		w.removeNode(node.Name)
 	}
 	if m.Machine != "" {
 		delete(w.machines, m.Machine)
-		w.relisted = false
+		w.machinesSynced = false
 	}
 }
 
-func (w *world) removeNode(name string) {
+func (w *fakeCluster) removeNode(name string) {
 	node := w.v.Node(name)
 	if node == nil {
 		return

@@ -9,21 +9,21 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// opening is one kind of thing that the forecast counts on others to do.
-type opening struct{ name, source string }
+// operatorAction is one kind of thing that the forecast counts on others to do.
+type operatorAction struct{ name, source string }
 
-// playOperator answers an eviction that only an operator can let through, as if that acted at once.
-func (s *simulation) playOperator(a *rollout.Action) error {
+// simulateOperator answers an eviction that only an operator can let through, as if that acted at once.
+func (s *simulation) simulateOperator(a *rollout.Action) error {
 	pod := s.live(a.Pod)
 	switch {
 	case pod == nil:
 		return nil
 	case a.Budget != (view.Key{}):
-		s.assume(opening{BudgetOpens, a.Opener + " must open it after the cordon"}, a.Budget.String())
+		s.assume(operatorAction{BudgetOpens, a.Opener + " must open it after the cordon"}, a.Budget.String())
 		s.stop(pod)
 		return nil
 	case a.Verb == rollout.Evict:
-		s.assume(opening{PodMoves, a.Opener + " must move it when its eviction is refused"}, pod.Workload.String())
+		s.assume(operatorAction{PodMoves, a.Opener + " must move it when its eviction is refused"}, pod.Workload.String())
 		s.migrate(pod)
 	}
 	return rollout.ErrWebhookDenied
@@ -33,20 +33,20 @@ func (s *simulation) playOperator(a *rollout.Action) error {
 func (s *simulation) assumeRecovery(a *rollout.Action, m *rollout.Member) {
 	if b := s.v.Budget(a.Budget); b != nil && m.HasTiedPods(a.Pod.Workload) {
 		if owner := s.v.OperatorOfBudget(b); owner.Custom {
-			s.assume(opening{BudgetOpens, "the operator of its " + owner.Kind + " may close it after each node, and must open it again"}, b.String())
+			s.assume(operatorAction{BudgetOpens, "the operator of its " + owner.Kind + " may close it after each node, and must open it again"}, b.String())
 		}
 	}
 }
 
-func (s *simulation) assume(o opening, object string) {
-	if s.openings[o] == nil {
-		s.openings[o] = map[string]bool{}
+func (s *simulation) assume(o operatorAction, object string) {
+	if s.operatorActions[o] == nil {
+		s.operatorActions[o] = map[string]bool{}
 	}
-	s.openings[o][object] = true
+	s.operatorActions[o][object] = true
 }
 
 // migrate starts a pod's replacement, and stops the pod once that runs.
-func (w *world) migrate(pod *view.Pod) {
+func (w *fakeCluster) migrate(pod *view.Pod) {
 	if w.migrating[pod.UID] || pod.Stopping() {
 		return
 	}
@@ -60,11 +60,11 @@ func (w *world) migrate(pod *view.Pod) {
 }
 
 // recreate does the work of a controller that makes a pod for one node. An operator waits for the uncordon.
-func (w *world) recreate(pod *view.Pod) {
+func (w *fakeCluster) recreate(pod *view.Pod) {
 	switch node := w.v.Node(pod.Node); {
 	case node == nil:
 	case node.Cordoned() && pod.Operator != nil && !pod.Daemon:
-		w.parked[node.Name] = append(w.parked[node.Name], pod)
+		w.awaitingUncordon[node.Name] = append(w.awaitingUncordon[node.Name], pod)
 	default:
 		pod.Created = w.now
 		w.v.SetPod(pod)
@@ -74,7 +74,7 @@ func (w *world) recreate(pod *view.Pod) {
 
 func (s *simulation) assumedOfOperators() []Assumption {
 	var assumed []Assumption
-	for o, set := range s.openings {
+	for o, set := range s.operatorActions {
 		objects := slices.Sorted(maps.Keys(set))
 		assumed = append(assumed, Assumption{Name: o.name, Value: someOf(objects), Source: o.source, Objects: objects})
 	}

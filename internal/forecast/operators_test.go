@@ -29,7 +29,7 @@ func (h *hazard) drawOperators() {
 	// A pinned pod does not outlive its machine.
 	stays := h.expect != rollout.ExpectReplace && h.policy.MaxSurge == nil
 	if h.operators.disks = h.oneIn(4) && (stays || !h.calm); h.operators.disks {
-		h.scene.disks("n0 n1 n2")
+		h.fixture.disks("n0 n1 n2")
 	}
 }
 

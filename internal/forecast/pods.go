@@ -17,25 +17,25 @@ const (
 	controlLag = 60 * time.Millisecond
 	// schedulerBackoff is how soon a pod without a node is tried again after room has appeared.
 	schedulerBackoff = time.Second
-	// lateness is how far past its workload's usual start or stop a pod can be and still be expected to get there.
-	lateness = 30 * time.Second
+	// maxDelay is how far past its workload's usual start or stop a pod can be and still be expected to get there.
+	maxDelay = 30 * time.Second
 )
 
 var errRefused = errors.New("its disruption budget allows none")
 
 // resume plans what becomes of a pod that is neither ready nor gone when the forecast begins.
-func (w *world) resume(pod *view.Pod) {
+func (w *fakeCluster) resume(pod *view.Pod) {
 	if pod.UID == "" {
 		pod = w.edit(pod, func(p *view.Pod) { p.UID = w.id() })
 	}
 	switch age, usual := w.now.Sub(pod.Created), w.times.start(pod); {
 	case pod.Healthy():
 	case pod.Stopping():
-		if w.now.Before(pod.StopBy.Add(lateness)) {
+		if w.now.Before(pod.StopBy.Add(maxDelay)) {
 			w.planEnd(pod, min(pod.StopBy.Sub(w.now), w.times.stop(pod)))
 		}
-	case pod.Failing || age > 2*usual+lateness:
-		w.sick[pod.UID] = true
+	case pod.Failing || age > 2*usual+maxDelay:
+		w.neverReady[pod.UID] = true
 	case pod.Node == "":
 		w.place(pod)
 	default:
@@ -44,14 +44,14 @@ func (w *world) resume(pod *view.Pod) {
 }
 
 // live returns the pod as it is now, or nil if it is gone.
-func (w *world) live(pod *view.Pod) *view.Pod {
+func (w *fakeCluster) live(pod *view.Pod) *view.Pod {
 	if current := w.v.Pod(pod.Key); current != nil && current.UID == pod.UID {
 		return current
 	}
 	return nil
 }
 
-func (w *world) edit(pod *view.Pod, change func(*view.Pod)) *view.Pod {
+func (w *fakeCluster) edit(pod *view.Pod, change func(*view.Pod)) *view.Pod {
 	changed := *pod
 	change(&changed)
 	w.v.SetPod(&changed)
@@ -65,7 +65,7 @@ func (w *world) edit(pod *view.Pod, change func(*view.Pod)) *view.Pod {
 }
 
 // observe does the disruption controller's work.
-func (w *world) observe(b *view.DisruptionBudget) {
+func (w *fakeCluster) observe(b *view.DisruptionBudget) {
 	if b.Stale {
 		b.Stale, b.Expected = false, len(slices.Collect(b.Pods()))
 		if b.MaxUnavailable != nil {
@@ -83,7 +83,7 @@ func (w *world) observe(b *view.DisruptionBudget) {
 }
 
 // evict does the Eviction API's work.
-func (w *world) evict(asked *view.Pod) error {
+func (w *fakeCluster) evict(asked *view.Pod) error {
 	pod := w.live(asked)
 	if pod == nil || pod.Stopping() {
 		return nil
@@ -104,7 +104,7 @@ func replacedAtOnce(pod *view.Pod) bool {
 	return !pod.Daemon && pod.Workload.Kind != "StatefulSet" && (!pod.NodeBound || pod.Operator == nil)
 }
 
-func (w *world) stop(pod *view.Pod) {
+func (w *fakeCluster) stop(pod *view.Pod) {
 	if pod == nil || pod.Stopping() {
 		return
 	}
@@ -115,7 +115,7 @@ func (w *world) stop(pod *view.Pod) {
 	w.planEnd(pod, w.times.stop(pod)+controlLag)
 }
 
-func (w *world) planEnd(pod *view.Pod, after time.Duration) {
+func (w *fakeCluster) planEnd(pod *view.Pod, after time.Duration) {
 	w.after(after, func() {
 		// Only a kubelet confirms that a pod has stopped.
 		if node := w.v.Node(pod.Node); w.live(pod) != nil && (node == nil || node.Ready) {
@@ -124,7 +124,7 @@ func (w *world) planEnd(pod *view.Pod, after time.Duration) {
 	})
 }
 
-func (w *world) remove(pod *view.Pod) {
+func (w *fakeCluster) remove(pod *view.Pod) {
 	w.v.DeletePod(pod.Key)
 	if !replacedAtOnce(pod) {
 		w.replace(pod)
@@ -138,7 +138,7 @@ func (w *world) remove(pod *view.Pod) {
 }
 
 // replace does a workload controller's work.
-func (w *world) replace(old *view.Pod) {
+func (w *fakeCluster) replace(old *view.Pod) {
 	if old.Workload.Kind == "" || old.Detached != "" || old.Daemon && w.v.Node(old.Node) == nil {
 		return
 	}
@@ -149,8 +149,8 @@ func (w *world) replace(old *view.Pod) {
 		first, _, _ := strings.Cut(old.Name, "~")
 		pod.Name = first + pod.UID
 	}
-	if w.sick[old.UID] {
-		w.sick[pod.UID] = true
+	if w.neverReady[old.UID] {
+		w.neverReady[pod.UID] = true
 	}
 	if pod.Daemon || pod.NodeBound {
 		w.recreate(&pod)
@@ -161,7 +161,7 @@ func (w *world) replace(old *view.Pod) {
 }
 
 // place does the scheduler's work for a pod that has no node.
-func (w *world) place(unplaced *view.Pod) {
+func (w *fakeCluster) place(unplaced *view.Pod) {
 	pod := *unplaced
 	if node := w.scheduler.Place(&pod); node != nil {
 		pod.Node = node.Name
@@ -173,15 +173,15 @@ func (w *world) place(unplaced *view.Pod) {
 	w.v.SetPod(&pod)
 }
 
-func (w *world) planStart(pod *view.Pod, after time.Duration) {
+func (w *fakeCluster) planStart(pod *view.Pod, after time.Duration) {
 	w.after(after, func() {
 		if current := w.live(pod); current != nil && !current.Stopping() {
-			w.edit(current, func(p *view.Pod) { p.Pending, p.Ready, p.Failing = false, !w.sick[p.UID], w.sick[p.UID] })
+			w.edit(current, func(p *view.Pod) { p.Pending, p.Ready, p.Failing = false, !w.neverReady[p.UID], w.neverReady[p.UID] })
 		}
 	})
 }
 
-func (w *world) roomAppeared() {
+func (w *fakeCluster) roomAppeared() {
 	if len(w.waiting) == 0 || w.retrying {
 		return
 	}
@@ -197,7 +197,7 @@ func (w *world) roomAppeared() {
 	})
 }
 
-func (w *world) detach(pod *view.Pod) {
+func (w *fakeCluster) detach(pod *view.Pod) {
 	if pod != nil && pod.Detached == "" && !pod.Stopping() {
 		w.replace(pod)
 		w.edit(pod, func(p *view.Pod) { p.Detached = "hash" })
@@ -205,7 +205,7 @@ func (w *world) detach(pod *view.Pod) {
 }
 
 // reattach gives a pod back to its ReplicaSet, which then has one too many and stops the twin.
-func (w *world) reattach(pod *view.Pod) {
+func (w *fakeCluster) reattach(pod *view.Pod) {
 	if pod == nil || pod.Detached == "" || pod.Stopping() {
 		return
 	}

@@ -50,7 +50,7 @@ type ordeal struct {
 	*hazard
 	t     *testing.T
 	seed  uint64
-	w     *world
+	w     *fakeCluster
 	state *rollout.State
 	// seen is the runner's view, which lags; record is all that survives a crash.
 	seen    *view.View
@@ -103,7 +103,7 @@ func newOrdeal(t *testing.T, seed uint64) *ordeal {
 	}
 	o.state = rollout.NewState(spec, members, o.View, epoch)
 	o.state.Host = "first"
-	o.w = newWorld(o.View, &spec, timesOf(o.View, quick()), epoch)
+	o.w = newFakeCluster(o.View, &spec, timesOf(o.View, quick()), epoch)
 	o.save(nil)
 	for _, node := range o.Nodes() {
 		if o.trouble(20) {

@@ -49,7 +49,7 @@ func (r *Recorder) Observe(v *view.View, state *rollout.State, d *rollout.Decisi
 			}
 		case !g.since.IsZero():
 			g.Duration, g.since = g.Duration+SecondsOf(now.Sub(g.since)), time.Time{}
-		case sheltered(v, workload):
+		case hasSafeReplica(v, workload):
 			delete(r.watched, workload)
 		}
 	}
@@ -109,13 +109,13 @@ func (r *Recorder) observeEviction(v *view.View, pod *view.Pod) {
 		r.again[pod.UID] = true
 	}
 	// A pod that was made for its node serves nothing while that is down.
-	if pod.Ready && pod.Workload.Kind != "" && !pod.NodeBound && r.watched[pod.Workload] == nil && !sheltered(v, pod.Workload) {
+	if pod.Ready && pod.Workload.Kind != "" && !pod.NodeBound && r.watched[pod.Workload] == nil && !hasSafeReplica(v, pod.Workload) {
 		r.watched[pod.Workload] = cmp.Or(r.gaps[pod.Workload], &gap{})
 	}
 }
 
-// sheltered reports whether a workload has a ready pod on a node that is not being drained.
-func sheltered(v *view.View, workload view.Workload) bool {
+// hasSafeReplica reports whether a workload has a ready pod on a node that is not being drained.
+func hasSafeReplica(v *view.View, workload view.Workload) bool {
 	return slices.ContainsFunc(v.Replicas(workload), func(pod *view.Pod) bool {
 		node := v.Node(pod.Node)
 		return pod.Healthy() && node != nil && !node.Cordoned()
@@ -144,7 +144,7 @@ func (r *Recorder) Result() *Result {
 		if m.Phase != rollout.Done && m.Phase != rollout.Skipped {
 			result.Left = append(result.Left, m.Name)
 		}
-		if node, rolled := r.courseOf(m); rolled {
+		if node, rolled := r.timesOfNode(m); rolled {
 			result.Nodes, result.Duration = append(result.Nodes, node), max(result.Duration, node.End)
 		}
 	}
@@ -162,7 +162,7 @@ func (r *Recorder) Result() *Result {
 	return result
 }
 
-func (r *Recorder) courseOf(m *rollout.Member) (node Node, rolled bool) {
+func (r *Recorder) timesOfNode(m *rollout.Member) (node Node, rolled bool) {
 	end := cmp.Or(m.Ended, r.now)
 	if m.Started.IsZero() || m.Phase == rollout.Skipped || end.Before(r.start) {
 		return Node{}, false

@@ -16,7 +16,7 @@ const (
 	// A simulated runner of a large cluster gathers a tick's events for one decision, which bounds the
 	// number of decisions. The tick grows with the cluster, up to a small share of one node's turn.
 	tickPerNode  = 8 * time.Millisecond
-	ticksPerTurn = 80
+	ticksPerNode = 80
 	fewNodes     = 100
 )
 
@@ -24,28 +24,28 @@ func tickOf(nodes int, turn time.Duration) time.Duration {
 	if nodes <= fewNodes {
 		return callTime
 	}
-	return max(callTime, min(time.Duration(nodes)*tickPerNode, turn/ticksPerTurn))
+	return max(callTime, min(time.Duration(nodes)*tickPerNode, turn/ticksPerNode))
 }
 
 var errStalled = errors.New("the simulated rollout waits for something that will never happen; please report this with a snapshot")
 
 // simulation is one run of a rollout in a world.
 type simulation struct {
-	*world
+	*fakeCluster
 	state    *rollout.State
 	decide   func(*view.View, *rollout.State, time.Time) *rollout.Decision
 	tick     time.Duration
 	recorder Recorder
 	delays   delays
 	// windowWait is the time spent between windows.
-	windowWait time.Duration
-	lapse      lapse
-	// openings holds the budgets and the pods for which an operator was counted on.
-	openings map[opening]map[string]bool
+	windowWait  time.Duration
+	idleWindows idleWindows
+	// operatorActions holds the budgets and the pods for which an operator was counted on.
+	operatorActions map[operatorAction]map[string]bool
 }
 
-// lapse is the run of windows in which no node has started.
-type lapse struct {
+// idleWindows is the run of windows in which no node has started.
+type idleWindows struct {
 	since      time.Time
 	starts     int
 	windowWait time.Duration
@@ -55,24 +55,24 @@ type lapse struct {
 // windowCycle is a time in which every window opens, whatever the clocks do.
 const windowCycle = 8 * 24 * time.Hour
 
-// stranded reports whether every window has passed without a start. Pools whose windows never
+// noWindowHelps reports whether every window has passed without a start. Pools whose windows never
 // overlap would otherwise postpone each other's blockers for ever.
-func (s *simulation) stranded(end *rollout.EndState) bool {
+func (s *simulation) noWindowHelps(end *rollout.EndState) bool {
 	starts := 0
 	for _, m := range s.state.Members {
 		starts += m.Try
 	}
-	if s.lapse.since.IsZero() || starts != s.lapse.starts {
-		s.lapse = lapse{since: s.now, starts: starts, windowWait: s.windowWait}
+	if s.idleWindows.since.IsZero() || starts != s.idleWindows.starts {
+		s.idleWindows = idleWindows{since: s.now, starts: starts, windowWait: s.windowWait}
 	}
-	s.lapse.blockers = rollout.MergeBlockers(append(s.lapse.blockers, end.Blockers...))
-	return s.now.Sub(s.lapse.since) > windowCycle
+	s.idleWindows.blockers = rollout.MergeBlockers(append(s.idleWindows.blockers, end.Blockers...))
+	return s.now.Sub(s.idleWindows.since) > windowCycle
 }
 
 // newSimulation takes over v, and works on a copy of state.
 func newSimulation(v *view.View, state *rollout.State, t times, now time.Time) *simulation {
 	s := &simulation{state: state.Copy(), decide: rollout.Next, tick: tickOf(len(v.Nodes()), t.update()+t.typical)}
-	s.state.Coarse, s.state.Simulated, s.openings = s.tick > callTime, true, map[opening]map[string]bool{}
+	s.state.Coarse, s.state.Simulated, s.operatorActions = s.tick > callTime, true, map[operatorAction]map[string]bool{}
 	s.state.Spec.Targets = slices.Clone(state.Spec.Targets)
 	for i := range s.state.Spec.Targets {
 		// Every update is taken to succeed.
@@ -80,7 +80,7 @@ func newSimulation(v *view.View, state *rollout.State, t times, now time.Time) *
 	}
 	clear(v.Attachments)
 	clear(v.ConfigPools)
-	s.world = newWorld(v, &s.state.Spec, t, now)
+	s.fakeCluster = newFakeCluster(v, &s.state.Spec, t, now)
 	for _, m := range s.state.Members {
 		if m.Phase == rollout.Verifying {
 			s.update(m, func() {})
@@ -103,14 +103,14 @@ func (s *simulation) run(ctx context.Context) (*Result, error) {
 		next := s.next(d.Wake)
 		switch {
 		case d.End != nil && d.End.Outcome == rollout.Postponed:
-			if s.stranded(d.End) {
-				d.End.Blockers, s.windowWait = s.lapse.blockers, s.lapse.windowWait
-				return s.conclude(d), nil
+			if s.noWindowHelps(d.End) {
+				d.End.Blockers, s.windowWait = s.idleWindows.blockers, s.idleWindows.windowWait
+				return s.finalize(d), nil
 			}
 			s.windowWait += d.End.Until.Sub(now)
 			next = d.End.Until
 		case d.End != nil:
-			return s.conclude(d), nil
+			return s.finalize(d), nil
 		case next.IsZero():
 			return nil, errStalled
 		}
@@ -133,16 +133,16 @@ func (s *simulation) begin(a *rollout.Action) {
 	done := func(err error) { s.state.Finish(a, err, s.now) }
 	s.after(callTime, func() {
 		if a.Opener != "" {
-			done(s.playOperator(a))
+			done(s.simulateOperator(a))
 		} else {
 			s.perform(a, m, done)
 		}
 	})
 }
 
-func (s *simulation) conclude(last *rollout.Decision) *Result {
+func (s *simulation) finalize(last *rollout.Decision) *Result {
 	// The last pods may still be starting, and their workloads' outages end only then.
-	for len(s.agenda) > 0 && len(s.recorder.watched) > 0 {
+	for len(s.events) > 0 && len(s.recorder.watched) > 0 {
 		s.runUntil(s.next(time.Time{}))
 		s.recorder.Observe(s.v, s.state, last, s.now)
 	}

@@ -14,8 +14,8 @@ import (
 
 // The times that hold where neither the user nor the cluster gives one.
 const (
-	usualUpdate   = 5 * time.Minute
-	usualPodStart = 10 * time.Second
+	defaultUpdate   = 5 * time.Minute
+	defaultPodStart = 10 * time.Second
 )
 
 // Assumptions are the times that a user states. Each is nil unless stated.
@@ -31,8 +31,8 @@ type times struct {
 	startups map[view.Workload]time.Duration
 	// typical is the median of startups, for the workloads that do not show their own.
 	typical time.Duration
-	// hurried is a workload whose pods stop at once, to find out what waiting for them costs.
-	hurried view.Workload
+	// stopsAtOnce is a workload whose pods stop at once, to find out what waiting for them costs.
+	stopsAtOnce view.Workload
 }
 
 func timesOf(v *view.View, stated Assumptions) times {
@@ -43,7 +43,7 @@ func timesOf(v *view.View, stated Assumptions) times {
 			sums[pod.Workload] = sum{sums[pod.Workload].total + pod.Startup, sums[pod.Workload].pods + 1}
 		}
 	}
-	t := times{Assumptions: stated, startups: make(map[view.Workload]time.Duration, len(sums)), typical: usualPodStart}
+	t := times{Assumptions: stated, startups: make(map[view.Workload]time.Duration, len(sums)), typical: defaultPodStart}
 	for workload, s := range sums {
 		t.startups[workload] = s.total / s.pods
 	}
@@ -53,14 +53,16 @@ func timesOf(v *view.View, stated Assumptions) times {
 	return t
 }
 
-func (t *times) update() time.Duration { return ptr.Deref(t.Update, cmp.Or(t.PastUpdate, usualUpdate)) }
+func (t *times) update() time.Duration {
+	return ptr.Deref(t.Update, cmp.Or(t.PastUpdate, defaultUpdate))
+}
 
 func (t *times) start(pod *view.Pod) time.Duration {
 	return ptr.Deref(t.PodStart, cmp.Or(t.startups[pod.Workload], t.typical))
 }
 
 func (t *times) stop(pod *view.Pod) time.Duration {
-	if pod.Pending || pod.Workload == t.hurried && t.hurried.Kind != "" {
+	if pod.Pending || pod.Workload == t.stopsAtOnce && t.stopsAtOnce.Kind != "" {
 		return 0
 	}
 	return ptr.Deref(t.PodStop, pod.Grace)

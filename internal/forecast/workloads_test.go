@@ -25,18 +25,18 @@ func policyOf(t *testing.T, text string) *v1alpha1.RolloutPolicy {
 }
 
 func TestWhatEachKindOfWorkloadLeavesAssumesAndLoses(t *testing.T) {
-	closed := func(edits ...func(*view.Pod)) func(scene) {
-		return func(s scene) {
+	closed := func(edits ...func(*view.Pod)) func(fixture) {
+		return func(s fixture) {
 			s.app("db", "n1", edits...)
 			s.budget("db", "db", 0)
 		}
 	}
-	database := func(s scene) {
+	database := func(s fixture) {
 		s.localVolume("data", "n1")
 		s.app("db", "n1", stateful, mounts("data"))
 	}
 	for name, c := range map[string]struct {
-		build                          func(scene)
+		build                          func(fixture)
 		policy                         string
 		replaces                       bool
 		reason, assumes, loses, outage string
@@ -46,45 +46,45 @@ func TestWhatEachKindOfWorkloadLeavesAssumesAndLoses(t *testing.T) {
 		"one that is said not to open": {build: closed(ownedBy("Cluster")), policy: "exceptions: [{namespace: shop, budgetOpens: false}]", reason: "BudgetAllowsNoDisruption"},
 		"one that is forced":           {build: closed(), policy: "exceptions: [{selector: app=db, onDrainTimeout: Force}]", loses: "DeletedPastBudget shop/db-0", outage: "shop/db"},
 		"Force for other pods":         {build: closed(), policy: "exceptions: [{selector: app=web, onDrainTimeout: Force}]", reason: "BudgetAllowsNoDisruption"},
-		"a pod made for its node":      {build: func(s scene) { s.nodeAgent("n1") }, assumes: "shop/agent-n1"},
-		"a VM":                         {build: func(s scene) { s.vm("vm", "n1") }, assumes: "shop/vm"},
-		"a VM with a hot-plugged disk": {build: func(s scene) {
+		"a pod made for its node":      {build: func(s fixture) { s.nodeAgent("n1") }, assumes: "shop/agent-n1"},
+		"a VM":                         {build: func(s fixture) { s.vm("vm", "n1") }, assumes: "shop/vm"},
+		"a VM with a hot-plugged disk": {build: func(s fixture) {
 			s.vm("vm", "n1")
 			s.app("plug", "n1", scratch, pinned, func(p *view.Pod) { p.Workload = view.Workload{Kind: "Pod", Key: inShop("vm-0")} })
 		}, assumes: "shop/vm"},
-		"a tied pod whose operator budgets only other pods": {build: func(s scene) {
+		"a tied pod whose operator budgets only other pods": {build: func(s fixture) {
 			s.app("db", "n1", pinned, ownedBy("Platform"))
 			s.app("web", "n2 n3")
 			s.budget("web", "web", 1)
 			s.Budget(inShop("web")).Owner = view.Owner{Kind: "Platform", Name: "db", Custom: true}
 		}, reason: "PodFitsNowhere"},
-		"an operator's emptyDir":        {build: func(s scene) { s.app("db", "n1", ownedBy("Cluster"), scratch) }, reason: "EmptyDirData"},
-		"the first exception that fits": {build: func(s scene) { s.app("db", "n1", scratch) }, policy: "{deleteEmptyDirData: true, exceptions: [{selector: app=db, deleteEmptyDirData: false}, {namespace: shop, deleteEmptyDirData: true}]}", reason: "EmptyDirData"},
+		"an operator's emptyDir":        {build: func(s fixture) { s.app("db", "n1", ownedBy("Cluster"), scratch) }, reason: "EmptyDirData"},
+		"the first exception that fits": {build: func(s fixture) { s.app("db", "n1", scratch) }, policy: "{deleteEmptyDirData: true, exceptions: [{selector: app=db, deleteEmptyDirData: false}, {namespace: shop, deleteEmptyDirData: true}]}", reason: "EmptyDirData"},
 		"a tied pod with no budget":     {build: database, reason: "LocalVolume"},
-		"a tied pod with a budget":      {build: func(s scene) { database(s); s.budget("db", "db", 1) }, outage: "shop/db"},
-		"two tied pods, and room for one": {build: func(s scene) {
+		"a tied pod with a budget":      {build: func(s fixture) { database(s); s.budget("db", "db", 1) }, outage: "shop/db"},
+		"two tied pods, and room for one": {build: func(s fixture) {
 			s.app("db", "n1 n1", pinned)
 			s.budget("db", "db", 1)
 		}, reason: "PodFitsNowhere"},
-		"two tied pods of an operator": {build: func(s scene) {
+		"two tied pods of an operator": {build: func(s fixture) {
 			s.app("db", "n1 n1", pinned, ownedBy("Storage"))
 			s.budget("db", "db", 1)
 		}, assumes: "shop/db", outage: "shop/db"},
 		"a volume on a replaced machine": {build: database, replaces: true, policy: "allowPending: true", reason: "LocalVolume"},
 		"one that may go":                {build: database, replaces: true, policy: "exceptions: [{selector: app=db, deleteLocalVolumes: true}]", loses: "LocalVolume data", outage: "shop/db"},
-		"volumes that cannot be read":    {build: func(s scene) { s.Unseen = []string{"persistentvolumes"} }, replaces: true, reason: "LocalVolume"},
-		"a Job's last attempt":           {build: func(s scene) { s.job("batch", "n1", 0) }, reason: "ProtectedPod"},
-		"more of its pods than retries":  {build: func(s scene) { s.job("batch", "n1 n1 n1", 2) }, reason: "ProtectedPod"},
-		"one past its deadline":          {build: func(s scene) { s.job("batch", "n1", 0) }, policy: "waitFor: {deadline: 1m}", loses: "JobAttempt shop/batch-0", outage: "shop/batch"},
-		"one that comes back to its node": {build: func(s scene) {
+		"volumes that cannot be read":    {build: func(s fixture) { s.Unseen = []string{"persistentvolumes"} }, replaces: true, reason: "LocalVolume"},
+		"a Job's last attempt":           {build: func(s fixture) { s.job("batch", "n1", 0) }, reason: "ProtectedPod"},
+		"more of its pods than retries":  {build: func(s fixture) { s.job("batch", "n1 n1 n1", 2) }, reason: "ProtectedPod"},
+		"one past its deadline":          {build: func(s fixture) { s.job("batch", "n1", 0) }, policy: "waitFor: {deadline: 1m}", loses: "JobAttempt shop/batch-0", outage: "shop/batch"},
+		"one that comes back to its node": {build: func(s fixture) {
 			s.app("train", "n1", protected, func(p *view.Pod) { p.NodeBound = true })
 		}, policy: "waitFor: {deadline: 1m}"},
-		"Jobs that cannot be read": {build: func(s scene) { s.job("batch", "n1", 6); clear(s.Jobs); s.Unseen = []string{"jobs"} }, reason: "ProtectedPod"},
-		"a protection that ends soon": {build: func(s scene) {
+		"Jobs that cannot be read": {build: func(s fixture) { s.job("batch", "n1", 6); clear(s.Jobs); s.Unseen = []string{"jobs"} }, reason: "ProtectedPod"},
+		"a protection that ends soon": {build: func(s fixture) {
 			s.app("db", "n1 n2", func(p *view.Pod) { p.ProtectedUntil = epoch.Add(5 * time.Minute) })
 		}},
 	} {
-		s := sceneOf(4)
+		s := fixtureOf(4)
 		c.build(s)
 		var edits []func(*rollout.Target)
 		if c.replaces {
@@ -114,7 +114,7 @@ func TestWhatEachKindOfWorkloadLeavesAssumesAndLoses(t *testing.T) {
 }
 
 func TestNodesWhoseTiedPodsShareOneAllowanceAreRolledInTurn(t *testing.T) {
-	s := sceneOf(3)
+	s := fixtureOf(3)
 	s.disks("n0 n1 n2")
 	result := forecastOf(t, s.View, atOnce(3), slow())
 	// Each pod stops, waits for the update and starts.
@@ -124,8 +124,8 @@ func TestNodesWhoseTiedPodsShareOneAllowanceAreRolledInTurn(t *testing.T) {
 	}
 }
 
-func TestWayPastIsFlagsWhereTheySufficeAndGetsThrough(t *testing.T) {
-	s := sceneOf(4)
+func TestWorkaroundIsFlagsWhereTheySufficeAndGetsThrough(t *testing.T) {
+	s := fixtureOf(4)
 	// The second blocker of this pod shows only once the first is lifted.
 	s.app("debug", "n0", bare, scratch)
 	way := forecastOf(t, s.View, nil, quick()).Workaround
@@ -146,8 +146,8 @@ func TestWayPastIsFlagsWhereTheySufficeAndGetsThrough(t *testing.T) {
 	}
 }
 
-func TestWayPastDoesNotReachTheEmptyDirsOfVMs(t *testing.T) {
-	s := sceneOf(3)
+func TestWorkaroundDoesNotReachTheEmptyDirsOfVMs(t *testing.T) {
+	s := fixtureOf(3)
 	s.app("cache", "n0", scratch)
 	s.vm("vm", "n1")
 	way := forecastOf(t, s.View, nil, quick()).Workaround

@@ -64,10 +64,10 @@ func (l *Lines) Note(note string) {
 func (*Lines) Close() {}
 
 func (l *Lines) print(parts ...string) {
-	fmt.Fprintln(l.out, stamp(l.now(), parts...))
+	fmt.Fprintln(l.out, timestamped(l.now(), parts...))
 }
 
-func stamp(now time.Time, parts ...string) string {
+func timestamped(now time.Time, parts ...string) string {
 	return now.Format(time.TimeOnly) + "  " + strings.TrimRight(Clean(strings.Join(parts, "  ")), " ")
 }
 

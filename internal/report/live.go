@@ -57,7 +57,7 @@ func (l *Live) Update(status progress.Status) {
 func (l *Live) Note(note string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.notes = append(l.notes, stamp(time.Now(), note))
+	l.notes = append(l.notes, timestamped(time.Now(), note))
 }
 
 // Close leaves the last notes and the last table on the screen, and gives the terminal back.

@@ -10,10 +10,10 @@ import (
 )
 
 const (
-	// echo is how long an action that succeeded is not repeated while the view still lacks its effect.
-	echo         = 5 * time.Second
-	firstBackoff = 250 * time.Millisecond
-	lastBackoff  = 10 * time.Second
+	// watchLag is how long an action that succeeded is not repeated while the view still lacks its effect.
+	watchLag   = 5 * time.Second
+	minBackoff = 250 * time.Millisecond
+	maxBackoff = 10 * time.Second
 	// evictionBackoff is kubectl's pace, which operators that answer refused evictions expect.
 	evictionBackoff = 5 * time.Second
 	growTries       = 3
@@ -29,8 +29,8 @@ type attempts struct {
 	busy        int
 	busyVerbs   map[Verb]int
 	busyPods    map[int]int
-	draws       map[view.Key]draw
-	sweepAtSize int
+	charges     map[view.Key]budgetCharge
+	pruneAtSize int
 	// For each member, marking counts the marks being written, and markedAt holds the last two Node
 	// versions at which any were. They spare most members a look at tries.
 	marking  []int
@@ -53,8 +53,8 @@ type attempt struct {
 	marks view.Marks
 }
 
-// draw is what we have taken from a disruption budget that its status may not show yet.
-type draw struct {
+// budgetCharge is what we have taken from a disruption budget that its status may not show yet.
+type budgetCharge struct {
 	busy, accepted int
 	version        uint64
 	until          time.Time
@@ -62,7 +62,7 @@ type draw struct {
 
 func newAttempts(members int) attempts {
 	return attempts{
-		tries: map[actionKey]attempt{}, busyVerbs: map[Verb]int{}, busyPods: map[int]int{}, draws: map[view.Key]draw{},
+		tries: map[actionKey]attempt{}, busyVerbs: map[Verb]int{}, busyPods: map[int]int{}, charges: map[view.Key]budgetCharge{},
 		marking: make([]int, members), markedAt: make([][2]uint64, members), jobRetries: map[string]int{},
 	}
 }
@@ -91,9 +91,9 @@ func (s *State) count(a *Action, by int) {
 		s.busyPods[a.Member] += by
 	}
 	if a.Budget != (view.Key{}) {
-		d := s.draws[a.Budget]
+		d := s.charges[a.Budget]
 		d.busy += by
-		s.draws[a.Budget] = d
+		s.charges[a.Budget] = d
 	}
 }
 
@@ -110,45 +110,45 @@ func (s *State) Finish(a *Action, err error, now time.Time) {
 		delete(s.tries, actionKey{opposite, key.subject})
 	}
 	if a.Verb == Detach {
-		s.detachedUntil = now.Add(settle)
+		s.detachedUntil = now.Add(settleTime)
 	}
 	s.tries[key] = try
 	if err == nil && a.Budget != (view.Key{}) {
-		s.drawn(a, now)
+		s.charge(a, now)
 	}
 	if a.Member >= 0 {
 		s.advance(a, try, now)
 	}
-	s.sweep(now)
+	s.prune(now)
 }
 
 func (try *attempt) end(a *Action, err error, now time.Time) {
 	try.busy, try.err, try.ended = false, err, now
 	switch {
 	case err != nil:
-		longest := lastBackoff
+		longest := maxBackoff
 		if a.Verb == Evict || a.Verb == ProbeEviction {
 			longest = evictionBackoff
 		}
-		try.until = now.Add(min(firstBackoff<<min(try.failures, 8), longest))
+		try.until = now.Add(min(minBackoff<<min(try.failures, 8), longest))
 		try.failures++
 	case a.Verb == RunHook || a.Verb == UpdateNode || a.Verb == ReadHeartbeat:
 		try.failures, try.until = 0, time.Time{}
 	default:
-		try.failures, try.until, try.marks = 0, now.Add(echo), a.Marks
+		try.failures, try.until, try.marks = 0, now.Add(watchLag), a.Marks
 	}
 }
 
-func (s *State) drawn(a *Action, now time.Time) {
-	d := s.draws[a.Budget]
+func (s *State) charge(a *Action, now time.Time) {
+	d := s.charges[a.Budget]
 	if a.version < d.version {
 		return
 	}
 	if d.version != a.version || !now.Before(d.until) {
 		d.accepted = 0
 	}
-	d.accepted, d.version, d.until = d.accepted+1, a.version, now.Add(echo)
-	s.draws[a.Budget] = d
+	d.accepted, d.version, d.until = d.accepted+1, a.version, now.Add(watchLag)
+	s.charges[a.Budget] = d
 }
 
 // advance moves a member on after one of its actions has ended.
@@ -178,8 +178,8 @@ func (s *State) advance(a *Action, try attempt, now time.Time) {
 }
 
 func (m *Member) hookEnded(step string, err error, now time.Time) {
-	if m.scratch.unsure = false; errors.Is(err, ErrOutcomeUnknown) {
-		m.setAside(step+" hook: "+unknownMessage, now)
+	if m.scratch.mayHaveRun = false; errors.Is(err, ErrOutcomeUnknown) {
+		m.markUnknown(step+" hook: "+unknownMessage, now)
 		return
 	}
 	if m.Running = ""; err != nil {
@@ -190,7 +190,7 @@ func (m *Member) hookEnded(step string, err error, now time.Time) {
 }
 
 func (m *Member) updateEnded(err error, now time.Time) {
-	if m.scratch.unsure = false; errors.Is(err, ErrOutcomeUnknown) {
+	if m.scratch.mayHaveRun = false; errors.Is(err, ErrOutcomeUnknown) {
 		m.Unknown = true
 		return
 	}
@@ -205,16 +205,16 @@ func (m *Member) updateEnded(err error, now time.Time) {
 	}
 }
 
-// sweep forgets old attempts on pods, of which a large rollout makes hundreds of thousands.
-func (s *State) sweep(now time.Time) {
-	if len(s.tries) < s.sweepAtSize {
+// prune forgets old attempts on pods, of which a large rollout makes hundreds of thousands.
+func (s *State) prune(now time.Time) {
+	if len(s.tries) < s.pruneAtSize {
 		return
 	}
 	maps.DeleteFunc(s.tries, func(key actionKey, try attempt) bool {
-		return key.verb != SetMarks && !try.busy && now.After(try.until.Add(lastBackoff))
+		return key.verb != SetMarks && !try.busy && now.After(try.until.Add(maxBackoff))
 	})
-	maps.DeleteFunc(s.draws, func(_ view.Key, d draw) bool { return d.busy == 0 && now.After(d.until) })
-	s.sweepAtSize = 2*len(s.tries) + 1024
+	maps.DeleteFunc(s.charges, func(_ view.Key, d budgetCharge) bool { return d.busy == 0 && now.After(d.until) })
+	s.pruneAtSize = 2*len(s.tries) + 1024
 }
 
 // do asks for an action unless it is under way or was tried too lately, and reports whether it asked.
@@ -222,7 +222,7 @@ func (s *step) do(a Action) bool {
 	if a.Member >= 0 {
 		a.try, a.hook = s.members[a.Member].Try, s.members[a.Member].Hook
 	}
-	a.asked, s.untidy = s.now, true
+	a.asked, s.effectsPending = s.now, true
 	try := s.state.tries[a.key(s.members)]
 	if try.busy {
 		return false
@@ -234,8 +234,8 @@ func (s *step) do(a Action) bool {
 	return true
 }
 
-// trouble returns why the last such action failed, or nil.
-func (s *step) trouble(verb Verb, subject string) error {
+// lastError returns why the last such action failed, or nil.
+func (s *step) lastError(verb Verb, subject string) error {
 	return s.state.tries[actionKey{verb, subject}].err
 }
 
@@ -243,8 +243,8 @@ func (s *step) running(verb Verb, subject string) bool {
 	return s.state.busyVerbs[verb] > 0 && s.state.tries[actionKey{verb, subject}].busy
 }
 
-// unechoed returns the marks that we may have put on a member's Node, though the view does not show them yet.
-func (s *step) unechoed(i int, node *view.Node) view.Marks {
+// pendingMarks returns the marks that we may have put on a member's Node, though the view does not show them yet.
+func (s *step) pendingMarks(i int, node *view.Node) view.Marks {
 	if versions := s.state.markedAt[i]; s.state.marking[i] == 0 && versions[0] != node.Version && versions[1] != node.Version {
 		return 0
 	}

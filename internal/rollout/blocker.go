@@ -49,17 +49,17 @@ type Blocker struct {
 	Namespace string            `json:"-"`
 	Labels    map[string]string `json:"-"`
 
-	// passing is set for a state that controllers also pass through.
-	passing bool
+	// transient is set for a state that controllers also pass through.
+	transient bool
 	// until is how long the rollout waits for this to end, and awaited says so in words that follow "waiting for".
-	until   time.Time
-	awaited string
+	until      time.Time
+	waitingFor string
 }
 
-func (b *Blocker) expect(awaited string, until time.Time) { b.awaited, b.until = awaited, until }
+func (b *Blocker) expect(awaited string, until time.Time) { b.waitingFor, b.until = awaited, until }
 
-// likewise begins what the message of a merged blocker says of its other objects.
-const likewise = "; the same holds for "
+// mergedSuffix begins what the message of a merged blocker says of its other objects.
+const mergedSuffix = "; the same holds for "
 
 // MergeBlockers joins the blockers that have one reason and one workload or, without a workload, one object.
 func MergeBlockers(blockers []Blocker) []Blocker {
@@ -85,8 +85,8 @@ func (b *Blocker) summarise() {
 	slices.Sort(b.Nodes)
 	slices.Sort(b.Objects)
 	b.Nodes, b.Objects = slices.Compact(b.Nodes), slices.Compact(b.Objects)
-	if b.Message, _, _ = strings.Cut(b.Message, likewise); len(b.Objects) > 1 {
-		b.Message += fmt.Sprintf("%s%d more of %s", likewise, len(b.Objects)-1, b.Workload)
+	if b.Message, _, _ = strings.Cut(b.Message, mergedSuffix); len(b.Objects) > 1 {
+		b.Message += fmt.Sprintf("%s%d more of %s", mergedSuffix, len(b.Objects)-1, b.Workload)
 	}
 }
 

@@ -14,7 +14,7 @@ func (s *step) soak(i int) {
 	if !m.Canary || m.Soaked {
 		return
 	}
-	node, _ := s.holderOf(m)
+	node, _ := s.slotNodeOf(m)
 	followed := slices.ContainsFunc(s.members, func(other *Member) bool { return other.Target == m.Target && other.Phase == Pending })
 	var fault string
 	switch {
@@ -25,7 +25,7 @@ func (s *step) soak(i int) {
 	case s.before(m.Ended.Add(s.policyOf(m).Soak)):
 		return
 	default:
-		fault = s.ailment(m, node)
+		fault = s.soakFailure(m, node)
 	}
 	changed := s.change(i)
 	if changed.Soaked = fault == ""; !changed.Soaked {
@@ -39,10 +39,10 @@ func (s *step) soak(i int) {
 	}
 }
 
-// ailment says what is wrong with a canary at the end of its soak, if anything.
-func (s *step) ailment(m *Member, node *view.Node) string {
-	if lack := s.v.WaitingFor(node, s.targetOf(m).Wants, m.Before.Excused); lack != "" {
-		return "it still waits for " + lack
+// soakFailure says what is wrong with a canary at the end of its soak, if anything.
+func (s *step) soakFailure(m *Member, node *view.Node) string {
+	if missing := s.v.WaitingFor(node, s.targetOf(m).Wants, m.Before.Excused); missing != "" {
+		return "it still waits for " + missing
 	}
 	for _, pod := range node.Pods() {
 		wellElsewhere := func(other *view.Pod) bool { return other.Node != node.Name && other.Healthy() }

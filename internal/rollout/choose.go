@@ -11,8 +11,8 @@ import (
 const (
 	// shortlist is how many candidates are scored again after each start.
 	shortlist = 128
-	// usualStartup stands in where a budget's pods do not show how long they take.
-	usualStartup = 5 * time.Second
+	// defaultStartup stands in where a budget's pods do not show how long they take.
+	defaultStartup = 5 * time.Second
 )
 
 // A candidate's cost is counted in rounds of waiting for a disruption budget. These weights were
@@ -30,7 +30,7 @@ const (
 	tierControlPlane tier = iota
 	// tierDown nodes cost no further capacity, and may be what spends the budget.
 	tierDown
-	tierUsual
+	tierDefault
 	// tierProtected nodes hold a slot until their jobs end or an operator acts, which may happen meanwhile.
 	tierProtected
 	tierRetiring
@@ -42,8 +42,8 @@ type candidate struct {
 	member int
 	tier   tier
 	cost   float64
-	// pull is the part of the cost that other starts do not change.
-	pull float64
+	// baseCost is the part of the cost that other starts do not change.
+	baseCost float64
 	// planned is set when cost is a place in a timetable, which has allowed for the other starts.
 	planned bool
 }
@@ -57,7 +57,7 @@ func compareCandidates(a, b candidate) int {
 func (s *step) candidates() []candidate {
 	var found []candidate
 	for i, m := range s.members {
-		if m.Phase == Pending && s.eligible(i) && (s.inFlight == 0 || !s.before(m.scratch.shunned)) {
+		if m.Phase == Pending && s.eligible(i) && (s.inFlight == 0 || !s.before(m.scratch.skipUntil)) {
 			found = append(found, candidate{member: i, tier: s.tierOf(i)})
 		}
 	}
@@ -71,21 +71,21 @@ func (s *step) candidates() []candidate {
 	urgency := s.urgencies(found, sampled)
 	for i, m := range s.members {
 		// A drain that has not reached its evictions has not queued them either.
-		if m.Phase == Draining && m.scratch.pods == 0 && s.holders[i] != nil {
-			s.enqueue(s.holders[i])
+		if m.Phase == Draining && m.scratch.pods == 0 && s.slotNodes[i] != nil {
+			s.enqueue(s.slotNodes[i])
 		}
 	}
-	for _, b := range s.awaited {
+	for _, b := range s.queuedFor {
 		s.useOf(b).queued++
 	}
-	s.awaited = nil
+	s.queuedFor = nil
 	for i := range found {
 		c := &found[i]
-		if c.tier == tierUsual && s.lingers(c.member) {
+		if c.tier == tierDefault && s.drainsSlowly(c.member) {
 			c.tier = tierProtected
 		}
-		c.pull = s.pullOf(c.member, urgency)
-		c.cost = c.pull + s.contention(c.member)
+		c.baseCost = s.baseCostOf(c.member, urgency)
+		c.cost = c.baseCost + s.contention(c.member)
 	}
 	slices.SortFunc(found, compareCandidates)
 	s.lookAhead(found)
@@ -115,9 +115,9 @@ func (s *step) enqueue(node *view.Node) {
 	}
 }
 
-// lingers reports whether a member's drain would wait for a job to end, or for an operator.
-func (s *step) lingers(i int) bool {
-	m, node := s.members[i], s.holders[i]
+// drainsSlowly reports whether a member's drain would wait for a job to end, or for an operator.
+func (s *step) drainsSlowly(i int) bool {
+	m, node := s.members[i], s.slotNodes[i]
 	load := node.Load()
 	return slices.ContainsFunc(load.Demands, func(d view.Demand) bool { return d.Budget.Capacity() <= 0 }) ||
 		(load.Protected || s.policyOf(m).WaitFor != nil) && slices.ContainsFunc(node.Pods(), func(pod *view.Pod) bool { return s.protected(m, pod) })
@@ -125,8 +125,8 @@ func (s *step) lingers(i int) bool {
 
 func (s *step) tierOf(i int) tier {
 	switch m := s.members[i]; {
-	case m.scratch.setbacks > 0:
-		return tierDeferred + tier(m.scratch.setbacks)
+	case m.scratch.deferrals > 0:
+		return tierDeferred + tier(m.scratch.deferrals)
 	case m.ControlPlane:
 		return tierControlPlane
 	case s.ledger.Down(s.slotOf[i]):
@@ -134,7 +134,7 @@ func (s *step) tierOf(i int) tier {
 	case m.Retires():
 		return tierRetiring
 	}
-	return tierUsual
+	return tierDefault
 }
 
 // takeBest removes the best eligible candidate from the list. Its member is -1 if there is none.
@@ -146,7 +146,7 @@ func (s *step) takeBest(candidates []candidate) (candidate, []candidate) {
 			continue
 		}
 		if seen++; s.queue.started > 0 && !c.planned {
-			c.cost = c.pull + s.contention(c.member)
+			c.cost = c.baseCost + s.contention(c.member)
 		}
 		if best < 0 || compareCandidates(*c, candidates[best]) < 0 {
 			best = i
@@ -166,10 +166,10 @@ func (s *step) takeBest(candidates []candidate) (candidate, []candidate) {
 func (s *step) urgencies(found []candidate, sampled bool) map[*view.DisruptionBudget]float64 {
 	urgency := map[*view.DisruptionBudget]float64{}
 	count := func(i int) {
-		if s.holders[i] == nil {
+		if s.slotNodes[i] == nil {
 			return
 		}
-		for _, demand := range s.holders[i].Load().Demands {
+		for _, demand := range s.slotNodes[i].Load().Demands {
 			if sampled {
 				urgency[demand.Budget] = float64(demand.Budget.Expected)
 			} else {
@@ -201,29 +201,29 @@ func (s *step) urgencies(found []candidate, sampled bool) map[*view.DisruptionBu
 }
 
 // roundOf is how many seconds a budget takes to regain the allowance that one eviction used.
-func roundOf(b *view.DisruptionBudget) float64 { return cmp.Or(b.Startup(), usualStartup).Seconds() }
+func roundOf(b *view.DisruptionBudget) float64 { return cmp.Or(b.Startup(), defaultStartup).Seconds() }
 
-// pullOf favours nodes on the critical path and, while evicted pods can only land on nodes that are
+// baseCostOf favours nodes on the critical path and, while evicted pods can only land on nodes that are
 // drained later, light ones.
-func (s *step) pullOf(i int, urgency map[*view.DisruptionBudget]float64) float64 {
-	node := s.holders[i]
+func (s *step) baseCostOf(i int, urgency map[*view.DisruptionBudget]float64) float64 {
+	node := s.slotNodes[i]
 	if node == nil {
 		return 0
 	}
-	load, pull := node.Load(), 0.0
+	load, baseCost := node.Load(), 0.0
 	for _, demand := range load.Demands {
-		pull -= urgencyWeight * urgency[demand.Budget] * float64(demand.Pods)
+		baseCost -= urgencyWeight * urgency[demand.Budget] * float64(demand.Pods)
 	}
-	if !s.refuge {
-		return pull + loadWeight*float64(load.Pods)
+	if !s.hasFinalNode {
+		return baseCost + loadWeight*float64(load.Pods)
 	}
-	return pull
+	return baseCost
 }
 
 // contention is how many rounds longer a node would wait for its disruption budgets now than if
 // no other node drew on them.
 func (s *step) contention(i int) float64 {
-	node := s.holders[i]
+	node := s.slotNodes[i]
 	if node == nil {
 		return 0
 	}

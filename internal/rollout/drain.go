@@ -65,9 +65,9 @@ func (s *step) drain(i int, node *view.Node) {
 		// A hook may itself take the label away.
 		s.change(i).requeue("given back, as it no longer matches the selector")
 	case !node.Marks.Has(s.flightMarks(m)) || s.running(SetMarks, node.Name):
-		s.wait(i, withCause("the cordon", s.trouble(SetMarks, node.Name)))
-	case s.prepared(i, node):
-		s.empty(i, node)
+		s.wait(i, withCause("the cordon", s.lastError(SetMarks, node.Name)))
+	case s.readyToEvict(i, node):
+		s.evictPods(i, node)
 	}
 }
 
@@ -78,18 +78,18 @@ func withCause(waiting string, err error) string {
 	return fmt.Sprintf("%s (%v)", waiting, err)
 }
 
-// takesCordoned reports whether another's cordon is no obstacle. A node that leaves is never uncordoned.
+// takesCordoned reports whether another's cordon is no blocker. A node that leaves is never uncordoned.
 func (s *step) takesCordoned() bool { return s.state.Spec.IncludeCordoned || s.removes() }
 
-// prepared does what comes between the cordon and the first eviction.
-func (s *step) prepared(i int, node *view.Node) bool {
+// readyToEvict does what comes between the cordon and the first eviction.
+func (s *step) readyToEvict(i int, node *view.Node) bool {
 	policy := s.policyOf(s.members[i])
 	if s.members[i].scratch.cordoned.IsZero() {
-		scratch := s.jot(i)
+		scratch := s.editScratch(i)
 		scratch.cordoned = s.now
 		for _, pod := range node.Pods() {
 			if pod.Movable() && toleratesCordon(pod) {
-				scratch.tenants = append(scratch.tenants, pod.UID)
+				scratch.tolerating = append(scratch.tolerating, pod.UID)
 			}
 		}
 	}
@@ -117,23 +117,23 @@ func (s *step) tolerates(m *Member, pod *view.Pod) bool {
 		return (s.targetOf(m).Destroys || s.removes()) && !s.before(pod.StopBy.Add(stuckAfter))
 	}
 	// Evicting a pod that the cordon does not keep away could go on for ever.
-	if m.scratch.cordoned.IsZero() || !toleratesCordon(pod) || pod.Workload.Kind == "" || slices.Contains(m.scratch.tenants, pod.UID) {
+	if m.scratch.cordoned.IsZero() || !toleratesCordon(pod) || pod.Workload.Kind == "" || slices.Contains(m.scratch.tolerating, pod.UID) {
 		return false
 	}
 	deadline := s.policyOf(m).Deadline
 	return !s.protected(m, pod) || deadline != nil && !s.now.Before(m.Started.Add(*deadline))
 }
 
-// empty gets the pods off a cordoned node.
-func (s *step) empty(i int, node *view.Node) {
-	if s.inLull(i, node) {
+// evictPods gets the pods off a cordoned node.
+func (s *step) evictPods(i int, node *view.Node) {
+	if s.stillIdle(i, node) {
 		return
 	}
-	// The wake-ups that this node asks for are kept apart, as they end its lull.
-	wake, awaited := s.decision.Wake, len(s.awaited)
+	// The wake-ups that this node asks for are kept apart, as they end its idle time.
+	wake, awaited := s.decision.Wake, len(s.queuedFor)
 	s.decision.Wake = time.Time{}
-	if wait, passive := s.movePods(i, node); passive {
-		s.jot(i).lull = s.lullOf(node, wait, s.awaited[awaited:])
+	if wait, idle := s.movePods(i, node); idle {
+		s.editScratch(i).idle = s.idleDrainOf(node, wait, s.queuedFor[awaited:])
 	}
 	if !wake.IsZero() {
 		s.wakeAt(wake)
@@ -141,30 +141,30 @@ func (s *step) empty(i int, node *view.Node) {
 }
 
 // movePods does the next thing for each pod, and reports whether that is only to wait for progress.
-func (s *step) movePods(i int, node *view.Node) (wait Wait, passive bool) {
-	if s.obstructed(i, node) {
+func (s *step) movePods(i int, node *view.Node) (wait Wait, idle bool) {
+	if s.drainBlocked(i, node) {
 		return Wait{}, false
 	}
 	m := s.members[i]
 	pods := slices.DeleteFunc(slices.Clone(node.Pods()), func(pod *view.Pod) bool { return !pod.Movable() || s.tolerates(m, pod) })
 	left := len(pods)
-	var worst holdup
-	if pods = s.due(m, pods); left > 0 {
+	var worst podWait
+	if pods = s.nextPods(m, pods); left > 0 {
 		worst = s.moveAll(i, node, pods)
 	} else if worst = s.finishDrain(i, node); worst.weight == 0 {
 		return Wait{}, false
 	}
-	s.trackProgress(i, left, worst.excused)
+	s.trackProgress(i, left, worst.progressing)
 	worst.Member, worst.left, worst.of = i, left, s.members[i].scratch.pods
 	s.decision.Waits = append(s.decision.Waits, worst.Wait)
-	if !worst.excused && !s.before(s.members[i].scratch.stalled.Add(s.drainTimeout(m))) {
+	if !worst.progressing && !s.before(s.members[i].scratch.stalled.Add(s.drainTimeout(m))) {
 		s.timeOut(i, pods, worst.Wait)
 	}
-	return worst.Wait, worst.passive && worst.excused
+	return worst.Wait, worst.idle && worst.progressing
 }
 
-// due returns those of a node's pods whose turn it is.
-func (s *step) due(m *Member, pods []*view.Pod) []*view.Pod {
+// nextPods returns those of a node's pods whose turn it is.
+func (s *step) nextPods(m *Member, pods []*view.Pod) []*view.Pod {
 	// No pod is moved for a drain that a dry run may still call off.
 	if unprobed := func(pod *view.Pod) bool { return s.unprobed(m, pod) }; len(s.v.Webhooks) > 0 && slices.ContainsFunc(pods, unprobed) {
 		return slices.DeleteFunc(pods, func(pod *view.Pod) bool { return !unprobed(pod) })
@@ -178,33 +178,33 @@ func (s *step) due(m *Member, pods []*view.Pod) []*view.Pod {
 }
 
 // moveAll returns the heaviest holdup. It is excused if any is, and passive if all are.
-func (s *step) moveAll(i int, node *view.Node, pods []*view.Pod) holdup {
-	var worst holdup
-	excused, passive := false, true
+func (s *step) moveAll(i int, node *view.Node, pods []*view.Pod) podWait {
+	var worst podWait
+	excused, idle := false, true
 	for _, pod := range pods {
 		h := s.move(i, node, pod)
-		excused, passive = excused || h.excused, passive && h.passive
+		excused, idle = excused || h.progressing, idle && h.idle
 		if h.weight > worst.weight {
 			worst = h
 		}
 	}
-	worst.excused, worst.passive = excused, passive
+	worst.progressing, worst.idle = excused, idle
 	return worst
 }
 
 // finishDrain ends the drain of a node that has no pod left to move, or returns what holds that up.
-func (s *step) finishDrain(i int, node *view.Node) holdup {
+func (s *step) finishDrain(i int, node *view.Node) podWait {
 	m := s.members[i]
 	if volume := s.attachedVolume(m, node); volume != "" {
-		return holdup{Wait: Wait{text: "volume " + volume + " to detach"}, weight: weightStopping}
+		return podWait{Wait: Wait{text: "volume " + volume + " to detach"}, weight: weightStopping}
 	}
 	// A claim may have been bound there since the drain began.
 	if blockers := s.volumeBlockers(m, node); len(blockers) > 0 {
-		s.giveUp(i, blockers[0])
-		return holdup{}
+		s.deferNode(i, blockers[0])
+		return podWait{}
 	}
 	if !s.mayUpdate(i) {
-		return holdup{}
+		return podWait{}
 	}
 	h, admitted := s.admitStaying(i, node)
 	if admitted {
@@ -213,31 +213,31 @@ func (s *step) finishDrain(i int, node *view.Node) holdup {
 	return h
 }
 
-// obstructed holds a drain that has met what would have kept it from starting, and gives it up if that lasts.
-func (s *step) obstructed(i int, node *view.Node) bool {
+// drainBlocked holds a drain that has met what would have kept it from starting, and gives it up if that lasts.
+func (s *step) drainBlocked(i int, node *view.Node) bool {
 	m := s.members[i]
 	var found *Blocker
 	for _, pod := range node.Pods() {
-		if found = s.obstacleOf(m, pod); found != nil {
+		if found = s.podBlockerOf(m, pod); found != nil {
 			break
 		}
 	}
-	if (found == nil) != m.scratch.obstructed.IsZero() {
-		if s.jot(i).obstructed = s.now; found == nil {
-			s.jot(i).obstructed = time.Time{}
+	if (found == nil) != m.scratch.blockedSince.IsZero() {
+		if s.editScratch(i).blockedSince = s.now; found == nil {
+			s.editScratch(i).blockedSince = time.Time{}
 		}
 	}
 	if found == nil {
 		return false
 	}
-	patience := settle
-	if found.passing || s.now.Before(found.until) {
-		patience = s.passingLimit(m)
+	grace := settleTime
+	if found.transient || s.now.Before(found.until) {
+		grace = s.transientLimit(m)
 	}
-	if s.before(s.members[i].scratch.obstructed.Add(patience)) {
+	if s.before(s.members[i].scratch.blockedSince.Add(grace)) {
 		s.wait(i, "an obstacle to pass: "+found.Message)
 	} else {
-		s.giveUp(i, found)
+		s.deferNode(i, found)
 	}
 	return true
 }
@@ -251,13 +251,13 @@ func (s *step) trackProgress(i, left int, excused bool) {
 		stalled = s.now
 	}
 	if left != was.left || !stalled.Equal(was.stalled) {
-		scratch := s.jot(i)
+		scratch := s.editScratch(i)
 		scratch.pods, scratch.left, scratch.stalled = max(scratch.pods, left), left, stalled
 	}
 }
 
 func (s *step) drainTimeout(m *Member) time.Duration {
-	return cmp.Or(s.policyOf(m).DrainTimeout, s.config.DrainTimeout, usualDrainTimeout)
+	return cmp.Or(s.policyOf(m).DrainTimeout, s.config.DrainTimeout, defaultDrainTimeout)
 }
 
 // timeOut ends a drain that has made no progress with these pods, unless all of them may be deleted.
@@ -268,7 +268,7 @@ func (s *step) timeOut(i int, pods []*view.Pod, wait Wait) {
 	for _, pod := range pods {
 		switch may := policy.permissionsOf(pod); {
 		case pod.Stopping() || s.followsOwner(pod):
-		case may.forces() && s.handedToWebhook(pod, may):
+		case may.forces() && s.migratedByWebhook(pod, may):
 			actions = append(actions, v1alpha1.DrainTimeoutDefer)
 		default:
 			actions = append(actions, may.onDrainTimeout)
@@ -279,7 +279,7 @@ func (s *step) timeOut(i int, pods []*view.Pod, wait Wait) {
 	}
 	spared := slices.ContainsFunc(actions, func(a v1alpha1.DrainTimeoutAction) bool { return a != v1alpha1.DrainTimeoutForce })
 	if !spared && !m.scratch.forced {
-		scratch := s.jot(i)
+		scratch := s.editScratch(i)
 		scratch.forced, scratch.stalled = true, s.now
 		s.wakeAt(s.now)
 		return
@@ -290,17 +290,17 @@ func (s *step) timeOut(i int, pods []*view.Pod, wait Wait) {
 		s.wakeAt(s.now)
 	}
 	if b := s.v.Budget(wait.Budget); b != nil && b.Capacity() <= 0 {
-		s.jot(i).alone = true
+		s.editScratch(i).alone = true
 		s.noteTimeout(b)
 	}
-	s.giveUp(i, blocker)
+	s.deferNode(i, blocker)
 }
 
-func (s *step) giveUp(i int, why *Blocker) {
+func (s *step) deferNode(i int, why *Blocker) {
 	m := s.change(i)
 	// Once it has been tried often enough, it is final.
-	why.Nodes, why.passing, why.until = []string{m.Name}, false, time.Time{}
-	m.scratch.setbacks, m.scratch.setback = m.scratch.setbacks+1, why
+	why.Nodes, why.transient, why.until = []string{m.Name}, false, time.Time{}
+	m.scratch.deferrals, m.scratch.lastDeferral = m.scratch.deferrals+1, why
 	m.requeue("given back: " + why.Message)
 }
 
@@ -332,10 +332,10 @@ func (s *step) mayUpdate(i int) bool {
 	case s.state.busyPods[i] > 0:
 		s.wait(i, "the last eviction to be answered")
 	case active && !s.removes():
-		s.wait(i, withCause(fmt.Sprintf("MachineHealthCheck %s to pause", check), s.trouble(PauseCheck, check.String())))
-	case s.relapse != "":
+		s.wait(i, withCause(fmt.Sprintf("MachineHealthCheck %s to pause", check), s.lastError(PauseCheck, check.String())))
+	case s.regression != "":
 		// The update may be what broke that node.
-		s.wait(i, s.relapse)
+		s.wait(i, s.regression)
 	default:
 		return true
 	}
@@ -343,7 +343,7 @@ func (s *step) mayUpdate(i int) bool {
 }
 
 func (s *step) drained(i int, node *view.Node) {
-	s.nameDoomedVolumes(i, node)
+	s.recordVolumeLosses(i, node)
 	m := s.change(i)
 	if m.Drained = s.now; s.removes() {
 		m.Updated = s.now
@@ -357,7 +357,7 @@ func (s *step) drained(i int, node *view.Node) {
 // baseline is taken last thing before the update, so that a reboot during the drain is no evidence of it.
 func (s *step) baseline(m *Member) Baseline {
 	before := Baseline{Excused: m.Before.Excused}
-	node, machine := s.holderOf(m)
+	node, machine := s.slotNodeOf(m)
 	if node != nil {
 		before.UID, before.BootID = node.UID, node.BootID
 	}

@@ -15,8 +15,8 @@ const (
 	stopLimit = 2 * time.Minute
 	// readyLag is what is added to either where a node sends no heartbeats.
 	readyLag = 45 * time.Second
-	// mute is how long a Ready node's Lease must stay as it is to show that it sends none.
-	mute          = time.Minute
+	// silentAfter is how long a Ready node's Lease must stay as it is to show that it sends none.
+	silentAfter   = time.Minute
 	heartbeatPoll = 2 * time.Second
 )
 
@@ -40,10 +40,10 @@ func (h heartbeats) with(a *Action) heartbeats {
 	return h
 }
 
-// livesAfter reports whether a Ready node's kubelet is known to have run after t, and else goes on finding out.
-func (s *step) livesAfter(i int, node *view.Node, t time.Time) bool {
+// aliveAfter reports whether a Ready node's kubelet is known to have run after t, and else goes on finding out.
+func (s *step) aliveAfter(i int, node *view.Node, t time.Time) bool {
 	h := s.members[i].scratch.heartbeats
-	sendsNone := h.renewed.IsZero() || h.after.IsZero() && h.last.Sub(h.first) >= mute
+	sendsNone := h.renewed.IsZero() || h.after.IsZero() && h.last.Sub(h.first) >= silentAfter
 	if !h.after.Before(t) || sendsNone && !h.last.Before(t.Add(readyLag)) {
 		return true
 	}
@@ -53,25 +53,25 @@ func (s *step) livesAfter(i int, node *view.Node, t time.Time) bool {
 	return false
 }
 
-// listen follows the kubelet of a node whose command has ended, where nothing else tells what the command did.
-func (s *step) listen(i int) {
+// watchKubelet follows the kubelet of a node whose command has ended, where nothing else tells what the command did.
+func (s *step) watchKubelet(i int) {
 	m := s.members[i]
 	node := s.nodeOf(m)
 	up := node != nil && node.Ready && !s.evident(m)
 	switch {
 	case m.Disconnected && !up:
 		s.change(i).Disconnected = false
-	case m.Disconnected && s.livesAfter(i, node, m.Updated.Add(stopLimit)):
+	case m.Disconnected && s.aliveAfter(i, node, m.Updated.Add(stopLimit)):
 		failed := s.change(i)
 		failed.UpdateFailed, failed.Disconnected, failed.Updated = true, false, time.Time{}
 		failed.fail(fmt.Sprintf("the command lost its connection (status 255), and the kubelet still ran %s later; check that the login works", stopLimit), s.now)
-	case up && !m.Alive && !m.Retires() && s.targetOf(m).Expect == ExpectAlive && s.livesAfter(i, node, m.Updated.Add(rebootLimit)):
+	case up && !m.Alive && !m.Retires() && s.targetOf(m).Expect == ExpectAlive && s.aliveAfter(i, node, m.Updated.Add(rebootLimit)):
 		s.change(i).Alive = true
 	}
 }
 
-// listening reports whether a Ready node has not yet had the time to show that it stays up. No timeout cuts that short.
-func (s *step) listening(m *Member) bool {
+// awaitsHeartbeat reports whether a Ready node has not yet had the time to show that it stays up. No timeout cuts that short.
+func (s *step) awaitsHeartbeat(m *Member) bool {
 	node := s.nodeOf(m)
-	return s.targetOf(m).Expect == ExpectAlive && !s.cameBack(m) && node != nil && node.Ready && s.before(m.Updated.Add(rebootLimit+readyLag+mute))
+	return s.targetOf(m).Expect == ExpectAlive && !s.cameBack(m) && node != nil && node.Ready && s.before(m.Updated.Add(rebootLimit+readyLag+silentAfter))
 }

@@ -26,7 +26,7 @@ func (s *step) runHooks(i int, node *view.Node, phase string, hooks []Hook) stri
 			if m := s.members[i]; m.Running == "" && s.state.Host != "" {
 				s.change(i).Running = s.state.Host
 			}
-			s.do(Action{Verb: RunHook, Member: i, Node: node, Command: hook.Command, Step: step, Resumed: s.members[i].scratch.unsure})
+			s.do(Action{Verb: RunHook, Member: i, Node: node, Command: hook.Command, Step: step, Resumed: s.members[i].scratch.mayHaveRun})
 			// The command itself may hold a secret, so it is not shown.
 			waiting = "hook " + step + " to end"
 		case RestartPods:
@@ -51,7 +51,7 @@ func (s *step) restartPods(i int, node *view.Node, hook *Hook) string {
 	found := s.members[i].scratch.restarting
 	if found == nil {
 		found = findPods(node, hook)
-		s.jot(i).restarting = found
+		s.editScratch(i).restarting = found
 	}
 	waiting, ready := "", 0
 	for _, pod := range node.Pods() {

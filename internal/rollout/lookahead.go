@@ -11,49 +11,49 @@ import (
 )
 
 const (
-	// mostPlanned is how many waiting nodes are put in order. Among more, enough can start without a wait.
-	mostPlanned = 64
-	// mostPermits bounds the work on a lax budget, for which nobody waits anyway.
-	mostPermits = 32
-	// unknownUpdate stands in until a node is done.
-	unknownUpdate = time.Minute
+	// maxPlanned is how many waiting nodes are put in order. Among more, enough can start without a wait.
+	maxPlanned = 64
+	// maxPermits bounds the work on a lax budget, for which nobody waits anyway.
+	maxPermits = 32
+	// defaultUpdateTime stands in until a node is done.
+	defaultUpdateTime = time.Minute
 	// permitLag is the seconds that the control plane adds to a pod's start.
 	permitLag = 0.15
-	// secondMove is the wait, in seconds, that it is worth to spare a pod its second eviction.
-	secondMove = 0.2
+	// secondMoveCost is the wait, in seconds, that it is worth to spare a pod its second eviction.
+	secondMoveCost = 0.2
 )
 
-// outlook makes a timetable of the rollout as it stands.
-type outlook struct {
+// scheduleBuilder makes a timetable of the rollout as it stands.
+type scheduleBuilder struct {
 	*step
-	timetable
-	quotas map[*view.DisruptionBudget]quota
+	schedule
+	ranges map[*view.DisruptionBudget]permitRange
 }
 
 // lookAhead orders the last candidates so that the whole rollout ends soonest. Taking the cheapest
 // each time would leave to the end the nodes that all compete with each other.
 func (s *step) lookAhead(found []candidate) {
-	if len(found) < 2 || len(found) > mostPlanned || len(s.members) > manyMembers {
+	if len(found) < 2 || len(found) > maxPlanned || len(s.members) > manyMembers {
 		return
 	}
-	o := outlook{step: s, quotas: map[*view.DisruptionBudget]quota{}}
-	turns := make([]turn, len(found))
+	o := scheduleBuilder{step: s, ranges: map[*view.DisruptionBudget]permitRange{}}
+	nodes := make([]plannedNode, len(found))
 	for i, c := range found {
-		turns[i] = o.turnOf(c.member)
+		nodes[i] = o.planNode(c.member)
 	}
-	if len(o.quotas) == 0 {
+	if len(o.ranges) == 0 {
 		return
 	}
 	o.fillSlots(found)
 	// The search goes on from the last decision's order.
 	earlier := s.decision.memory.order
-	slices.SortStableFunc(turns, func(a, b turn) int {
+	slices.SortStableFunc(nodes, func(a, b plannedNode) int {
 		return cmp.Compare(slices.Index(earlier, a.member), slices.Index(earlier, b.member))
 	})
-	o.improve(turns)
-	order := make([]int, len(turns))
-	for i := range turns {
-		order[i] = turns[i].member
+	o.improve(nodes)
+	order := make([]int, len(nodes))
+	for i := range nodes {
+		order[i] = nodes[i].member
 	}
 	for i := range found {
 		found[i].cost, found[i].planned = float64(slices.Index(order, found[i].member)), true
@@ -63,9 +63,9 @@ func (s *step) lookAhead(found []candidate) {
 }
 
 // fillSlots lists the slots that are free now, and those that the nodes in flight will free.
-func (o *outlook) fillSlots(found []candidate) {
-	stop, update := o.pace()
-	o.hold, o.freed = stop+update, make([]float64, max(o.admissible(found), 1))
+func (o *scheduleBuilder) fillSlots(found []candidate) {
+	stop, update := o.observedTimes()
+	o.holdTime, o.freed = stop+update, make([]float64, max(o.admissible(found), 1))
 	for i, m := range o.members {
 		var free float64
 		switch {
@@ -74,8 +74,8 @@ func (o *outlook) fillSlots(found []candidate) {
 		case m.Phase != Draining:
 			free = max(update+m.Drained.Sub(o.now).Seconds(), 0)
 		default:
-			rest := o.turnOf(i)
-			if free = rest.lastEviction(0, o.permits) + o.hold; len(rest.evictions) == 0 {
+			rest := o.planNode(i)
+			if free = rest.lastEviction(0, o.permits) + o.holdTime; len(rest.evictions) == 0 {
 				free -= min(o.now.Sub(m.Started).Seconds(), stop/2)
 			}
 		}
@@ -84,8 +84,8 @@ func (o *outlook) fillSlots(found []candidate) {
 	slices.Sort(o.freed)
 }
 
-// pace returns the seconds that the quickest drain and the mean update have taken so far.
-func (s *step) pace() (stop, update float64) {
+// observedTimes returns the seconds that the quickest drain and the mean update have taken so far.
+func (s *step) observedTimes() (stop, update float64) {
 	var quickest, total, done time.Duration
 	for _, m := range s.members {
 		if m.Phase == Done && m.Evictions > 0 {
@@ -93,7 +93,7 @@ func (s *step) pace() (stop, update float64) {
 			quickest, total, done = min(cmp.Or(quickest, drain), drain), total+m.Ended.Sub(m.Drained), done+1
 		}
 	}
-	return quickest.Seconds(), cmp.Or(total/max(done, 1), unknownUpdate).Seconds()
+	return quickest.Seconds(), cmp.Or(total/max(done, 1), defaultUpdateTime).Seconds()
 }
 
 // admissible counts how many of the candidates the node budgets would let start together.
@@ -112,81 +112,81 @@ func (s *step) admissible(found []candidate) (count int) {
 	return count
 }
 
-func (o *outlook) turnOf(i int) turn {
-	t := turn{member: i}
-	if o.holders[i] == nil {
+func (o *scheduleBuilder) planNode(i int) plannedNode {
+	t := plannedNode{member: i}
+	if o.slotNodes[i] == nil {
 		return t
 	}
-	load := o.holders[i].Load()
-	if !o.refuge {
-		t.haste = secondMove * float64(load.Pods)
+	load := o.slotNodes[i].Load()
+	if !o.hasFinalNode {
+		t.earlyCost = secondMoveCost * float64(load.Pods)
 	}
 	for _, demand := range load.Demands {
 		for range demand.Pods {
-			t.evictions = append(t.evictions, o.quotaOf(demand.Budget))
+			t.evictions = append(t.evictions, o.permitsOf(demand.Budget))
 		}
 	}
 	return t
 }
 
-func (o *outlook) quotaOf(b *view.DisruptionBudget) quota {
-	q, known := o.quotas[b]
+func (o *scheduleBuilder) permitsOf(b *view.DisruptionBudget) permitRange {
+	q, known := o.ranges[b]
 	if known {
 		return q
 	}
-	q = quota{from: len(o.permits), to: len(o.permits) + min(max(b.Capacity(), 1), mostPermits), round: roundOf(b) + permitLag}
+	q = permitRange{from: len(o.permits), to: len(o.permits) + min(max(b.Capacity(), 1), maxPermits), round: roundOf(b) + permitLag}
 	// A permit that is in use comes back a round after our last eviction, and at any rate not now.
 	back := q.round
-	if drawn := o.state.draws[b.Key]; drawn.busy == 0 && !drawn.until.IsZero() {
-		back = max(q.round+drawn.until.Add(-echo).Sub(o.now).Seconds(), permitLag)
+	if charged := o.state.charges[b.Key]; charged.busy == 0 && !charged.until.IsZero() {
+		back = max(q.round+charged.until.Add(-watchLag).Sub(o.now).Seconds(), permitLag)
 	}
 	for permit := range q.to - q.from {
 		if o.permits = append(o.permits, back); permit < o.useOf(b).allowance {
 			o.permits[q.from+permit] = 0
 		}
 	}
-	o.quotas[b] = q
+	o.ranges[b] = q
 	return q
 }
 
 // These were tuned on simulated clusters; the result is flat around them.
 const (
-	swapsPerTurn = 20
+	swapsPerNode = 20
 	// waitWeight is what the mean wait of a slot counts beside the end. It keeps slack for surprises.
 	waitWeight = 3
 	// nearWeight is how much more a wait counts if it is now, and so certain.
 	nearWeight = 0.3
 )
 
-// timetable is a rough model of the rest of a rollout, in seconds from now. Nodes take slots in
+// schedule is a rough model of the rest of a rollout, in seconds from now. Nodes take slots in
 // some order, and hold them longer when they have to wait for a disruption budget.
-type timetable struct {
+type schedule struct {
 	// freed holds when each slot is free, in order. hold is how long a node keeps one after its last eviction.
-	freed []float64
-	hold  float64
+	freed    []float64
+	holdTime float64
 	// permits holds when each disruption that a budget allows can next be used.
 	permits []float64
 	// rate works in these.
 	freedLeft, permitsLeft []float64
 }
 
-// quota is one disruption budget's stretch of permits, and how long each takes to come back.
-type quota struct {
+// permitRange is one disruption budget's stretch of permits, and how long each takes to come back.
+type permitRange struct {
 	from, to int
 	round    float64
 }
 
-// turn is one waiting node in a timetable.
-type turn struct {
+// plannedNode is one waiting node in a timetable.
+type plannedNode struct {
 	member int
 	// evictions holds the quota of each pod that has one.
-	evictions []quota
-	// haste is what it costs, as a wait, to start the node now and not later.
-	haste float64
+	evictions []permitRange
+	// earlyCost is what it costs, as a wait, to start the node now and not later.
+	earlyCost float64
 }
 
 // lastEviction returns when a node that starts at some time evicts its last pod, and uses its permits.
-func (t *turn) lastEviction(start float64, permits []float64) float64 {
+func (t *plannedNode) lastEviction(start float64, permits []float64) float64 {
 	last := start
 	for _, q := range t.evictions {
 		soonest := q.from
@@ -205,36 +205,36 @@ func (t *turn) lastEviction(start float64, permits []float64) float64 {
 	return last
 }
 
-// rate plays the turns in order. Lower is better.
-func (t *timetable) rate(turns []turn) float64 {
+// cost plays the turns in order. Lower is better.
+func (t *schedule) cost(nodes []plannedNode) float64 {
 	t.freedLeft, t.permitsLeft = append(t.freedLeft[:0], t.freed...), append(t.permitsLeft[:0], t.permits...)
 	slots, waits := t.freedLeft, 0.0
-	for i := range turns {
+	for i := range nodes {
 		start := slots[0]
-		last := turns[i].lastEviction(start, t.permitsLeft)
-		if waits += (last - start) * (1 + nearWeight*t.hold/(t.hold+start)); start == 0 {
-			waits += turns[i].haste
+		last := nodes[i].lastEviction(start, t.permitsLeft)
+		if waits += (last - start) * (1 + nearWeight*t.holdTime/(t.holdTime+start)); start == 0 {
+			waits += nodes[i].earlyCost
 		}
 		place := 1
-		for ; place < len(slots) && slots[place] < last+t.hold; place++ {
+		for ; place < len(slots) && slots[place] < last+t.holdTime; place++ {
 			slots[place-1] = slots[place]
 		}
-		slots[place-1] = last + t.hold
+		slots[place-1] = last + t.holdTime
 	}
 	return slots[len(slots)-1] + waitWeight*waits/float64(len(slots))
 }
 
 // improve swaps turns, the early ones most often, and keeps each swap that does no harm.
-func (t *timetable) improve(turns []turn) {
+func (t *schedule) improve(nodes []plannedNode) {
 	// The seed is fixed, so that a decision depends only on its input.
-	random, best := rand.New(rand.NewPCG(1, uint64(len(turns)))), t.rate(turns)
-	for range swapsPerTurn * len(turns) {
-		a, b := random.IntN(1+random.IntN(len(turns))), random.IntN(len(turns))
-		turns[a], turns[b] = turns[b], turns[a]
-		if rating := t.rate(turns); rating <= best {
-			best = rating
+	random, best := rand.New(rand.NewPCG(1, uint64(len(nodes)))), t.cost(nodes)
+	for range swapsPerNode * len(nodes) {
+		a, b := random.IntN(1+random.IntN(len(nodes))), random.IntN(len(nodes))
+		nodes[a], nodes[b] = nodes[b], nodes[a]
+		if cost := t.cost(nodes); cost <= best {
+			best = cost
 		} else {
-			turns[a], turns[b] = turns[b], turns[a]
+			nodes[a], nodes[b] = nodes[b], nodes[a]
 		}
 	}
 }

@@ -33,8 +33,8 @@ func LossesOf(members []Member) []Loss {
 	return losses
 }
 
-// lose puts a loss on record, which is written before the action that causes it begins.
-func (s *step) lose(i int, kind LossKind, object, message string) {
+// recordLoss puts a loss on record, which is written before the action that causes it begins.
+func (s *step) recordLoss(i int, kind LossKind, object, message string) {
 	if !slices.ContainsFunc(s.members[i].Losses, func(l Loss) bool { return l.Kind == kind && l.Object == object }) {
 		m := s.change(i)
 		m.Losses = append(slices.Clip(m.Losses), Loss{kind, object, m.Name, message})

@@ -11,17 +11,17 @@ import (
 func (s *step) mark(ending bool) {
 	// Marks that no node waits for are written a few at a time.
 	spare := 8*s.batch() - s.state.busyVerbs[SetMarks]
-	if !s.removes() && !ending && s.opening() {
+	if !s.removes() && !ending && s.inFirstDrains() {
 		spare = 0
 	}
 	for i, m := range s.members {
-		if m.handedOver() && !m.Phase.InFlight() {
+		if m.replaced() && !m.Phase.InFlight() {
 			// The old machine is on its way out, and keeps its cordon so as to take no pod meanwhile.
 			if old := s.nodeOf(m); old != nil {
 				s.setMarks(i, old, old.Ours&old.Marks&view.Cordon)
 			}
 		}
-		node := s.holders[i]
+		node := s.slotNodes[i]
 		if node == nil {
 			continue
 		}
@@ -30,22 +30,22 @@ func (s *step) mark(ending bool) {
 			continue
 		}
 		urgent := (wanted|node.Ours)&^(view.Outdated|view.Leaving) != 0 || m.Try > 0
-		if s.untidy = true; (urgent || spare > 0) && s.setMarks(i, node, wanted) {
+		if s.effectsPending = true; (urgent || spare > 0) && s.setMarks(i, node, wanted) {
 			spare--
 		}
 	}
 }
 
-// opening reports whether the first nodes are draining with nowhere better for their pods to go. Taints
+// inFirstDrains reports whether the first nodes are draining with nowhere better for their pods to go. Taints
 // would steer nothing yet, and their writes would slow the largest burst of evictions.
-func (s *step) opening() bool {
-	return !s.outside && slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase == Draining }) &&
+func (s *step) inFirstDrains() bool {
+	return !s.hasNonMember && slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase == Draining }) &&
 		!slices.ContainsFunc(s.members, func(m *Member) bool { return !m.Updated.IsZero() || m.Retires() })
 }
 
 // hasMarks also asks after writes that the view does not show yet, which may have set a mark that is no longer wanted.
 func (s *step) hasMarks(i int, node *view.Node, wanted view.Marks) bool {
-	return node.Marked(wanted) && (s.members[i].Phase.InFlight() || wanted.Has(s.unechoed(i, node)))
+	return node.Marked(wanted) && (s.members[i].Phase.InFlight() || wanted.Has(s.pendingMarks(i, node)))
 }
 
 func (s *step) setMarks(i int, node *view.Node, wanted view.Marks) bool {
@@ -80,7 +80,7 @@ func (s *step) wantedMarks(i int, node *view.Node, ending bool) view.Marks {
 	switch {
 	case s.removes() && m.Phase != Skipped && !s.state.Aborted:
 		wanted |= view.Leaving
-	case !s.removes() && m.Phase == Pending && !ending && (s.refuge || node.Marks.Has(view.Outdated)):
+	case !s.removes() && m.Phase == Pending && !ending && (s.hasFinalNode || node.Marks.Has(view.Outdated)):
 		wanted |= view.Outdated
 	}
 	return wanted
@@ -100,9 +100,9 @@ func (s *step) flightMarks(m *Member) view.Marks {
 	return marks
 }
 
-// guardHealthChecks keeps MachineHealthChecks paused while a node is in flight, as they would
+// pauseHealthChecks keeps MachineHealthChecks paused while a node is in flight, as they would
 // take a reboot for a fault and delete the machine.
-func (s *step) guardHealthChecks(ending bool) {
+func (s *step) pauseHealthChecks(ending bool) {
 	if len(s.v.HealthChecks) == 0 || s.removes() {
 		return
 	}

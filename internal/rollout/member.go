@@ -114,35 +114,35 @@ type Baseline struct {
 
 // scratch is what a new runner can do without.
 type scratch struct {
-	// unsure is set when the update, or the current hook, may have been asked for already.
-	unsure bool
+	// mayHaveRun is set when the update, or the current hook, may have been asked for already.
+	mayHaveRun bool
 	// retry is set on a member that failed under an earlier runner.
 	retry bool
 	grown bool
-	// setbacks counts the drains that were given up, and setback says why the last one was.
-	setbacks int
-	setback  *Blocker
-	forced   bool
+	// deferrals counts the drains that were given up, and setback says why the last one was.
+	deferrals    int
+	lastDeferral *Blocker
+	forced       bool
 	// alone is set once a closed budget has outlasted its drain. What kept that closed may be another node's cordon.
 	alone bool
 
 	cordoned time.Time
-	// stalled is when the drain last stopped making progress, and obstructed when it met an obstacle.
-	stalled, obstructed time.Time
-	pods, left          int
-	// tenants are the pods that tolerate a cordon and were there before it.
-	tenants []string
-	// returns counts the times that such pods came back, and were evicted again.
-	returns int
+	// stalled is when the drain last stopped making progress, and obstructed when it met a blocker.
+	stalled, blockedSince time.Time
+	pods, left            int
+	// tolerating are the pods that tolerate a cordon and were there before it.
+	tolerating []string
+	// reevictions counts the times that such pods came back, and were evicted again.
+	reevictions int
 
 	heartbeats heartbeats
 	// uncordoned is when the updated node was seen to take pods, and relapsed since when it has been unusable again.
-	uncordoned, relapsed time.Time
+	uncordoned, regressedSince time.Time
 
-	lull       *lull
+	idle       *idleDrain
 	restarting *restart
-	// shunned is until when a member of a large rollout is not examined again.
-	shunned time.Time
+	// skipUntil is until when a member of a large rollout is not examined again.
+	skipUntil time.Time
 }
 
 // MemberOfNode makes a member of a node that no provider looks after.
@@ -167,8 +167,8 @@ func zoneOf(labels map[string]string) string {
 // Retires reports whether the member is removed, its successor having come first.
 func (m *Member) Retires() bool { return m.GroupSize > 0 }
 
-// handedOver reports whether the successor, not the member's own machine, fills the slot.
-func (m *Member) handedOver() bool {
+// replaced reports whether the successor, not the member's own machine, fills the slot.
+func (m *Member) replaced() bool {
 	return m.Successor != "" && (!m.Retires() || !m.Updated.IsZero())
 }
 
@@ -197,7 +197,7 @@ func (m *Member) requeue(why string) {
 	m.Running, m.WasDown, m.Disconnected, m.Alive = "", false, false, false
 	// Its machine stays for now, and so do its volumes.
 	m.Losses = slices.DeleteFunc(slices.Clone(m.Losses), func(l Loss) bool { return l.Kind == LostVolume })
-	m.scratch = scratch{setbacks: m.scratch.setbacks, setback: m.scratch.setback, alone: m.scratch.alone, grown: m.scratch.grown}
+	m.scratch = scratch{deferrals: m.scratch.deferrals, lastDeferral: m.scratch.lastDeferral, alone: m.scratch.alone, grown: m.scratch.grown}
 }
 
 // fail leaves the node cordoned, if we had started on it.
@@ -208,7 +208,7 @@ func (m *Member) fail(why string, now time.Time) {
 
 func (m *Member) complete(now time.Time) {
 	m.Phase, m.Message, m.Ended, m.KeepCordon, m.Labels = Done, "", now, false, nil
-	m.Hook, m.Schedulable, m.Tied, m.scratch.relapsed = 0, false, nil, time.Time{}
+	m.Hook, m.Schedulable, m.Tied, m.scratch.regressedSince = 0, false, nil, time.Time{}
 }
 
 func (m *Member) skip(why string, now time.Time) {

@@ -8,26 +8,26 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// settle is how long a finding must hold before the rollout gives up on a node. Controllers
+// settleTime is how long a finding must hold before the rollout gives up on a node. Controllers
 // pass through states that look hopeless for a moment.
-const settle = 2 * time.Second
+const settleTime = 2 * time.Second
 
 // Next decides what the rollout does now. It changes neither v nor state.
 func Next(v *view.View, state *State, now time.Time) *Decision {
 	s := newStep(v, state, now)
 	s.noteBudgets()
-	s.claimSuccessors()
-	s.steer()
+	s.matchSuccessors()
+	s.applyRequests()
 	s.followUpdates()
 	s.followDrains()
 	s.countSlots()
-	s.readmit()
+	s.recheckBudgets()
 	s.start()
-	verdict := s.verdict()
-	s.mark(verdict != nil)
-	s.guardHealthChecks(verdict != nil)
+	end := s.endState()
+	s.mark(end != nil)
+	s.pauseHealthChecks(end != nil)
 	s.reattach()
-	return s.conclude(verdict)
+	return s.finalize(end)
 }
 
 // step is one decision in the making.
@@ -41,19 +41,19 @@ type step struct {
 	members []*Member
 	own     []bool
 	config  budget.UpdateConfig
-	// untidy is set when some effect is wanted, whether or not it could be asked for just now.
-	untidy bool
+	// effectsPending is set when some effect is wanted, whether or not it could be asked for just now.
+	effectsPending bool
 
 	slots
 	// uses holds what this decision knows of each disruption budget.
 	uses []budgetUse
-	// awaited holds a budget for each eviction that waits for one, until uses counts them.
-	awaited []*view.DisruptionBudget
-	queue   queue
-	// relapse is what a node that was done lacks again. Nothing starts meanwhile.
-	relapse string
-	// lasting holds the blockers that end the run unless they pass soon.
-	lasting []Blocker
+	// queuedFor holds a budget for each eviction that waits for one, until uses counts them.
+	queuedFor []*view.DisruptionBudget
+	queue     queue
+	// regression is what a node that was done lacks again. Nothing starts meanwhile.
+	regression string
+	// finalBlockers holds the blockers that end the run unless they pass soon.
+	finalBlockers []Blocker
 
 	// These are worked out when first needed.
 	localVolumes        map[string][]view.LocalVolume
@@ -81,8 +81,8 @@ func (s *step) change(i int) *Member {
 	return s.copyOf(i)
 }
 
-// jot returns member i's scratch for a change.
-func (s *step) jot(i int) *scratch { return &s.copyOf(i).scratch }
+// editScratch returns member i's scratch for a change.
+func (s *step) editScratch(i int) *scratch { return &s.copyOf(i).scratch }
 
 func (s *step) copyOf(i int) *Member {
 	if !s.own[i] {
@@ -145,9 +145,9 @@ func (s *step) successorOf(m *Member) *view.Node {
 	return s.v.Node(m.Successor)
 }
 
-// holderOf returns the Node and the machine that fill the member's slot now. Either may be nil.
-func (s *step) holderOf(m *Member) (*view.Node, *view.Machine) {
-	if m.handedOver() {
+// slotNodeOf returns the Node and the machine that fill the member's slot now. Either may be nil.
+func (s *step) slotNodeOf(m *Member) (*view.Node, *view.Machine) {
+	if m.replaced() {
 		return s.successorOf(m), s.machine(m.Successor)
 	}
 	return s.nodeOf(m), s.machine(m.Machine)

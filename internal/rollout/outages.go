@@ -8,8 +8,8 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// cordonPatience is how long another's cordon is waited for. Most are meant to last.
-const cordonPatience = time.Minute
+// cordonWait is how long another's cordon is waited for. Most are meant to last.
+const cordonWait = time.Minute
 
 // outage is a node, or a machine without one, that is down though we did not take it down.
 type outage struct {
@@ -34,7 +34,7 @@ func (s *step) expectReturn(blocker *Blocker, m *Member, names ...string) {
 	for _, name := range names {
 		o, limit := s.decision.memory.outages[name], s.policyOf(m).UpdateTimeout
 		if o.cordoned {
-			limit = min(limit, cordonPatience)
+			limit = min(limit, cordonWait)
 		}
 		if until := o.since.Add(limit); !o.since.IsZero() && until.After(blocker.until) {
 			blocker.expect("node "+name+", which went down during this run, to come back", until)

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	usualDrainTimeout  = 10 * time.Minute
-	usualUpdateTimeout = time.Hour
+	defaultDrainTimeout  = 10 * time.Minute
+	defaultUpdateTimeout = time.Hour
 )
 
 // Policy is a RolloutPolicy, parsed and with its defaults filled in.
@@ -80,7 +80,7 @@ func NewPolicy(stated *v1alpha1.RolloutPolicy) (Policy, error) {
 		MaxFailures:         int(ptr.Deref(stated.MaxFailures, 1)),
 		DrainTimeout:        ptr.Deref(stated.DrainTimeout, metav1.Duration{}).Duration,
 		OnDrainTimeout:      cmp.Or(stated.OnDrainTimeout, v1alpha1.DrainTimeoutDefer),
-		UpdateTimeout:       ptr.Deref(stated.UpdateTimeout, metav1.Duration{Duration: usualUpdateTimeout}).Duration,
+		UpdateTimeout:       ptr.Deref(stated.UpdateTimeout, metav1.Duration{Duration: defaultUpdateTimeout}).Duration,
 		LoadBalancerDelay:   ptr.Deref(stated.LoadBalancerDelay, metav1.Duration{}).Duration,
 		AllowPending:        stated.AllowPending,
 		DeleteEmptyDirData:  stated.DeleteEmptyDirData,

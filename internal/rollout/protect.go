@@ -31,7 +31,7 @@ func (s *step) protectionBlocker(m *Member, pod *view.Pod) *Blocker {
 	blocker := podBlocker(ProtectedPod, pod, "belongs to a Job that has no retry to spare, and would fail for good",
 		"let it end, raise the Job's backoffLimit, or set waitFor.deadline")
 	// One that a CronJob has only just started is likely to end soon.
-	if blocker.passing = true; pod.Created.After(s.rolloutBegan()) {
+	if blocker.transient = true; pod.Created.After(s.rolloutBegan()) {
 		blocker.expect("pod "+pod.String()+", the last attempt of its Job, to end", pod.Created.Add(s.drainTimeout(m)))
 	}
 	return blocker
@@ -91,7 +91,7 @@ func (s *step) drainingJobPods() map[view.Workload]int {
 
 // retriesOf allows for our evictions that the Job's status does not show yet.
 func (s *State) retriesOf(job *view.Job) int {
-	if left, drawn := s.jobRetries[job.UID]; drawn {
+	if left, charged := s.jobRetries[job.UID]; charged {
 		return min(left, job.Retries)
 	}
 	return job.Retries

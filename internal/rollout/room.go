@@ -25,18 +25,18 @@ func (s *step) room() *room {
 	var draining []int
 	var asked view.Resources
 	for i, m := range s.members {
-		if !m.Phase.InFlight() || m.Schedulable || s.holders[i] == nil {
+		if !m.Phase.InFlight() || m.Schedulable || s.slotNodes[i] == nil {
 			continue
 		}
-		if r.Close(s.holders[i].Name); m.Phase == Draining {
-			draining, asked = append(draining, i), asked.Plus(s.holders[i].Load().Requested)
+		if r.Close(s.slotNodes[i].Name); m.Phase == Draining {
+			draining, asked = append(draining, i), asked.Plus(s.slotNodes[i].Load().Requested)
 		}
 	}
 	unscheduled := slices.DeleteFunc(slices.Clone(s.v.Unscheduled()), func(pod *view.Pod) bool { return pod.Daemon || pod.Stopping() })
 	for _, pod := range unscheduled {
 		asked = asked.Plus(pod.Needs.Requests)
 	}
-	bulk := asked.Pods > bulkBacklog && s.ampleFor(asked)
+	bulk := asked.Pods > bulkBacklog && s.hasRoomFor(asked)
 	reserve := func(pods []*view.Pod) {
 		for _, pod := range pods {
 			if !bulk || pod.Needs.Constrained() {
@@ -45,7 +45,7 @@ func (s *step) room() *room {
 		}
 	}
 	for _, i := range draining {
-		if !bulk || s.holders[i].Load().Constrained {
+		if !bulk || s.slotNodes[i].Load().Constrained {
 			reserve(s.podsToPlace(i))
 		}
 	}
@@ -66,8 +66,8 @@ func (s *step) needsRoom(m *Member, pod *view.Pod) bool {
 	return pod.Workload.Kind != "Job" || !s.protected(m, pod)
 }
 
-// ampleFor reports whether the untainted nodes have half as much room again as is asked for.
-func (s *step) ampleFor(asked view.Resources) bool {
+// hasRoomFor reports whether the untainted nodes have half as much room again as is asked for.
+func (s *step) hasRoomFor(asked view.Resources) bool {
 	cpu, memory, pods := asked.MilliCPU*3/2, asked.Memory*3/2, asked.Pods*3/2
 	for _, node := range s.v.Nodes() {
 		untainted := len(node.Taints) == 0 || len(node.Taints) == 1 && node.Marks.Has(view.Outdated)
@@ -84,7 +84,7 @@ func (s *step) ampleFor(asked view.Resources) bool {
 
 // findRoom books room for the pods of a member, and reports whether it may start. The tied pods will wait for the node.
 func (s *step) findRoom(i int) (tied []*view.Pod, found bool) {
-	m, node := s.members[i], s.holders[i]
+	m, node := s.members[i], s.slotNodes[i]
 	g := &s.queue.gates[m.Target]
 	if node == nil {
 		return nil, true
@@ -94,41 +94,41 @@ func (s *step) findRoom(i int) (tied []*view.Pod, found bool) {
 		if s.room().Evacuate(node, s.podsToPlace(i), s.updated) == nil {
 			return nil, true
 		}
-		if g.spares || s.inFlight > 0 {
+		if g.surgePending || s.inFlight > 0 {
 			return nil, false
 		}
 	}
-	tied, misfit := s.evacuate(i)
-	if misfit == nil && !s.allowanceFor(tied) {
+	tied, unschedulable := s.evacuate(i)
+	if unschedulable == nil && !s.allowanceFor(tied) {
 		// The room that was just booked would count against the next member.
 		s.queue.room = nil
 		return nil, false
 	}
-	return tied, misfit == nil
+	return tied, unschedulable == nil
 }
 
 // evacuate books room for those of a member's pods that have to have it, or returns one that has none.
-func (s *step) evacuate(i int) (tied []*view.Pod, misfit *fit.Unschedulable) {
-	m, node, pods := s.members[i], s.holders[i], s.podsToPlace(i)
+func (s *step) evacuate(i int) (tied []*view.Pod, unschedulable *fit.Unschedulable) {
+	m, node, pods := s.members[i], s.slotNodes[i], s.podsToPlace(i)
 	policy := s.policyOf(m)
 	if policy.AllowPending && len(policy.Exceptions) == 0 && !s.queue.gates[m.Target].surges {
 		return slices.DeleteFunc(pods, func(pod *view.Pod) bool { return s.destroys(m) || !pod.Needs.Constrained() || !fit.Tied(s.v, pod) }), nil
 	}
 	for {
-		if misfit = s.room().Evacuate(node, pods, nil); misfit == nil {
+		if unschedulable = s.room().Evacuate(node, pods, nil); unschedulable == nil {
 			return tied, nil
 		}
-		pod, allowed := misfit.Pod, policy.permissionsOf(misfit.Pod).allowPending
+		pod, allowed := unschedulable.Pod, policy.permissionsOf(unschedulable.Pod).allowPending
 		switch {
 		case !slices.Contains(pods, pod) && allowed:
 			// It is another node's pod, whose only room was here.
 			return tied, nil
 		case !slices.Contains(pods, pod):
-			return nil, misfit
+			return nil, unschedulable
 		case s.waitsForNode(m, pod, tied), allowed && !s.destroys(m) && fit.Tied(s.v, pod):
 			tied = append(tied, pod)
 		case !allowed:
-			return nil, misfit
+			return nil, unschedulable
 		}
 		pods = slices.DeleteFunc(pods, func(other *view.Pod) bool { return other == pod })
 	}
@@ -136,8 +136,8 @@ func (s *step) evacuate(i int) (tied []*view.Pod, misfit *fit.Unschedulable) {
 
 func (s *step) podsToPlace(i int) []*view.Pod {
 	var pods []*view.Pod
-	for _, pod := range s.holders[i].Pods() {
-		if m := s.members[i]; s.needsRoom(m, pod) && !s.mountsDoomedVolume(m, s.holders[i], pod) {
+	for _, pod := range s.slotNodes[i].Pods() {
+		if m := s.members[i]; s.needsRoom(m, pod) && !s.mountsVolumeToLose(m, s.slotNodes[i], pod) {
 			pods = append(pods, pod)
 		}
 	}
@@ -150,7 +150,7 @@ func (s *step) updated(node *view.Node) bool {
 	if r.outdated == nil {
 		r.outdated = map[*view.Node]bool{}
 		for i, m := range s.members {
-			r.outdated[s.holders[i]] = m.Phase == Pending
+			r.outdated[s.slotNodes[i]] = m.Phase == Pending
 		}
 	}
 	return !r.outdated[node]

@@ -14,21 +14,21 @@ type slots struct {
 	ledger *budget.Ledger
 	list   []budget.Slot
 	// slotOf and holders give each member's slot and the Node in it.
-	slotOf  []int
-	holders []*view.Node
+	slotOf    []int
+	slotNodes []*view.Node
 	// inFlight counts the slots that we hold.
 	inFlight int
-	// refuge is set when some node takes pods and will not be drained later.
-	refuge bool
-	// outside is set when one of those is no member.
-	outside bool
+	// hasFinalNode is set when some node takes pods and will not be drained later.
+	hasFinalNode bool
+	// hasNonMember is set when one of those is no member.
+	hasNonMember bool
 }
 
 // countSlots fills the ledger: one slot for each member, and one for each other node or machine.
 func (s *step) countSlots() {
 	s.list = make([]budget.Slot, 0, max(len(s.v.Nodes()), len(s.members)))
 	s.decision.memory.outages = map[string]outage{}
-	s.slotOf, s.holders = make([]int, len(s.members)), make([]*view.Node, len(s.members))
+	s.slotOf, s.slotNodes = make([]int, len(s.members)), make([]*view.Node, len(s.members))
 	taken, machines := make([]bool, len(s.v.Nodes())), map[string]bool{}
 	take := func(node *view.Node) {
 		if node != nil {
@@ -36,8 +36,8 @@ func (s *step) countSlots() {
 		}
 	}
 	for i, m := range s.members {
-		node, machine := s.holderOf(m)
-		s.holders[i], s.slotOf[i] = node, noSlot
+		node, machine := s.slotNodeOf(m)
+		s.slotNodes[i], s.slotOf[i] = node, noSlot
 		if take(node); m.Successor != "" {
 			take(s.nodeOf(m))
 			take(s.successorOf(m))
@@ -62,7 +62,7 @@ func (s *step) countSlots() {
 func (s *step) countOthers(takenNodes []bool, takenMachines map[string]bool) {
 	awaited := len(s.state.known) > 0 && slices.ContainsFunc(s.members, s.awaitsSuccessor)
 	for i, node := range s.v.Nodes() {
-		if !takenNodes[i] && !s.leftOver(node, awaited) {
+		if !takenNodes[i] && !s.isStaleNode(node, awaited) {
 			s.list = append(s.list, s.slotOfNode(node))
 		}
 	}
@@ -91,7 +91,7 @@ func (s *step) slotOfMember(i int, node *view.Node, machine *view.Machine) budge
 		slot.Down = slot.Down || m.KeepCordon
 	case m.Phase == Done && s.removes():
 		slot.Down = false
-	case node != nil && !m.KeepCordon && (node.Ours.Has(view.Cordon) && node.Cordoned() || s.unechoed(i, node).Has(view.Cordon)):
+	case node != nil && !m.KeepCordon && (node.Ours.Has(view.Cordon) && node.Cordoned() || s.pendingMarks(i, node).Has(view.Cordon)):
 		// The slot is free once the view shows that the node was given back.
 		slot.Down, slot.InFlight = true, true
 	case slot.Down && !m.KeepCordon:
@@ -100,7 +100,7 @@ func (s *step) slotOfMember(i int, node *view.Node, machine *view.Machine) budge
 	if slot.InFlight {
 		s.inFlight++
 	}
-	s.refuge = s.refuge || !m.Drained.IsZero() || m.Retires()
+	s.hasFinalNode = s.hasFinalNode || !m.Drained.IsZero() || m.Retires()
 	return slot
 }
 
@@ -112,7 +112,7 @@ func (s *step) slotOfNode(node *view.Node) budget.Slot {
 	slot := budget.Slot{Name: node.Name, Labels: node.Labels, Pool: s.poolOf(node.Labels), ControlPlane: node.ControlPlane}
 	slot.Down = down(node, s.machine(node.Machine))
 	if !slot.Down && !node.ControlPlane {
-		s.refuge, s.outside = true, true
+		s.hasFinalNode, s.hasNonMember = true, true
 	}
 	if node.Marks.Has(view.Leaving) && node.Load().Pods == 0 {
 		slot.Down = false
@@ -123,8 +123,8 @@ func (s *step) slotOfNode(node *view.Node) budget.Slot {
 	return slot
 }
 
-// leftOver reports whether a Node stands for no machine, or for one that another Node stands for.
-func (s *step) leftOver(node *view.Node, awaited bool) bool {
+// isStaleNode reports whether a Node stands for no machine, or for one that another Node stands for.
+func (s *step) isStaleNode(node *view.Node, awaited bool) bool {
 	if node.Machine == "" || len(s.v.Machines()) == 0 {
 		return false
 	}
@@ -174,12 +174,12 @@ func (s *step) overspent(i int) bool {
 	return slices.ContainsFunc(s.ledger.Selecting(s.slotOf[i]), func(b *budget.Budget) bool { return b.Down > b.Limit })
 }
 
-// readmit gives back a started member that is still to be cordoned, if others have spent its
+// recheckBudgets gives back a started member that is still to be cordoned, if others have spent its
 // budget since. That gap can be long: the runner may have been killed in it. A member that started
 // while it was down, and is Ready again, needs a place in its budgets like any other.
-func (s *step) readmit() {
+func (s *step) recheckBudgets() {
 	for i, m := range s.members {
-		node := s.holders[i]
+		node := s.slotNodes[i]
 		switch {
 		case m.Phase != Draining || node == nil:
 		case m.WasDown && node.Ready && s.overspent(i):

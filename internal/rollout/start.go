@@ -14,10 +14,10 @@ import (
 
 const (
 	// In a rollout of more than manyMembers, one decision examines at most examineBatch of them,
-	// and one that could not start is left alone for shunFor. This bounds the cost of a decision.
+	// and one that could not start is left alone for skipFor. This bounds the cost of a decision.
 	manyMembers  = 200
 	examineBatch = 8
-	shunFor      = 5 * time.Second
+	skipFor      = 5 * time.Second
 )
 
 func (s *step) batch() int {
@@ -46,8 +46,8 @@ type gate struct {
 	// wave is the value of the oneAtATime label to which starts are confined, if confined is set.
 	wave     string
 	confined bool
-	// spares is set while surge nodes are still to come.
-	spares, surges bool
+	// surgePending is set while surge nodes are still to come.
+	surgePending, surges bool
 	// others counts the pending members that do not retire.
 	others int
 }
@@ -62,7 +62,7 @@ func (s *step) start() {
 	if s.queue.pending == 0 || s.stopping() || s.halted() {
 		return
 	}
-	if s.queue.waiting = s.holdAll(); s.queue.waiting != "" {
+	if s.queue.waiting = s.globalWait(); s.queue.waiting != "" {
 		return
 	}
 	for target := range s.state.Spec.Targets {
@@ -70,7 +70,7 @@ func (s *step) start() {
 	}
 	s.startBest(s.candidates())
 	// Where the rest of a wave is blocked, the next wave may go ahead.
-	if stuck := s.decision.memory.stuck; s.inFlight == 0 && !stuck.IsZero() && !s.now.Before(stuck.Add(s.decision.memory.patience)) {
+	if stuck := s.decision.memory.stuck; s.inFlight == 0 && !stuck.IsZero() && !s.now.Before(stuck.Add(s.decision.memory.grace)) {
 		for i := range s.queue.gates {
 			s.queue.gates[i].confined = false
 		}
@@ -78,16 +78,16 @@ func (s *step) start() {
 	}
 }
 
-// holdAll says what keeps every member from starting, if anything.
-func (s *step) holdAll() string {
+// globalWait says what keeps every member from starting, if anything.
+func (s *step) globalWait() string {
 	if s.state.Paused {
 		return "someone to resume the rollout"
 	}
 	if s.state.Hold != "" {
 		return s.state.Hold
 	}
-	if s.relapse != "" {
-		return s.relapse
+	if s.regression != "" {
+		return s.regression
 	}
 	for i, m := range s.members {
 		if m.ControlPlane && s.slotOf[i] != noSlot && s.list[s.slotOf[i]].InFlight {
@@ -96,14 +96,14 @@ func (s *step) holdAll() string {
 		if m.scratch.alone && m.Phase == Draining {
 			return "node " + m.Name + " to be drained on its own"
 		}
-		if node := s.holders[i]; s.removes() && m.Phase == Pending && node != nil && !node.Marks.Has(view.Leaving) {
-			return withCause("every leaving node to be tainted", s.trouble(SetMarks, node.Name))
+		if node := s.slotNodes[i]; s.removes() && m.Phase == Pending && node != nil && !node.Marks.Has(view.Leaving) {
+			return withCause("every leaving node to be tainted", s.lastError(SetMarks, node.Name))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.v.ConfigPools)) {
 		pool := s.v.ConfigPools[name]
 		for i, m := range s.members {
-			if node := s.holders[i]; pool.Updating && m.Phase == Pending && node != nil && pool.Nodes.Matches(labels.Set(node.Labels)) {
+			if node := s.slotNodes[i]; pool.Updating && m.Phase == Pending && node != nil && pool.Nodes.Matches(labels.Set(node.Labels)) {
 				return fmt.Sprintf("MachineConfigPool %s to finish updating", name)
 			}
 		}
@@ -174,7 +174,7 @@ func (s *step) eligible(i int) bool {
 		return false
 	case g.confined && s.waveOf(i) != g.wave:
 		return false
-	case m.Retires() && (g.others > 0 && s.inFlight > 0 || s.spareLack(m) != ""):
+	case m.Retires() && (g.others > 0 && s.inFlight > 0 || s.surgeWaitingFor(m) != ""):
 		// Its spare is the room that the others' pods move to, so it leaves last.
 		return false
 	}
@@ -196,7 +196,7 @@ func (s *step) startBest(candidates []candidate) {
 		}
 		m := s.members[best.member]
 		var tied []*view.Pod
-		free := len(s.obstacles(m)) == 0
+		free := len(s.startBlockers(m)) == 0
 		if free {
 			tied, free = s.findRoom(best.member)
 		}
@@ -206,7 +206,7 @@ func (s *step) startBest(candidates []candidate) {
 				return
 			}
 		case large:
-			s.jot(best.member).shunned = s.now.Add(shunFor)
+			s.editScratch(best.member).skipUntil = s.now.Add(skipFor)
 		}
 	}
 }
@@ -215,17 +215,17 @@ func (s *step) begin(i int, tied []*view.Pod) {
 	m, slot := s.change(i), s.slotOf[i]
 	m.Phase, m.Message, m.Started, m.Try = Draining, "", s.now, m.Try+1
 	m.Labels, m.Wave = s.list[slot].Labels, s.waveOf(i)
-	node := s.holders[i]
+	node := s.slotNodes[i]
 	if m.WasDown = !m.KeepCordon && (node == nil || !node.Ready && !node.CordonedByOthers()); node != nil {
-		m.Node, m.Tied, s.jobPods = node.Name, s.awaitedOf(m, node, tied), nil
-		s.nameDoomedVolumes(i, node)
+		m.Node, m.Tied, s.jobPods = node.Name, s.tiedPodsOf(m, node, tied), nil
+		s.recordVolumeLosses(i, node)
 		// What did not run on a working node cannot be asked of the update.
 		if node.Ready && !m.KeepCordon {
 			m.Before.Excused = s.v.MissingDaemonSets(node)
 		}
 		// What a failed try has left of a node is no measure for the next.
 		if node.Ready && !s.removes() && (m.CapacityBefore == nil || !m.KeepCordon) {
-			m.CapacityBefore = offerOf(s.v, node)
+			m.CapacityBefore = capacityOf(s.v, node)
 		}
 		s.enqueue(node)
 	}

@@ -65,8 +65,8 @@ type State struct {
 type memory struct {
 	// stuck is since when nothing has been in flight and nothing could start.
 	stuck time.Time
-	// patience is how long that must last to be final.
-	patience time.Duration
+	// grace is how long that must last to be final.
+	grace time.Duration
 	// outages holds the nodes that are down through no act of ours. It is nil until the first decision.
 	outages map[string]outage
 	// closed is State.ClosedBudgets by the hash of the name. Of those, opened have been open since, and stillClosed not.
@@ -111,7 +111,7 @@ func NewState(spec Spec, members []Member, v *view.View, now time.Time) *State {
 func Resume(spec Spec, members []Member, known []string, now time.Time) *State {
 	s := &State{Spec: spec, begun: now, known: map[string]bool{}, attempts: newAttempts(len(members))}
 	for _, m := range members {
-		m.scratch = scratch{unsure: m.Phase == Updating || m.Phase.InFlight() && m.Running != "", retry: m.Phase == Failed}
+		m.scratch = scratch{mayHaveRun: m.Phase == Updating || m.Phase.InFlight() && m.Running != "", retry: m.Phase == Failed}
 		s.Members = append(s.Members, &m)
 	}
 	for _, id := range known {

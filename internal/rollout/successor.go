@@ -9,9 +9,9 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// claimSuccessors gives each machine or Node that is new to a member that awaits one. What
+// matchSuccessors gives each machine or Node that is new to a member that awaits one. What
 // nobody awaits came from elsewhere, such as an autoscaler, and can never be claimed later.
-func (s *step) claimSuccessors() {
+func (s *step) matchSuccessors() {
 	if len(s.state.known) == 0 {
 		return
 	}
@@ -24,7 +24,7 @@ func (s *step) claimSuccessors() {
 	slices.SortStableFunc(awaiting, func(a, b int) int { return s.members[a].Drained.Compare(s.members[b].Drained) })
 	for i := range s.v.Machines() {
 		if machine := &s.v.Machines()[i]; !s.state.known[machine.ID] && machine.State != view.MachineGone {
-			s.claim(awaiting, machine.ID, machine.ID, func(m *Member) int { return likenessOfMachine(m, machine) })
+			s.matchSuccessor(awaiting, machine.ID, machine.ID, func(m *Member) int { return machineSimilarity(m, machine) })
 		}
 	}
 	if len(s.v.Machines()) > 0 || s.members[0].Machine != "" {
@@ -32,7 +32,7 @@ func (s *step) claimSuccessors() {
 	}
 	for _, node := range s.v.Nodes() {
 		if !s.state.known[node.UID] {
-			s.claim(awaiting, node.UID, node.Name, func(m *Member) int { return s.likenessOfNode(m, node) })
+			s.matchSuccessor(awaiting, node.UID, node.Name, func(m *Member) int { return s.nodeSimilarity(m, node) })
 		}
 	}
 }
@@ -48,8 +48,8 @@ func (s *step) awaitsSuccessor(m *Member) bool {
 	return m.Successor == "" || s.successorOf(m) == nil && s.machine(m.Successor) == nil
 }
 
-// claim gives a newcomer to the awaiting member that it is most like, and takes that one off the list.
-func (s *step) claim(awaiting []int, id, name string, likeness func(*Member) int) {
+// matchSuccessor gives a newcomer to the awaiting member that it is most like, and takes that one off the list.
+func (s *step) matchSuccessor(awaiting []int, id, name string, similarity func(*Member) int) {
 	s.decision.known, s.decision.Durable = append(s.decision.known, id), true
 	best, most := -1, 0
 	for place, i := range awaiting {
@@ -57,11 +57,11 @@ func (s *step) claim(awaiting []int, id, name string, likeness func(*Member) int
 			continue
 		}
 		m := s.members[i]
-		if m.Phase == Failed && !m.Retires() && s.vacancy(m) == 0 {
+		if m.Phase == Failed && !m.Retires() && s.removalProgress(m) == 0 {
 			continue
 		}
-		if like := likeness(m); like > 0 && like*vacancies+s.vacancy(m) > most {
-			best, most = place, like*vacancies+s.vacancy(m)
+		if like := similarity(m); like > 0 && like*removalStages+s.removalProgress(m) > most {
+			best, most = place, like*removalStages+s.removalProgress(m)
 		}
 	}
 	if best >= 0 {
@@ -69,11 +69,11 @@ func (s *step) claim(awaiting []int, id, name string, likeness func(*Member) int
 	}
 }
 
-const vacancies = 3
+const removalStages = 3
 
-// vacancy rates how clearly a member has made way. One whose update came to nothing must not take
+// removalProgress rates how clearly a member has made way. One whose update came to nothing must not take
 // the successor of another.
-func (s *step) vacancy(m *Member) int {
+func (s *step) removalProgress(m *Member) int {
 	switch node, machine := s.nodeOf(m), s.machine(m.Machine); {
 	case machine == nil && (node == nil || m.Machine != ""):
 		return 2
@@ -83,15 +83,15 @@ func (s *step) vacancy(m *Member) int {
 	return 0
 }
 
-func likenessOfMachine(m *Member, machine *view.Machine) int {
+func machineSimilarity(m *Member, machine *view.Machine) int {
 	if m.Group == machine.Group {
 		return 1
 	}
 	return 0
 }
 
-// likenessOfNode settles a tie in standing by the labels, so that of two kinds of node each finds its own.
-func (s *step) likenessOfNode(m *Member, node *view.Node) int {
+// nodeSimilarity settles a tie in standing by the labels, so that of two kinds of node each finds its own.
+func (s *step) nodeSimilarity(m *Member, node *view.Node) int {
 	const mostDifferences = 100
 	differences := 0
 	for key, value := range m.Labels {
@@ -104,10 +104,10 @@ func (s *step) likenessOfNode(m *Member, node *view.Node) int {
 			differences++
 		}
 	}
-	return max(s.standingOf(m, node)*mostDifferences-min(differences, mostDifferences-1), 0)
+	return max(s.placementSimilarity(m, node)*mostDifferences-min(differences, mostDifferences-1), 0)
 }
 
-func (s *step) standingOf(m *Member, node *view.Node) int {
+func (s *step) placementSimilarity(m *Member, node *view.Node) int {
 	if node.Name == m.Node || node.Name == m.Successor {
 		return 4
 	}
@@ -128,10 +128,10 @@ func (s *step) standingOf(m *Member, node *view.Node) int {
 	return 0
 }
 
-// sweepAfter deletes the Node of a replaced member, once it is dead and its machine is gone.
-func (s *step) sweepAfter(i int) {
+// deleteReplacedNode deletes the Node of a replaced member, once it is dead and its machine is gone.
+func (s *step) deleteReplacedNode(i int) {
 	m := s.members[i]
-	if m.Machine == "" || !m.handedOver() || s.machine(m.Machine) != nil {
+	if m.Machine == "" || !m.replaced() || s.machine(m.Machine) != nil {
 		return
 	}
 	if old := s.nodeOf(m); old != nil && !old.Ready {

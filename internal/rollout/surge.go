@@ -14,14 +14,14 @@ func (s *step) surge(target int, g *gate) {
 	if !t.CanSurge || s.removes() {
 		return
 	}
-	s.chooseRetirees(target)
+	s.chooseSurgeMembers(target)
 	for i, m := range s.members {
 		switch {
 		case m.Target != target:
 		case m.Retires():
 			g.surges = true
-			if m.Phase == Pending && s.awaitSpare(i) {
-				g.spares = true
+			if m.Phase == Pending && s.awaitSurgeNode(i) {
+				g.surgePending = true
 			}
 		case m.Phase == Pending:
 			g.others++
@@ -29,7 +29,7 @@ func (s *step) surge(target int, g *gate) {
 	}
 }
 
-func (s *step) chooseRetirees(target int) {
+func (s *step) chooseSurgeMembers(target int) {
 	total := 0
 	for _, m := range s.members {
 		if m.Target == target && m.Retires() {
@@ -51,7 +51,7 @@ func (s *step) chooseRetirees(target int) {
 		chosen := map[string]bool{}
 		for i, m := range s.members {
 			free := m.Target == target && m.Phase == Pending && m.Machine != "" && !m.Retires() && !m.ControlPlane
-			if wanted > 0 && free && !chosen[m.Group] && s.machine(m.Machine) != nil && len(s.obstacles(m)) == 0 {
+			if wanted > 0 && free && !chosen[m.Group] && s.machine(m.Machine) != nil && len(s.startBlockers(m)) == 0 {
 				retiree := s.change(i)
 				retiree.GroupSize, retiree.Ordered = sizes[m.Group]+round, s.now
 				chosen[m.Group], wanted = true, wanted-1
@@ -82,11 +82,11 @@ func (s *step) groupSizes() map[string]int {
 	return sizes
 }
 
-// awaitSpare asks for a retiring member's spare, and reports whether it is still to come.
-func (s *step) awaitSpare(i int) bool {
+// awaitSurgeNode asks for a retiring member's spare, and reports whether it is still to come.
+func (s *step) awaitSurgeNode(i int) bool {
 	m := s.members[i]
-	lack := s.spareLack(m)
-	if lack == "" {
+	missing := s.surgeWaitingFor(m)
+	if missing == "" {
 		return false
 	}
 	if m.Successor == "" && !m.scratch.grown {
@@ -98,18 +98,18 @@ func (s *step) awaitSpare(i int) bool {
 		s.change(i).fail(fmt.Sprintf("surge machine %s failed: %s", spare.ID, spare.Status), s.now)
 		s.wakeAt(s.now)
 	case s.overdue(m.Ordered, limit):
-		s.change(i).fail(fmt.Sprintf("waited %s for %s", limit, lack), s.now)
+		s.change(i).fail(fmt.Sprintf("waited %s for %s", limit, missing), s.now)
 		s.wakeAt(s.now)
 	}
-	s.queue.waiting = cmp.Or(s.queue.waiting, lack)
+	s.queue.waiting = cmp.Or(s.queue.waiting, missing)
 	return true
 }
 
-func (s *step) spareLack(m *Member) string {
+func (s *step) surgeWaitingFor(m *Member) string {
 	spare, node := s.machine(m.Successor), s.successorOf(m)
 	switch {
 	case spare == nil:
-		return withCause("a surge node in "+m.Group, s.trouble(Grow, m.Name))
+		return withCause("a surge node in "+m.Group, s.lastError(Grow, m.Name))
 	case spare.State != view.MachineRunning || node == nil:
 		return fmt.Sprintf("surge machine %s (%s)", spare.ID, spare.Status)
 	}

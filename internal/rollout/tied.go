@@ -45,10 +45,10 @@ func (s *step) waitsForNode(m *Member, pod *view.Pod, others []*view.Pod) bool {
 		return s.openerOf(m, pod, b) != ""
 	}
 	// None of them comes back before all have gone.
-	return under(others, b) < b.Capacity() || s.managerOf(m, pod, b) != ""
+	return countUnder(others, b) < b.Capacity() || s.managerOf(m, pod, b) != ""
 }
 
-func under(pods []*view.Pod, b *view.DisruptionBudget) (count int) {
+func countUnder(pods []*view.Pod, b *view.DisruptionBudget) (count int) {
 	for _, pod := range pods {
 		if pod.Healthy() && slices.Contains(pod.Budgets(), b) {
 			count++
@@ -93,19 +93,19 @@ func (s *step) allowanceFor(tied []*view.Pod) bool {
 		}
 		b, reserved := pod.Budgets()[0], 0
 		for i, m := range s.members {
-			if m.Phase == Draining && len(m.Tied) > 0 && s.holders[i] != nil {
-				reserved += under(s.holders[i].Pods(), b)
+			if m.Phase == Draining && len(m.Tied) > 0 && s.slotNodes[i] != nil {
+				reserved += countUnder(s.slotNodes[i].Pods(), b)
 			}
 		}
-		if max(s.useOf(b).allowance, 0)-reserved < min(under(tied, b), max(b.Capacity(), 0)) {
+		if max(s.useOf(b).allowance, 0)-reserved < min(countUnder(tied, b), max(b.Capacity(), 0)) {
 			return false
 		}
 	}
 	return true
 }
 
-// awaitedOf lists what a member's node has to run again: the tied pods, and those that were made for it.
-func (s *step) awaitedOf(m *Member, node *view.Node, tied []*view.Pod) []TiedPods {
+// tiedPodsOf lists what a member's node has to run again: the tied pods, and those that were made for it.
+func (s *step) tiedPodsOf(m *Member, node *view.Node, tied []*view.Pod) []TiedPods {
 	if s.destroys(m) {
 		return nil
 	}
@@ -136,10 +136,10 @@ func (s *step) awaitTied(i int, node *view.Node) string {
 		s.change(i).Schedulable = true
 	}
 	if node.Cordoned() {
-		return withCause("the uncordon", s.trouble(SetMarks, node.Name))
+		return withCause("the uncordon", s.lastError(SetMarks, node.Name))
 	}
 	if m.scratch.uncordoned.IsZero() {
-		s.jot(i).uncordoned = s.now
+		s.editScratch(i).uncordoned = s.now
 	}
 	for _, awaited := range m.Tied {
 		if waiting := s.missing(awaited, node, s.members[i].scratch.uncordoned); waiting != "" {

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// evidenceLimit is how long a node that is up gets to show that an update of unknown outcome took it down.
-const evidenceLimit = time.Minute
+// evidenceTimeout is how long a node that is up gets to show that an update of unknown outcome took it down.
+const evidenceTimeout = time.Minute
 
 const unknownMessage = "an earlier runner may have begun a command for it, and nothing here tells how that ended"
 
@@ -16,7 +16,7 @@ func (s *step) seekEvidence(i int) {
 	node, shows := s.nodeOf(m), s.targetOf(m).Expect != ExpectExit
 	limit := s.policyOf(m).UpdateTimeout
 	if node != nil && node.Ready {
-		limit = min(limit, evidenceLimit)
+		limit = min(limit, evidenceTimeout)
 	}
 	switch {
 	case s.evident(m):
@@ -24,12 +24,12 @@ func (s *step) seekEvidence(i int) {
 	case shows && !s.overdue(m.Drained, limit):
 		s.wait(i, "a sign of the update that an earlier runner may have begun")
 	default:
-		s.change(i).setAside(unknownMessage, s.now)
+		s.change(i).markUnknown(unknownMessage, s.now)
 	}
 }
 
-// setAside keeps a member of unknown outcome cordoned, and lets another be the canary.
-func (m *Member) setAside(why string, now time.Time) {
+// markUnknown keeps a member of unknown outcome cordoned, and lets another be the canary.
+func (m *Member) markUnknown(why string, now time.Time) {
 	m.Unknown, m.Canary = true, false
 	m.fail(why, now)
 }
@@ -40,8 +40,8 @@ func (m *Member) resolve(now time.Time) {
 	m.Unknown, m.Running, m.Hook = false, "", 0
 }
 
-// settleUnknown takes up a member of unknown outcome again once a person, or the node itself, has answered for it.
-func (s *step) settleUnknown(i int) {
+// resumeUnknown takes up a member of unknown outcome again once a person, or the node itself, has answered for it.
+func (s *step) resumeUnknown(i int) {
 	m := s.members[i]
 	if try, asked := s.state.Retry[m.Name]; asked && try == m.Try {
 		settled := s.change(i)

@@ -23,7 +23,7 @@ func (s *step) followUpdates() {
 			s.watchUpdated(i)
 		case Pending, Draining, Failed, Skipped:
 		}
-		s.sweepAfter(i)
+		s.deleteReplacedNode(i)
 	}
 }
 
@@ -41,7 +41,7 @@ func (s *step) update(i int) {
 	if s.running(UpdateNode, m.Name) {
 		return
 	}
-	a := Action{Verb: UpdateNode, Member: i, Node: s.nodeOf(m), Step: "update", Resumed: m.scratch.unsure}
+	a := Action{Verb: UpdateNode, Member: i, Node: s.nodeOf(m), Step: "update", Resumed: m.scratch.mayHaveRun}
 	a.Evident = a.Resumed && !m.Retires() && s.evident(m)
 	if a.Node != nil {
 		for _, pod := range a.Node.Pods() {
@@ -74,14 +74,14 @@ func (s *step) cameBack(m *Member) bool {
 
 func (s *step) verify(i int) {
 	m := s.members[i]
-	_, machine := s.holderOf(m)
-	if failed := machine != nil && machine.State == view.MachineFailed; failed && (!m.Before.Failed || m.handedOver()) {
+	_, machine := s.slotNodeOf(m)
+	if failed := machine != nil && machine.State == view.MachineFailed; failed && (!m.Before.Failed || m.replaced()) {
 		s.change(i).fail(fmt.Sprintf("machine %s failed: %s", machine.ID, machine.Status), s.now)
 		return
 	} else if !failed && m.Before.Failed {
 		s.change(i).Before.Failed = false
 	}
-	if s.listen(i); s.members[i].Phase != Verifying {
+	if s.watchKubelet(i); s.members[i].Phase != Verifying {
 		return
 	}
 	waiting := s.afterUpdate(i)
@@ -95,7 +95,7 @@ func (s *step) verify(i int) {
 	case waiting == "":
 		s.change(i).complete(s.now)
 		s.soak(i)
-	case s.overdue(m.Drained, limit) && !s.listening(m):
+	case s.overdue(m.Drained, limit) && !s.awaitsHeartbeat(m):
 		s.change(i).fail(fmt.Sprintf("waited %s for %s", limit, waiting), s.now)
 	default:
 		s.wait(i, waiting)
@@ -106,10 +106,10 @@ func (s *step) verify(i int) {
 func (s *step) afterUpdate(i int) string {
 	m := s.members[i]
 	if hooks := s.policyOf(m).AfterUpdate; m.Hook < len(hooks) {
-		if lack := s.lack(m, true); lack != "" && m.scratch.restarting == nil {
-			return lack
+		if missing := s.waitingFor(m, true); missing != "" && m.scratch.restarting == nil {
+			return missing
 		}
-		node, _ := s.holderOf(m)
+		node, _ := s.slotNodeOf(m)
 		if node == nil {
 			return "node " + m.Name + " to register"
 		}
@@ -117,20 +117,20 @@ func (s *step) afterUpdate(i int) string {
 			return waiting
 		}
 	}
-	if lack := s.lack(s.members[i], false); lack != "" {
-		return lack
+	if missing := s.waitingFor(s.members[i], false); missing != "" {
+		return missing
 	}
-	node, _ := s.holderOf(s.members[i])
-	if lack := s.shortfall(s.members[i], node); lack != "" {
-		return lack
+	node, _ := s.slotNodeOf(s.members[i])
+	if missing := s.lostCapacity(s.members[i], node); missing != "" {
+		return missing
 	}
 	return s.awaitTied(i, node)
 }
 
-// lack says what an updated member still needs to be usable. Before its hooks, the DaemonSets that
+// waitingFor says what an updated member still needs to be usable. Before its hooks, the DaemonSets that
 // those restart are excused, as they may not work until then.
-func (s *step) lack(m *Member, beforeHooks bool) string {
-	node, machine := s.holderOf(m)
+func (s *step) waitingFor(m *Member, beforeHooks bool) string {
+	node, machine := s.slotNodeOf(m)
 	back := s.cameBack(m)
 	switch {
 	case machine != nil && machine.State != view.MachineRunning:
@@ -145,7 +145,7 @@ func (s *step) lack(m *Member, beforeHooks bool) string {
 		return "node " + m.Name + " to boot again"
 	case node == nil:
 		return "the Node of " + m.Name + " to register"
-	case s.targetOf(m).Expect == ExpectReplace && !m.Retires() && s.vacancy(m) == 0:
+	case s.targetOf(m).Expect == ExpectReplace && !m.Retires() && s.removalProgress(m) == 0:
 		// The newcomer may be an autoscaler's, and the update may have come to nothing.
 		return "node " + m.Name + " to go, now that " + node.Name + " is there"
 	case m.Outdated && machine != nil && machine.Outdated && machine.Version == m.Before.Version:

@@ -13,8 +13,8 @@ func (s *step) destroys(m *Member) bool {
 	return target.Destroys || target.Expect == ExpectReplace || m.Retires() || s.removes()
 }
 
-// doomedVolumes returns the local volumes that would go with the member's machine.
-func (s *step) doomedVolumes(m *Member, node *view.Node) []view.LocalVolume {
+// volumesToLose returns the local volumes that would go with the member's machine.
+func (s *step) volumesToLose(m *Member, node *view.Node) []view.LocalVolume {
 	if node == nil || !s.destroys(m) {
 		return nil
 	}
@@ -29,7 +29,7 @@ func (s *step) volumeBlockers(m *Member, node *view.Node) []*Blocker {
 	if node == nil || !s.destroys(m) {
 		return nil
 	}
-	return s.policyOf(m).VolumeBlockers(s.v, s.doomedVolumes(m, node))
+	return s.policyOf(m).VolumeBlockers(s.v, s.volumesToLose(m, node))
 }
 
 // VolumeBlockers lists what keeps a machine that holds these volumes from being destroyed.
@@ -57,15 +57,15 @@ func (p *Policy) VolumeBlockers(v *view.View, volumes []view.LocalVolume) []*Blo
 	return found
 }
 
-// mountsDoomedVolume reports whether a pod has a volume that goes with its machine, and so no place to go.
-func (s *step) mountsDoomedVolume(m *Member, node *view.Node, pod *view.Pod) bool {
-	return len(pod.Needs.VolumeClaims) > 0 && slices.ContainsFunc(s.doomedVolumes(m, node), func(volume view.LocalVolume) bool {
+// mountsVolumeToLose reports whether a pod has a volume that goes with its machine, and so no place to go.
+func (s *step) mountsVolumeToLose(m *Member, node *view.Node, pod *view.Pod) bool {
+	return len(pod.Needs.VolumeClaims) > 0 && slices.ContainsFunc(s.volumesToLose(m, node), func(volume view.LocalVolume) bool {
 		return volume.Claim.Namespace == pod.Namespace && slices.Contains(pod.Needs.VolumeClaims, volume.Claim.Name)
 	})
 }
 
-func (s *step) nameDoomedVolumes(i int, node *view.Node) {
-	for _, volume := range s.doomedVolumes(s.members[i], node) {
-		s.lose(i, LostVolume, volume.Name, fmt.Sprintf("local volume %s, of claim %s, is lost with its machine", volume.Name, volume.Claim))
+func (s *step) recordVolumeLosses(i int, node *view.Node) {
+	for _, volume := range s.volumesToLose(s.members[i], node) {
+		s.recordLoss(i, LostVolume, volume.Name, fmt.Sprintf("local volume %s, of claim %s, is lost with its machine", volume.Name, volume.Claim))
 	}
 }

@@ -32,9 +32,9 @@ func checkFormat(stated string) error {
 	case stated == format:
 		return nil
 	case ours:
-		return advisedError(fmt.Sprintf("the snapshot has format %q, which this Poolwright cannot read; upgrade Poolwright, or take the snapshot with this version", version))
+		return errorWithRemedy(fmt.Sprintf("the snapshot has format %q, which this Poolwright cannot read; upgrade Poolwright, or take the snapshot with this version", version))
 	}
-	return errForeign
+	return errUnknownFormat
 }
 
 type header struct {

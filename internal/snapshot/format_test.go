@@ -129,7 +129,7 @@ func TestAnyClusterReadsBackTheSame(t *testing.T) {
 
 func TestLikePodsAreStatedOnceInRecordsOfBoundedSize(t *testing.T) {
 	s := sample()
-	for i := range 2*mostPodsInGroup + 1 {
+	for i := range 2*maxPodsInGroup + 1 {
 		pod := *s.View.Pod(onePod)
 		pod.Name = fmt.Sprint("web-", i)
 		s.View.SetPod(&pod)

@@ -9,23 +9,23 @@ import (
 	"strings"
 )
 
-var errForeign = errors.New("this is neither a snapshot nor the YAML or JSON of kubectl get")
+var errUnknownFormat = errors.New("this is neither a snapshot nor the YAML or JSON of kubectl get")
 
 // jsonStream walks JSON a value at a time, and refuses a value that is too large to hold.
 type jsonStream struct {
 	*json.Decoder
-	meter *meter
+	limit *limitedReader
 }
 
 func newJSONStream(r io.Reader) jsonStream {
-	m := &meter{source: r, left: mostObjectBytes, excess: errObjectTooLarge}
+	m := &limitedReader{source: r, left: maxObjectBytes, excess: errObjectTooLarge}
 	return jsonStream{json.NewDecoder(m), m}
 }
 
-func (s jsonStream) renewAllowance() { s.meter.left = mostObjectBytes }
+func (s jsonStream) resetLimit() { s.limit.left = maxObjectBytes }
 
-// inside turns the end of the input into an error, for use within a value.
-func inside(err error) error {
+// eofAsTruncated turns the end of the input into an error, for use within a value.
+func eofAsTruncated(err error) error {
 	if errors.Is(err, io.EOF) {
 		return errTruncated
 	}
@@ -36,20 +36,20 @@ func inside(err error) error {
 func (s jsonStream) open(bracket json.Delim) (bool, error) {
 	token, err := s.Token()
 	if err == nil && token != nil && token != bracket {
-		err = errForeign
+		err = errUnknownFormat
 	}
-	return token == bracket, inside(err)
+	return token == bracket, eofAsTruncated(err)
 }
 
 // elements calls each for every element of the array or object that has just been opened.
 func (s jsonStream) elements(each func() error) error {
 	for s.More() {
 		if err := each(); err != nil {
-			return inside(err)
+			return eofAsTruncated(err)
 		}
 	}
 	_, err := s.Token()
-	return inside(err)
+	return eofAsTruncated(err)
 }
 
 // members calls each with the stream before the value of every member of an opened object.
@@ -67,7 +67,7 @@ func (s jsonStream) members(each func(name string) error) error {
 // decodeEach decodes the elements of an opened array.
 func decodeEach[T any](s jsonStream, use func(T) error) error {
 	return s.elements(func() error {
-		s.renewAllowance()
+		s.resetLimit()
 		var element T
 		if err := s.Decode(&element); err != nil {
 			return err
@@ -88,7 +88,7 @@ func decodeArray[T any](s jsonStream, use func(T) error) error {
 func (c *contents) readJSON(r io.Reader) error {
 	s := newJSONStream(r)
 	for {
-		s.renewAllowance()
+		s.resetLimit()
 		token, err := s.Token()
 		switch {
 		case errors.Is(err, io.EOF):
@@ -98,7 +98,7 @@ func (c *contents) readJSON(r io.Reader) error {
 		case token == json.Delim('['):
 			err = decodeEach(s, c.sendJSON(""))
 		case err == nil:
-			err = errForeign
+			err = errUnknownFormat
 		}
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			return fmt.Errorf("the JSON breaks off or is malformed after byte %d: %w", s.InputOffset(), syntax)
@@ -111,7 +111,7 @@ func (c *contents) readJSON(r io.Reader) error {
 
 func (c *contents) sendJSON(listKind string) func(json.RawMessage) error {
 	return func(text json.RawMessage) error {
-		return c.objects.send(piece{text: text, kind: itemKind(listKind)})
+		return c.objects.send(rawObject{text: text, kind: itemKind(listKind)})
 	}
 }
 
@@ -143,7 +143,7 @@ func (c *contents) readJSONDocument(s jsonStream) error {
 	case err != nil:
 		return err
 	case saved == nil && fields[formatField] == nil:
-		return c.objects.send(piece{text: rest})
+		return c.objects.send(rawObject{text: rest})
 	case saved == nil:
 		return cmp.Or(checkFormat(stringIn(fields[formatField])), errTruncated)
 	case c.saved != nil:

@@ -84,18 +84,18 @@ func (id identity) String() string {
 func decodeObject(text []byte, listed string) (*typedObject, error) {
 	// Most of a dump is pods, and trying that first spares them a second pass.
 	pod := new(corev1.Pod)
-	if json.Unmarshal(text, pod) == nil && pod.Kind == "Pod" && pod.APIVersion == "v1" && whole(pod) {
+	if json.Unmarshal(text, pod) == nil && pod.Kind == "Pod" && pod.APIVersion == "v1" && isComplete(pod) {
 		return &typedObject{pod, pod.Kind}, nil
 	}
 	var id identity
 	if json.Unmarshal(text, &id) != nil {
-		return nil, errForeign
+		return nil, errUnknownFormat
 	}
 	id.Kind = cmp.Or(id.Kind, listed)
 	empty := emptyOf(id)
 	switch {
 	case id.Kind == "" && id.APIVersion == "" && id.Metadata.Name == "":
-		return nil, errForeign
+		return nil, errUnknownFormat
 	case id.Kind == "":
 		return nil, errors.New("an object has no kind, so the file is truncated or not from kubectl get")
 	case empty == nil:
@@ -110,7 +110,7 @@ func decodeObject(text []byte, listed string) (*typedObject, error) {
 		}
 		return nil, fmt.Errorf("%s: %w", id, err)
 	}
-	if !whole(object) {
+	if !isComplete(object) {
 		return nil, fmt.Errorf("%s has no status, so the file is truncated or holds manifests", id)
 	}
 	return &typedObject{object, id.Kind}, nil
@@ -125,8 +125,8 @@ func emptyOf(id identity) func() metav1.Object {
 	return kind.empty
 }
 
-// whole reports whether an object has what an API server always gives it.
-func whole(object metav1.Object) bool {
+// isComplete reports whether an object has what an API server always gives it.
+func isComplete(object metav1.Object) bool {
 	if pod, ok := object.(*corev1.Pod); ok && pod.Status.Phase == "" {
 		return false
 	}

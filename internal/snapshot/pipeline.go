@@ -5,11 +5,11 @@ import (
 	"runtime"
 )
 
-// mostDecoders bounds the objects held at once. The splitter cannot feed more.
-const mostDecoders = 8
+// maxDecoders bounds the objects held at once. The splitter cannot feed more.
+const maxDecoders = 8
 
-// piece is the text of one object.
-type piece struct {
+// rawObject is the text of one object.
+type rawObject struct {
 	text []byte
 	// line is where a piece of YAML starts; 0 for JSON.
 	line int
@@ -30,8 +30,8 @@ type decoded struct {
 }
 
 // send returns the first fault of the pieces that have been decoded so far.
-func (p *pipeline) send(text piece) error {
-	if len(p.pending) >= 2*min(runtime.GOMAXPROCS(0), mostDecoders) {
+func (p *pipeline) send(text rawObject) error {
+	if len(p.pending) >= 2*min(runtime.GOMAXPROCS(0), maxDecoders) {
 		p.receive()
 	}
 	if p.err != nil {
@@ -63,7 +63,7 @@ func (p *pipeline) finish() error {
 	return p.err
 }
 
-func (p piece) decode() (*typedObject, error) {
+func (p rawObject) decode() (*typedObject, error) {
 	if p.line == 0 {
 		return decodeObject(p.text, p.kind)
 	}

@@ -13,8 +13,8 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// mostPodsInGroup keeps a record far below what a reader holds at once.
-const mostPodsInGroup = 500
+// maxPodsInGroup keeps a record far below what a reader holds at once.
+const maxPodsInGroup = 500
 
 // Write saves s as one JSON object with a record on each line. The same cluster gives the same
 // bytes. It leaves out the View's machines, which only a provider knows.
@@ -55,7 +55,7 @@ func podGroups(v *view.View) iter.Seq[[]*view.Pod] {
 	return func(yield func([]*view.Pod) bool) {
 		for rest := slices.SortedFunc(v.Pods(), view.ComparePods); len(rest) > 0; {
 			size := 1
-			for size < min(len(rest), mostPodsInGroup) && rest[size].Workload == rest[0].Workload && v.PodGroupOf(rest[size]) == v.PodGroupOf(rest[0]) {
+			for size < min(len(rest), maxPodsInGroup) && rest[size].Workload == rest[0].Workload && v.PodGroupOf(rest[size]) == v.PodGroupOf(rest[0]) {
 				size++
 			}
 			if !yield(rest[:size]) {

@@ -32,7 +32,7 @@ var errTruncated = errors.New("the file is truncated")
 // Read reads a file that Write wrote, or the YAML or JSON of kubectl get. It holds only a few
 // objects at a time, besides the View. Errors begin with name.
 func Read(r io.Reader, name string) (*Snapshot, error) {
-	return read(r, name, mostBytes)
+	return read(r, name, maxBytes)
 }
 
 func read(r io.Reader, name string, limit int64) (*Snapshot, error) {
@@ -44,16 +44,16 @@ func read(r io.Reader, name string, limit int64) (*Snapshot, error) {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = errTruncated
 	}
-	if _, advised := errors.AsType[advisedError](err); advised {
+	if _, advised := errors.AsType[errorWithRemedy](err); advised {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return nil, fmt.Errorf("%s: %w; %s", name, err, saveAgain)
 }
 
-// advisedError is an error that gives a remedy of its own.
-type advisedError string
+// errorWithRemedy is an error that gives a remedy of its own.
+type errorWithRemedy string
 
-func (e advisedError) Error() string { return string(e) }
+func (e errorWithRemedy) Error() string { return string(e) }
 
 func decode(r io.Reader, limit int64) (*Snapshot, error) {
 	text, err := openText(r, limit)
@@ -82,7 +82,7 @@ func decode(r io.Reader, limit int64) (*Snapshot, error) {
 	return c.saved, nil
 }
 
-const errSeveral = advisedError("the file holds a snapshot and something more; keep each snapshot in a file of its own")
+const errSeveral = errorWithRemedy("the file holds a snapshot and something more; keep each snapshot in a file of its own")
 
 // contents is what a file has held so far.
 type contents struct {

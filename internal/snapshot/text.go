@@ -13,15 +13,15 @@ import (
 )
 
 const (
-	mostBytes = 4 << 30
-	// mostObjectBytes is many times what an API server stores, as indented JSON is bulky.
-	mostObjectBytes = 32 << 20
-	bufferBytes     = 64 << 10
+	maxBytes = 4 << 30
+	// maxObjectBytes is many times what an API server stores, as indented JSON is bulky.
+	maxObjectBytes = 32 << 20
+	bufferBytes    = 64 << 10
 )
 
-const errTooLarge = advisedError("the file is larger than 4 GiB; use poolwright snapshot, whose files are far smaller")
+const errTooLarge = errorWithRemedy("the file is larger than 4 GiB; use poolwright snapshot, whose files are far smaller")
 
-var errObjectTooLarge = fmt.Errorf("one object takes more than %d MiB, which none of Kubernetes does", mostObjectBytes>>20)
+var errObjectTooLarge = fmt.Errorf("one object takes more than %d MiB, which none of Kubernetes does", maxObjectBytes>>20)
 
 // openText returns the file as UTF-8. PowerShell saves a program's output as UTF-16.
 func openText(r io.Reader, limit int64) (*bufio.Reader, error) {
@@ -30,7 +30,7 @@ func openText(r io.Reader, limit int64) (*bufio.Reader, error) {
 		switch {
 		case err != nil: // The limit still holds as the file is read.
 		case info.IsDir():
-			return nil, advisedError("this is a folder; name a file")
+			return nil, errorWithRemedy("this is a folder; name a file")
 		case info.Size() > limit:
 			return nil, errTooLarge
 		}
@@ -43,18 +43,18 @@ func openText(r io.Reader, limit int64) (*bufio.Reader, error) {
 			return nil, err
 		}
 	}
-	r = &meter{source: r, left: limit, excess: errTooLarge}
+	r = &limitedReader{source: r, left: limit, excess: errTooLarge}
 	return bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), bufferBytes), nil
 }
 
-// meter fails with excess once more than left bytes have passed.
-type meter struct {
+// limitedReader fails with excess once more than left bytes have passed.
+type limitedReader struct {
 	source io.Reader
 	left   int64
 	excess error
 }
 
-func (m *meter) Read(p []byte) (int, error) {
+func (m *limitedReader) Read(p []byte) (int, error) {
 	if m.left < 0 {
 		return 0, m.excess
 	}

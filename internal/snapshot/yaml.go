@@ -18,7 +18,7 @@ import (
 // yamlDocument is a document that is being read.
 type yamlDocument struct {
 	// rest is all of the document but its items, and item is the item that is being read.
-	rest, item piece
+	rest, item rawObject
 	// indent is that of the top-level keys, and itemIndent that of the items' dashes; -1 until known.
 	indent, itemIndent int
 	keys               map[string]bool
@@ -36,7 +36,7 @@ var topLevelKey = regexp.MustCompile(`^["']?([\w.-]+)["']?[ \t]*:(?:[ \t]+["']?(
 
 func (c *contents) readYAML(text *bufio.Reader) error {
 	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, mostObjectBytes)
+	lines.Buffer(nil, maxObjectBytes)
 	s := &yamlSplitter{contents: c}
 	for lines.Scan() {
 		// After a failed read, the scanner still hands over the part of a line that it had.
@@ -150,7 +150,7 @@ func (d *yamlDocument) append(line []byte, number int) error {
 	if into.line == 0 {
 		into.line = number
 	}
-	if into.text = append(append(into.text, line...), '\n'); len(into.text) > mostObjectBytes {
+	if into.text = append(append(into.text, line...), '\n'); len(into.text) > maxObjectBytes {
 		return fmt.Errorf("line %d: %w", into.line, errObjectTooLarge)
 	}
 	return nil
@@ -161,7 +161,7 @@ func (s *yamlSplitter) endItem() error {
 	if item.line == 0 {
 		return nil
 	}
-	s.document.item = piece{text: make([]byte, 0, min(len(item.text), bufferBytes))}
+	s.document.item = rawObject{text: make([]byte, 0, min(len(item.text), bufferBytes))}
 	// Without its dash, the item is a mapping.
 	item.text[s.document.itemIndent], item.kind = ' ', itemKind(s.document.kind)
 	return s.objects.send(item)
@@ -195,7 +195,7 @@ func (s *yamlSplitter) endDocument() error {
 var yamlPosition = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
 // asJSON converts a piece of YAML, and gives a fault its line in the whole file.
-func (p piece) asJSON() ([]byte, error) {
+func (p rawObject) asJSON() ([]byte, error) {
 	text, err := yaml.YAMLToJSON(p.text)
 	if err == nil {
 		return text, nil

@@ -121,19 +121,19 @@ func expressionsOf(selectors []resourcev1.DeviceSelector) (expressions []string)
 	return expressions
 }
 
-// Shares reports whether the flock's pods name a ResourceClaim.
+// Shares reports whether the pod group's pods name a ResourceClaim.
 func (f *PodGroup) Shares(claim Key) bool {
 	return f.Namespace == claim.Namespace && slices.ContainsFunc(f.Needs.Devices, func(ref DeviceClaimRef) bool { return ref.Claim == claim.Name })
 }
 
-// PodGroupsSharing returns the flocks whose pods name a ResourceClaim, in no fixed order.
-func (v *View) PodGroupsSharing(claim Key) (flocks []*PodGroup) {
+// PodGroupsSharing returns the pod groups whose pods name a ResourceClaim, in no fixed order.
+func (v *View) PodGroupsSharing(claim Key) (groups []*PodGroup) {
 	for c := range v.candidates(claim.Namespace, nil) {
-		for _, f := range c.flocks {
+		for _, f := range c.groups {
 			if f.Shares(claim) {
-				flocks = append(flocks, f)
+				groups = append(groups, f)
 			}
 		}
 	}
-	return flocks
+	return groups
 }

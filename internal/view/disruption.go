@@ -33,8 +33,8 @@ type DisruptionBudget struct {
 	// Granted holds, by pod name, when evictions were granted whose pods have not been seen to go.
 	Granted map[string]metav1.Time
 
-	index   int
-	cohorts []*cohort
+	index       int
+	labelGroups []*labelGroup
 }
 
 // DisruptionBudgetOf converts a PodDisruptionBudget.
@@ -66,15 +66,15 @@ func (b *DisruptionBudget) Index() int { return b.index }
 func (b *DisruptionBudget) Capacity() int { return max(b.Expected, b.Healthy) - b.Desired }
 
 // Pods yields the pods that the budget selects.
-func (b *DisruptionBudget) Pods() iter.Seq[*Pod] { return podsOf(b.cohorts, allPods) }
+func (b *DisruptionBudget) Pods() iter.Seq[*Pod] { return podsOf(b.labelGroups, allPods) }
 
 // Unhealthy yields the selected pods that are not ready or are stopping.
-func (b *DisruptionBudget) Unhealthy() iter.Seq[*Pod] { return podsOf(b.cohorts, unhealthyPods) }
+func (b *DisruptionBudget) Unhealthy() iter.Seq[*Pod] { return podsOf(b.labelGroups, unhealthyPods) }
 
 // HealthyPods counts the healthy pods in the view, which is ahead of the budget's own status.
 func (b *DisruptionBudget) HealthyPods() int {
 	healthy := 0
-	for _, c := range b.cohorts {
+	for _, c := range b.labelGroups {
 		healthy += len(c.pods) - len(c.unhealthy)
 	}
 	return healthy
@@ -83,7 +83,7 @@ func (b *DisruptionBudget) HealthyPods() int {
 // Startup is the mean time that the budget's pods took to become ready; 0 if unknown.
 func (b *DisruptionBudget) Startup() time.Duration {
 	var total, timed time.Duration
-	for _, c := range b.cohorts {
+	for _, c := range b.labelGroups {
 		total, timed = total+c.startup, timed+time.Duration(c.timed)
 	}
 	return total / max(timed, 1)
@@ -98,19 +98,19 @@ func (v *View) Budget(key Key) *DisruptionBudget { return v.budgetByKey[key] }
 // SetBudget adds or replaces a disruption budget.
 func (v *View) SetBudget(budget DisruptionBudget) {
 	if old := v.budgetByKey[budget.Key]; old != nil && sameSelector(old.Selector, budget.Selector) {
-		budget.index, budget.cohorts = old.index, old.cohorts
+		budget.index, budget.labelGroups = old.index, old.labelGroups
 		*old = budget
 		return
 	}
 	v.DeleteBudget(budget.Key)
 	added := &budget
-	added.index, added.cohorts = len(v.budgets), nil
+	added.index, added.labelGroups = len(v.budgets), nil
 	v.budgets = append(v.budgets, added)
 	v.budgetByKey[added.Key] = added
-	for _, anchor := range anchorsOf(added.Namespace, added.Selector) {
-		v.budgetsByAnchor[anchor] = append(v.budgetsByAnchor[anchor], added)
+	for _, indexKey := range indexKeysOf(added.Namespace, added.Selector) {
+		v.budgetsByIndexKey[indexKey] = append(v.budgetsByIndexKey[indexKey], added)
 	}
-	for _, c := range v.cohortsMatching(added.Namespace, added.Selector) {
+	for _, c := range v.labelGroupsMatching(added.Namespace, added.Selector) {
 		link(c, added)
 		v.invalidateLoads(c)
 	}
@@ -126,10 +126,10 @@ func (v *View) DeleteBudget(key Key) {
 	last := v.budgets[len(v.budgets)-1]
 	v.budgets[old.index], last.index = last, old.index
 	v.budgets = v.budgets[:len(v.budgets)-1]
-	for _, anchor := range anchorsOf(old.Namespace, old.Selector) {
-		removeFrom(v.budgetsByAnchor, anchor, old)
+	for _, indexKey := range indexKeysOf(old.Namespace, old.Selector) {
+		removeFrom(v.budgetsByIndexKey, indexKey, old)
 	}
-	for _, c := range old.cohorts {
+	for _, c := range old.labelGroups {
 		c.budgets = without(c.budgets, old)
 		v.invalidateLoads(c)
 	}
@@ -141,16 +141,16 @@ func sameSelector(a, b labels.Selector) bool {
 	return firstSelects == secondSelects && slices.EqualFunc(first, second, labels.Requirement.Equal)
 }
 
-func link(c *cohort, budget *DisruptionBudget) {
+func link(c *labelGroup, budget *DisruptionBudget) {
 	c.budgets = insertSorted(c.budgets, budget, CompareBudgets)
-	budget.cohorts = insertSorted(budget.cohorts, c, compareCohorts)
+	budget.labelGroups = insertSorted(budget.labelGroups, c, compareLabelGroups)
 }
 
 // CompareBudgets orders disruption budgets by namespace and name.
 func CompareBudgets(a, b *DisruptionBudget) int { return a.Compare(b.Key) }
 
-func (v *View) invalidateLoads(c *cohort) {
+func (v *View) invalidateLoads(c *labelGroup) {
 	for _, pod := range c.pods {
-		v.residents[pod.Node].changes++
+		v.nodePods[pod.Node].changes++
 	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	usualBackoffLimit = 6
+	defaultBackoffLimit = 6
 	// A container that an eviction stops exits with one of these, unless it handles the signal.
 	exitKilled, exitTerminated = 137, 143
 )
@@ -35,7 +35,7 @@ func JobOf(j *batchv1.Job) Job {
 	if j.Spec.PodFailurePolicy != nil || ptr.Deref(j.Spec.PodReplacementPolicy, "") == batchv1.Failed {
 		failed += int(ptr.Deref(j.Status.Terminating, 0))
 	}
-	job := Job{UID: string(j.UID), Retries: max(int(ptr.Deref(j.Spec.BackoffLimit, usualBackoffLimit))-failed, 0)}
+	job := Job{UID: string(j.UID), Retries: max(int(ptr.Deref(j.Spec.BackoffLimit, defaultBackoffLimit))-failed, 0)}
 	if limit := j.Spec.BackoffLimitPerIndex; limit != nil {
 		job.IndexRetries = new(int(*limit))
 	}

@@ -44,21 +44,21 @@ const (
 	doNotDisrupt      = "karpenter.sh/do-not-disrupt"
 )
 
-// markForm is how one mark looks on a Node.
-type markForm struct {
+// markSpec is how one mark looks on a Node.
+type markSpec struct {
 	mark Marks
 	name string
 	has  func(*corev1.Node) bool
 	set  func(*corev1.Node, bool)
 }
 
-var markForms = []markForm{
+var markSpecs = []markSpec{
 	{Cordon, "cordon", func(n *corev1.Node) bool { return n.Spec.Unschedulable }, setCordon},
-	taintForm(Outdated, "outdated", corev1.Taint{Key: OutdatedTaint, Effect: corev1.TaintEffectPreferNoSchedule}),
-	taintForm(Leaving, "leaving", corev1.Taint{Key: LeavingTaint, Effect: corev1.TaintEffectNoSchedule}),
-	keyForm(NoTraffic, "no-traffic", corev1.LabelNodeExcludeBalancers, func(n *corev1.Node) *map[string]string { return &n.Labels }),
-	keyForm(AutoscalerShield, "autoscaler-shield", scaleDownDisabled, annotationsOf),
-	keyForm(KarpenterShield, "karpenter-shield", doNotDisrupt, annotationsOf),
+	taintMark(Outdated, "outdated", corev1.Taint{Key: OutdatedTaint, Effect: corev1.TaintEffectPreferNoSchedule}),
+	taintMark(Leaving, "leaving", corev1.Taint{Key: LeavingTaint, Effect: corev1.TaintEffectNoSchedule}),
+	keyMark(NoTraffic, "no-traffic", corev1.LabelNodeExcludeBalancers, func(n *corev1.Node) *map[string]string { return &n.Labels }),
+	keyMark(AutoscalerShield, "autoscaler-shield", scaleDownDisabled, annotationsOf),
+	keyMark(KarpenterShield, "karpenter-shield", doNotDisrupt, annotationsOf),
 }
 
 func annotationsOf(n *corev1.Node) *map[string]string { return &n.Annotations }
@@ -78,16 +78,16 @@ func setTaint(n *corev1.Node, taint corev1.Taint, on bool) {
 	}
 }
 
-func taintForm(mark Marks, name string, taint corev1.Taint) markForm {
+func taintMark(mark Marks, name string, taint corev1.Taint) markSpec {
 	has := func(n *corev1.Node) bool {
 		return slices.ContainsFunc(n.Spec.Taints, func(t corev1.Taint) bool { return t.Key == taint.Key })
 	}
-	return markForm{mark, name, has, func(n *corev1.Node, on bool) { setTaint(n, taint, on) }}
+	return markSpec{mark, name, has, func(n *corev1.Node, on bool) { setTaint(n, taint, on) }}
 }
 
-func keyForm(mark Marks, name, key string, in func(*corev1.Node) *map[string]string) markForm {
+func keyMark(mark Marks, name, key string, in func(*corev1.Node) *map[string]string) markSpec {
 	has := func(n *corev1.Node) bool { _, ok := (*in(n))[key]; return ok }
-	return markForm{mark, name, has, func(n *corev1.Node, on bool) { setKey(in(n), key, "true", on) }}
+	return markSpec{mark, name, has, func(n *corev1.Node, on bool) { setKey(in(n), key, "true", on) }}
 }
 
 func setKey(values *map[string]string, key, value string, on bool) {
@@ -107,9 +107,9 @@ func (m Marks) Has(marks Marks) bool { return m&marks == marks }
 // String lists the marks as OwnedAnnotation stores them.
 func (m Marks) String() string {
 	var names []string
-	for _, form := range markForms {
-		if m.Has(form.mark) {
-			names = append(names, form.name)
+	for _, spec := range markSpecs {
+		if m.Has(spec.mark) {
+			names = append(names, spec.name)
 		}
 	}
 	return strings.Join(names, ",")
@@ -119,9 +119,9 @@ func (m Marks) String() string {
 func ParseMarks(text string) Marks {
 	var marks Marks
 	names := strings.Split(text, ",")
-	for _, form := range markForms {
-		if slices.Contains(names, form.name) {
-			marks |= form.mark
+	for _, spec := range markSpecs {
+		if slices.Contains(names, spec.name) {
+			marks |= spec.mark
 		}
 	}
 	return marks
@@ -130,21 +130,21 @@ func ParseMarks(text string) Marks {
 // marksOf returns the marks that are on n, and those that we put there.
 func marksOf(n *corev1.Node) (present, ours Marks) {
 	ours = ParseMarks(n.Annotations[OwnedAnnotation])
-	for _, form := range markForms {
-		if form.has(n) {
-			present |= form.mark
+	for _, spec := range markSpecs {
+		if spec.has(n) {
+			present |= spec.mark
 		}
 	}
-	if (present & ours).Has(Cordon) && recordoned(n) {
+	if (present & ours).Has(Cordon) && cordonedByAnother(n) {
 		ours &^= Cordon
 	}
 	// These taints carry our name, whatever became of the annotation.
 	return present, ours | present&(Outdated|Leaving)
 }
 
-// recordoned reports whether the API server names someone else as the cordon's writer. kubectl uncordon
+// cordonedByAnother reports whether the API server names someone else as the cordon's writer. kubectl uncordon
 // leaves our annotation behind, which must not make a later cordon ours.
-func recordoned(n *corev1.Node) bool {
+func cordonedByAnother(n *corev1.Node) bool {
 	theirs := false
 	for _, entry := range n.ManagedFields {
 		var fields struct {
@@ -165,14 +165,14 @@ func recordoned(n *corev1.Node) bool {
 // A mark that someone else set stays theirs.
 func SetMarks(n *corev1.Node, wanted Marks) {
 	present, ours := marksOf(n)
-	for _, form := range markForms {
+	for _, spec := range markSpecs {
 		switch {
-		case wanted.Has(form.mark) && !present.Has(form.mark):
-			form.set(n, true)
-			ours |= form.mark
-		case !wanted.Has(form.mark) && ours.Has(form.mark):
-			form.set(n, false)
-			ours &^= form.mark
+		case wanted.Has(spec.mark) && !present.Has(spec.mark):
+			spec.set(n, true)
+			ours |= spec.mark
+		case !wanted.Has(spec.mark) && ours.Has(spec.mark):
+			spec.set(n, false)
+			ours &^= spec.mark
 		}
 	}
 	setKey(&n.Annotations, OwnedAnnotation, ours.String(), ours != 0)
@@ -180,13 +180,13 @@ func SetMarks(n *corev1.Node, wanted Marks) {
 
 // MarksOnly returns a Node with all of n that SetMarks reads or writes, and nothing else.
 func (n *Node) MarksOnly() *corev1.Node {
-	outline := &corev1.Node{}
-	for _, form := range markForms {
-		form.set(outline, n.Marks.Has(form.mark))
+	stub := &corev1.Node{}
+	for _, spec := range markSpecs {
+		spec.set(stub, n.Marks.Has(spec.mark))
 	}
-	outline.Spec.Taints = slices.Clone(n.Taints)
-	setKey(&outline.Annotations, OwnedAnnotation, n.Ours.String(), n.Ours != 0)
-	return outline
+	stub.Spec.Taints = slices.Clone(n.Taints)
+	setKey(&stub.Annotations, OwnedAnnotation, n.Ours.String(), n.Ours != 0)
+	return stub
 }
 
 // Marked reports whether SetMarks would change nothing.
@@ -200,12 +200,12 @@ func (n *Node) WithMarks(wanted Marks) *Node {
 	removed := n.Ours &^ wanted
 	changed.Ours = n.Ours&wanted | wanted&^n.Marks
 	changed.Marks = n.Marks&^removed | wanted
-	spec := corev1.Node{Spec: corev1.NodeSpec{Taints: slices.Clone(n.Taints)}}
-	for _, form := range markForms {
-		if (n.Marks ^ changed.Marks).Has(form.mark) {
-			form.set(&spec, changed.Marks.Has(form.mark))
+	stub := corev1.Node{Spec: corev1.NodeSpec{Taints: slices.Clone(n.Taints)}}
+	for _, spec := range markSpecs {
+		if (n.Marks ^ changed.Marks).Has(spec.mark) {
+			spec.set(&stub, changed.Marks.Has(spec.mark))
 		}
 	}
-	changed.Taints = spec.Spec.Taints
+	changed.Taints = stub.Spec.Taints
 	return &changed
 }

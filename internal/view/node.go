@@ -41,7 +41,7 @@ type Node struct {
 	// Placing a pod reads the rest for hundreds of nodes, so they lie together in memory.
 	Taints      []corev1.Taint
 	Allocatable Resources
-	residents   *residents
+	nodePods    *nodePods
 	Ready       bool
 	// Marks holds the marks on the node, whoever set them; Ours holds those that we set.
 	Marks, Ours  Marks
@@ -97,21 +97,21 @@ func (n *Node) CordonedByOthers() bool { return n.Cordoned() && !n.Ours.Has(Cord
 
 // Pods returns the unfinished pods bound to a node of a View, ordered by namespace and name.
 // The slice is valid until the View changes.
-func (n *Node) Pods() []*Pod { return n.residents.pods }
+func (n *Node) Pods() []*Pod { return n.nodePods.pods }
 
 // Free returns what is allocatable and not yet requested.
-func (n *Node) Free() Resources { return n.Allocatable.Minus(n.residents.requested) }
+func (n *Node) Free() Resources { return n.Allocatable.Minus(n.nodePods.requested) }
 
 // Requested returns the sum of the requests of the node's pods. The caller must not change it.
-func (n *Node) Requested() *Resources { return &n.residents.requested }
+func (n *Node) Requested() *Resources { return &n.nodePods.requested }
 
 // PodsWithoutRequests counts the node's pods that request no CPU, and those that request no memory.
 func (n *Node) PodsWithoutRequests() (cpu, memory int64) {
-	return n.residents.withoutCPU, n.residents.withoutMemory
+	return n.nodePods.withoutCPU, n.nodePods.withoutMemory
 }
 
 // Index is the node's place in View.Nodes, until a node comes or goes.
-func (n *Node) Index() int { return n.residents.place }
+func (n *Node) Index() int { return n.nodePods.index }
 
 // Load summarises what a drain of the node has to move.
-func (n *Node) Load() *Load { return n.residents.load() }
+func (n *Node) Load() *Load { return n.nodePods.load() }

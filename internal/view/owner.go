@@ -6,8 +6,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// deepestOwner bounds the walk up a chain of owners, which a cluster does not keep free of loops.
-const deepestOwner = 8
+// maxOwnerDepth bounds the walk up a chain of owners, which a cluster does not keep free of loops.
+const maxOwnerDepth = 8
 
 // Owner is an object's owner, in the same namespace. It is zero for an object that has none.
 type Owner struct {
@@ -58,7 +58,7 @@ func (v *View) OperatorOfBudget(b *DisruptionBudget) Owner {
 }
 
 func (v *View) operatorAbove(namespace string, owner Owner) Owner {
-	for range deepestOwner {
+	for range maxOwnerDepth {
 		key := Key{namespace, owner.Name}
 		switch {
 		case owner.Custom || owner.Kind == "":

@@ -76,7 +76,7 @@ type Pod struct {
 	// NodeBound is set for a pod that its controller created for this node, without the scheduler.
 	NodeBound bool
 
-	flock *PodGroup
+	group *PodGroup
 }
 
 // Needs is what a pod asks of a node.
@@ -113,7 +113,7 @@ func (p *Pod) Starting(now time.Time) bool {
 }
 
 // Budgets returns the disruption budgets that select a pod of a View.
-func (p *Pod) Budgets() []*DisruptionBudget { return p.flock.cohort.budgets }
+func (p *Pod) Budgets() []*DisruptionBudget { return p.group.labelGroup.budgets }
 
 // Constrained reports whether only few nodes may suit a pod, so that a sum over the cluster says little.
 func (n *Needs) Constrained() bool {

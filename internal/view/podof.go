@@ -44,7 +44,7 @@ func PodOf(p *corev1.Pod) *Pod {
 	}
 	pod.readOwner(p)
 	pod.readProtection(p)
-	pod.NodeBound = pod.Workload.Kind != "" && !pod.Daemon && madeForNode(p, pod.Operator != nil)
+	pod.NodeBound = pod.Workload.Kind != "" && !pod.Daemon && createdForNode(p, pod.Operator != nil)
 	pod.readStatus(&p.Status)
 	if pod.Daemon && pod.Needs.Affinity != nil {
 		// It names the pod's own node, so keeping it would stop the pods from sharing their Needs.
@@ -80,8 +80,8 @@ func (p *Pod) readProtection(source *corev1.Pod) {
 	}
 }
 
-// madeForNode reports whether the pod's controller set its node. The scheduler's binding leaves no managed field.
-func madeForNode(p *corev1.Pod, operated bool) bool {
+// createdForNode reports whether the pod's controller set its node. The scheduler's binding leaves no managed field.
+func createdForNode(p *corev1.Pod, operated bool) bool {
 	for _, entry := range p.ManagedFields {
 		byController := operated || entry.Manager == "kube-controller-manager"
 		if byController && entry.Subresource == "" && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:nodeName"`)) {

@@ -7,25 +7,25 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-type verdict uint8
+type match uint8
 
 const (
-	unasked verdict = iota
+	unchecked match = iota
 	selected
-	passedOver
+	notSelected
 )
 
-// Selection is the nodes that a node selector and a required node affinity admit. Flocks that
+// Selection is the nodes that a node selector and a required node affinity admit. Pod groups that
 // ask for the same share one, which matches each node once. A nil Selection admits every node.
 type Selection struct {
 	view     *View
 	key      string
 	users    int
 	required nodeaffinity.RequiredNodeAffinity
-	verdicts []verdict
+	matches  []match
 }
 
-// Selection returns the nodes that the flock's pods ask for.
+// Selection returns the nodes that the pod group's pods ask for.
 func (f *PodGroup) Selection() *Selection {
 	required := f.Needs.NodeAffinity().RequiredDuringSchedulingIgnoredDuringExecution
 	if f.selection != nil || required == nil && len(f.Needs.NodeSelector) == 0 {
@@ -36,8 +36,8 @@ func (f *PodGroup) Selection() *Selection {
 	if s == nil {
 		s = &Selection{view: f.view, key: key, required: nodeaffinity.NewRequiredNodeAffinity(f.Needs.NodeSelector, f.Needs.Affinity)}
 	}
-	// Nothing would ever release the selection of a flock outside the View.
-	if len(f.presence) > 0 {
+	// Nothing would ever release the selection of a pod group outside the View.
+	if len(f.counts) > 0 {
 		f.selection, f.view.selections[key] = s, s
 		s.users++
 	}
@@ -59,17 +59,17 @@ func (s *Selection) Has(node int) bool {
 }
 
 func (s *Selection) has(index int) bool {
-	if s.verdicts == nil {
-		s.verdicts = make([]verdict, len(s.view.nodes))
+	if s.matches == nil {
+		s.matches = make([]match, len(s.view.nodes))
 	}
-	if s.verdicts[index] == unasked {
-		s.verdicts[index] = passedOver
+	if s.matches[index] == unchecked {
+		s.matches[index] = notSelected
 		// Like the scheduler, let a malformed term match nothing.
 		if matches, _ := s.required.Match(s.view.nodes[index].Stub()); matches {
-			s.verdicts[index] = selected
+			s.matches[index] = selected
 		}
 	}
-	return s.verdicts[index] == selected
+	return s.matches[index] == selected
 }
 
 // Stub returns a Node with only the name and the labels, which is all that node selectors read.

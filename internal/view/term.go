@@ -30,13 +30,13 @@ func termsOf(namespace string, affinity *corev1.Affinity) []Term {
 		return nil
 	}
 	var terms []Term
-	add := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm, repels bool) {
+	add := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm, anti bool) {
 		for i := range required {
-			terms = append(terms, Term{peersOf(namespace, &required[i]), required[i].TopologyKey, repels, 0})
+			terms = append(terms, Term{selectorOf(namespace, &required[i]), required[i].TopologyKey, anti, 0})
 		}
 		for i := range preferred {
 			if term := &preferred[i].PodAffinityTerm; preferred[i].Weight > 0 {
-				terms = append(terms, Term{peersOf(namespace, term), term.TopologyKey, repels, preferred[i].Weight})
+				terms = append(terms, Term{selectorOf(namespace, term), term.TopologyKey, anti, preferred[i].Weight})
 			}
 		}
 	}
@@ -49,30 +49,30 @@ func termsOf(namespace string, affinity *corev1.Affinity) []Term {
 	return terms
 }
 
-// peersOf ignores matchLabelKeys, which the API server merged into the selector when it made the pod.
-func peersOf(namespace string, term *corev1.PodAffinityTerm) *PodSelector {
-	peers := peersIn(ParseSelector(term.LabelSelector), slices.Compact(slices.Sorted(slices.Values(term.Namespaces)))...)
+// selectorOf ignores matchLabelKeys, which the API server merged into the selector when it made the pod.
+func selectorOf(namespace string, term *corev1.PodAffinityTerm) *PodSelector {
+	pods := selectorIn(ParseSelector(term.LabelSelector), slices.Compact(slices.Sorted(slices.Values(term.Namespaces)))...)
 	if term.NamespaceSelector != nil {
-		peers.namespaceSelector = ParseSelector(term.NamespaceSelector)
-	} else if len(peers.namespaces) == 0 {
-		peers.namespaces = []string{namespace}
+		pods.namespaceSelector = ParseSelector(term.NamespaceSelector)
+	} else if len(pods.namespaces) == 0 {
+		pods.namespaces = []string{namespace}
 	}
-	return peers
+	return pods
 }
 
-func (t *Term) anchors() []anchor {
-	var anchors []anchor
+func (t *Term) indexKeys() []indexKey {
+	var indexKeys []indexKey
 	for _, namespace := range t.Selector.scope() {
-		anchors = append(anchors, anchorsOf(namespace, t.Selector.selector)...)
+		indexKeys = append(indexKeys, indexKeysOf(namespace, t.Selector.selector)...)
 	}
-	return anchors
+	return indexKeys
 }
 
 func (v *View) indexTerms(f *PodGroup) {
 	for i := range f.Terms {
-		for _, a := range f.Terms[i].anchors() {
+		for _, a := range f.Terms[i].indexKeys() {
 			if v.terms[a.namespace] == nil {
-				v.terms[a.namespace] = map[anchor][]GroupTerm{}
+				v.terms[a.namespace] = map[indexKey][]GroupTerm{}
 			}
 			v.terms[a.namespace][a] = append(v.terms[a.namespace][a], GroupTerm{&f.Terms[i], f})
 		}
@@ -81,7 +81,7 @@ func (v *View) indexTerms(f *PodGroup) {
 
 func (v *View) unindexTerms(f *PodGroup) {
 	for i := range f.Terms {
-		for _, a := range f.Terms[i].anchors() {
+		for _, a := range f.Terms[i].indexKeys() {
 			if removeFrom(v.terms[a.namespace], a, GroupTerm{&f.Terms[i], f}); len(v.terms[a.namespace]) == 0 {
 				delete(v.terms, a.namespace)
 			}
@@ -96,9 +96,9 @@ func (v *View) AppendTermsOn(terms []GroupTerm, f *PodGroup) []GroupTerm {
 		if index == nil {
 			continue
 		}
-		terms = appendSelecting(terms, index[anchor{namespace: namespace}], f)
+		terms = appendSelecting(terms, index[indexKey{namespace: namespace}], f)
 		for key, value := range f.Labels {
-			terms = appendSelecting(terms, index[anchor{namespace, key, value}], f)
+			terms = appendSelecting(terms, index[indexKey{namespace, key, value}], f)
 		}
 	}
 	return terms

@@ -56,11 +56,11 @@ func (t *Topology) Labelled(value string) []int32 {
 // renumber records the places of the nodes from first on, after one has come or gone.
 func (v *View) renumber(first int) {
 	for i := first; i < len(v.nodes); i++ {
-		v.nodes[i].residents.place = i
+		v.nodes[i].nodePods.index = i
 	}
 	clear(v.topologies)
 	for _, s := range v.selections {
-		s.verdicts = nil
+		s.matches = nil
 	}
 }
 
@@ -76,8 +76,8 @@ func (v *View) relabel(old, changed *Node) {
 		}
 	}
 	for _, s := range v.selections {
-		if s.verdicts != nil {
-			s.verdicts[changed.Index()] = unasked
+		if s.matches != nil {
+			s.matches[changed.Index()] = unchecked
 		}
 	}
 }

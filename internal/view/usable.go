@@ -69,12 +69,12 @@ func (d DaemonSet) Selects(name string, nodeLabels map[string]string) bool {
 
 // UntoleratedTaint returns the first of taints that keeps the DaemonSet's pods away, or nil.
 func (d DaemonSet) UntoleratedTaint(taints []corev1.Taint) *corev1.Taint {
-	return d.Needs.Untolerated(taints, passing)
+	return d.Needs.Untolerated(taints, excusesNoDaemonSet)
 }
 
-// passing reports whether a taint is one that every DaemonSet tolerates, or that a starting
+// excusesNoDaemonSet reports whether a taint is one that every DaemonSet tolerates, or that a starting
 // node sheds. Neither kind excuses a DaemonSet.
-func passing(taint corev1.Taint) bool {
+func excusesNoDaemonSet(taint corev1.Taint) bool {
 	switch taint.Key {
 	case corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeUnschedulable,
 		corev1.TaintNodeDiskPressure, corev1.TaintNodeMemoryPressure, corev1.TaintNodePIDPressure,

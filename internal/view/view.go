@@ -17,23 +17,23 @@ type View struct {
 	nodes          []*Node
 	nodeByName     map[string]*Node
 	nodesByMachine map[string][]*Node
-	residents      map[string]*residents
+	nodePods       map[string]*nodePods
 	topologies     map[string]*Topology
 	selections     map[string]*Selection
 
-	pods            map[Key]*Pod
-	byWorkload      map[Workload][]*Pod
-	detached        []*Pod
-	cohorts         map[Key]*cohort
-	cohortsByAnchor map[anchor]map[*cohort]struct{}
-	// acrossNamespaces is set once cohorts are anchored under everyNamespace too.
+	pods             map[Key]*Pod
+	byWorkload       map[Workload][]*Pod
+	detached         []*Pod
+	labelGroups      map[Key]*labelGroup
+	labelGroupsByKey map[indexKey]map[*labelGroup]struct{}
+	// acrossNamespaces is set once label groups are indexed under everyNamespace too.
 	acrossNamespaces bool
-	// terms holds the pods' affinity terms by the namespace and the anchor of what they select.
-	terms map[string]map[anchor][]GroupTerm
+	// terms holds the pods' affinity terms by the namespace and the index key of what they select.
+	terms map[string]map[indexKey][]GroupTerm
 
-	budgets         []*DisruptionBudget
-	budgetByKey     map[Key]*DisruptionBudget
-	budgetsByAnchor map[anchor][]*DisruptionBudget
+	budgets           []*DisruptionBudget
+	budgetByKey       map[Key]*DisruptionBudget
+	budgetsByIndexKey map[indexKey][]*DisruptionBudget
 
 	// devicesByNode is nil until it is asked for.
 	devicesByNode map[string][]PublishedDevice
@@ -45,19 +45,19 @@ type View struct {
 // New returns an empty View.
 func New() *View {
 	return &View{
-		Objects:         new(Objects).cloneObjects(),
-		nodeByName:      map[string]*Node{},
-		nodesByMachine:  map[string][]*Node{},
-		residents:       map[string]*residents{"": {place: -1}},
-		topologies:      map[string]*Topology{},
-		selections:      map[string]*Selection{},
-		terms:           map[string]map[anchor][]GroupTerm{},
-		pods:            map[Key]*Pod{},
-		byWorkload:      map[Workload][]*Pod{},
-		cohorts:         map[Key]*cohort{},
-		cohortsByAnchor: map[anchor]map[*cohort]struct{}{},
-		budgetByKey:     map[Key]*DisruptionBudget{},
-		budgetsByAnchor: map[anchor][]*DisruptionBudget{},
+		Objects:           new(Objects).cloneObjects(),
+		nodeByName:        map[string]*Node{},
+		nodesByMachine:    map[string][]*Node{},
+		nodePods:          map[string]*nodePods{"": {index: -1}},
+		topologies:        map[string]*Topology{},
+		selections:        map[string]*Selection{},
+		terms:             map[string]map[indexKey][]GroupTerm{},
+		pods:              map[Key]*Pod{},
+		byWorkload:        map[Workload][]*Pod{},
+		labelGroups:       map[Key]*labelGroup{},
+		labelGroupsByKey:  map[indexKey]map[*labelGroup]struct{}{},
+		budgetByKey:       map[Key]*DisruptionBudget{},
+		budgetsByIndexKey: map[indexKey][]*DisruptionBudget{},
 	}
 }
 
@@ -72,7 +72,7 @@ func (v *View) Clone() *View {
 	for _, node := range v.nodes {
 		clone.SetNode(node)
 	}
-	for _, c := range v.cohorts {
+	for _, c := range v.labelGroups {
 		for _, pod := range c.pods {
 			clone.SetPod(pod)
 		}
@@ -89,8 +89,8 @@ func (v *View) Node(name string) *Node { return v.nodeByName[name] }
 // SetNode adds a copy of node, in place of any node of that name.
 func (v *View) SetNode(node *Node) {
 	added := *node
-	added.residents, added.model = v.residentsOf(node.Name), cmp.Or(node.model, node.Name)
-	if i, found := v.placeOf(node.Name); found {
+	added.nodePods, added.model = v.nodePodsOf(node.Name), cmp.Or(node.model, node.Name)
+	if i, found := v.indexOf(node.Name); found {
 		removeFrom(v.nodesByMachine, v.nodes[i].Machine, v.nodes[i])
 		v.relabel(v.nodes[i], &added)
 		v.nodes[i] = &added
@@ -106,9 +106,9 @@ func (v *View) SetNode(node *Node) {
 
 // DeleteNode removes a node. Its pods stay until they are deleted too.
 func (v *View) DeleteNode(name string) {
-	if i, found := v.placeOf(name); found {
+	if i, found := v.indexOf(name); found {
 		removeFrom(v.nodesByMachine, v.nodes[i].Machine, v.nodes[i])
-		v.nodes[i].residents.place = -1
+		v.nodes[i].nodePods.index = -1
 		v.nodes = slices.Delete(v.nodes, i, i+1)
 		v.renumber(i)
 		delete(v.nodeByName, name)
@@ -116,20 +116,20 @@ func (v *View) DeleteNode(name string) {
 	}
 }
 
-func (v *View) placeOf(name string) (int, bool) {
+func (v *View) indexOf(name string) (int, bool) {
 	return slices.BinarySearchFunc(v.nodes, name, func(n *Node, name string) int { return cmp.Compare(n.Name, name) })
 }
 
-func (v *View) residentsOf(node string) *residents {
-	if v.residents[node] == nil {
-		v.residents[node] = &residents{name: node, place: -1}
+func (v *View) nodePodsOf(node string) *nodePods {
+	if v.nodePods[node] == nil {
+		v.nodePods[node] = &nodePods{name: node, index: -1}
 	}
-	return v.residents[node]
+	return v.nodePods[node]
 }
 
 func (v *View) dropIfUnused(node string) {
-	if node != "" && v.nodeByName[node] == nil && len(v.residents[node].pods) == 0 {
-		delete(v.residents, node)
+	if node != "" && v.nodeByName[node] == nil && len(v.nodePods[node].pods) == 0 {
+		delete(v.nodePods, node)
 	}
 }
 
@@ -140,7 +140,7 @@ func (v *View) Pod(key Key) *Pod { return v.pods[key] }
 func (v *View) Pods() iter.Seq[*Pod] { return maps.Values(v.pods) }
 
 // Unscheduled returns the pods that have no node yet.
-func (v *View) Unscheduled() []*Pod { return v.residents[""].pods }
+func (v *View) Unscheduled() []*Pod { return v.nodePods[""].pods }
 
 // Replicas returns the pods of a workload, in order.
 func (v *View) Replicas(workload Workload) []*Pod { return v.byWorkload[workload] }
@@ -151,24 +151,24 @@ func (v *View) Detached() []*Pod { return v.detached }
 // SetPod adds a copy of pod, in place of any pod of that name.
 func (v *View) SetPod(pod *Pod) {
 	added := new(*pod)
-	c := v.cohortFor(added)
+	c := v.labelGroupFor(added)
 	added.Labels, added.Namespace = c.labels, c.key.Namespace
-	added.flock = v.flockFor(c, added)
-	added.Needs = added.flock.Needs
+	added.group = v.podGroupFor(c, added)
+	added.Needs = added.group.Needs
 	old := v.pods[pod.Key]
-	if old != nil && old.flock == added.flock && old.Node == added.Node && old.Workload == added.Workload && old.Detached == added.Detached {
-		v.exchange(old, added)
+	if old != nil && old.group == added.group && old.Node == added.Node && old.Workload == added.Workload && old.Detached == added.Detached {
+		v.replaceInPlace(old, added)
 		return
 	}
 	if old != nil {
 		v.unindex(old)
 	}
 	v.pods[added.Key] = added
-	host := v.residentsOf(added.Node)
-	c.pods, host.pods = insertPod(c.pods, added), insertPod(host.pods, added)
+	node := v.nodePodsOf(added.Node)
+	c.pods, node.pods = insertPod(c.pods, added), insertPod(node.pods, added)
 	c.count(added)
-	host.count(added, 1)
-	added.flock.count(added, host, 1)
+	node.count(added, 1)
+	added.group.count(added, node, 1)
 	if added.Workload.Kind != "" {
 		v.byWorkload[added.Workload] = insertPod(v.byWorkload[added.Workload], added)
 	}
@@ -176,28 +176,28 @@ func (v *View) SetPod(pod *Pod) {
 		v.detached = insertPod(v.detached, added)
 	}
 	if old != nil {
-		v.dropIfDeserted(old.flock)
+		v.dropIfEmptyGroup(old.group)
 	}
 }
 
-// exchange is the usual event, a change of status: the pod keeps its place in every index.
-func (v *View) exchange(old, added *Pod) {
+// replaceInPlace is the usual event, a change of status: the pod keeps its place in every index.
+func (v *View) replaceInPlace(old, added *Pod) {
 	v.pods[added.Key] = added
-	host, c := v.residents[added.Node], added.flock.cohort
-	host.pods[placeOfPod(host.pods, old)] = added
-	host.changes++
-	c.pods[placeOfPod(c.pods, old)] = added
+	node, c := v.nodePods[added.Node], added.group.labelGroup
+	node.pods[indexOfPod(node.pods, old)] = added
+	node.changes++
+	c.pods[indexOfPod(c.pods, old)] = added
 	c.uncount(old)
 	c.count(added)
 	if old.Stopping() != added.Stopping() {
-		added.flock.count(added, host, 1)
-		added.flock.count(old, host, -1)
+		added.group.count(added, node, 1)
+		added.group.count(old, node, -1)
 	}
 	if replicas := v.byWorkload[added.Workload]; len(replicas) > 0 {
-		replicas[placeOfPod(replicas, old)] = added
+		replicas[indexOfPod(replicas, old)] = added
 	}
 	if added.Detached != "" {
-		v.detached[placeOfPod(v.detached, old)] = added
+		v.detached[indexOfPod(v.detached, old)] = added
 	}
 }
 
@@ -206,16 +206,16 @@ func (v *View) DeletePod(key Key) {
 	if old := v.pods[key]; old != nil {
 		delete(v.pods, key)
 		v.unindex(old)
-		v.dropIfDeserted(old.flock)
+		v.dropIfEmptyGroup(old.group)
 	}
 }
 
 func (v *View) unindex(pod *Pod) {
-	host, c := v.residents[pod.Node], pod.flock.cohort
-	c.pods, host.pods = removePod(c.pods, pod), removePod(host.pods, pod)
+	node, c := v.nodePods[pod.Node], pod.group.labelGroup
+	c.pods, node.pods = removePod(c.pods, pod), removePod(node.pods, pod)
 	c.uncount(pod)
-	host.count(pod, -1)
-	pod.flock.count(pod, host, -1)
+	node.count(pod, -1)
+	pod.group.count(pod, node, -1)
 	v.dropIfUnused(pod.Node)
 	if v.byWorkload[pod.Workload] = removePod(v.byWorkload[pod.Workload], pod); len(v.byWorkload[pod.Workload]) == 0 {
 		delete(v.byWorkload, pod.Workload)

@@ -96,7 +96,7 @@ func (a audit) all() {
 		a.budget(budget)
 	}
 	for _, pod := range a.pods {
-		a.flock(pod)
+		a.group(pod)
 	}
 }
 
@@ -155,20 +155,20 @@ func (a audit) budget(b *view.DisruptionBudget) {
 	a.same("startup", total/max(timed, 1), b.Startup())
 }
 
-func (a audit) flock(pod *view.Pod) {
-	flock := a.v.PodGroupOf(pod)
+func (a audit) group(pod *view.Pod) {
+	group := a.v.PodGroupOf(pod)
 	want, got := map[int][2]int32{}, map[int][2]int32{}
 	terms := map[*view.Term]bool{}
 	for _, other := range a.pods {
 		theirs := a.v.PodGroupOf(other)
 		for i := range theirs.Terms {
 			term := &theirs.Terms[i]
-			if flock.SelectedBy(term.Selector) {
+			if group.SelectedBy(term.Selector) {
 				terms[term] = true
 			}
-			a.same("flock among peers", flock.SelectedBy(term.Selector), slices.Contains(a.v.AppendPodGroups(nil, term.Selector), flock))
+			a.same("group among peers", group.SelectedBy(term.Selector), slices.Contains(a.v.AppendPodGroups(nil, term.Selector), group))
 		}
-		if node := a.v.Node(other.Node); node != nil && theirs == flock {
+		if node := a.v.Node(other.Node); node != nil && theirs == group {
 			counts := want[node.Index()]
 			if counts[0]++; other.Stopping() {
 				counts[1]++
@@ -176,13 +176,13 @@ func (a audit) flock(pod *view.Pod) {
 			want[node.Index()] = counts
 		}
 	}
-	for _, p := range flock.PodCounts() {
+	for _, p := range group.PodCounts() {
 		if p.Node() >= 0 {
 			got[p.Node()] = [2]int32{p.Pods, p.Stopping}
 		}
 	}
 	a.same("presence", want, got)
-	held := a.v.AppendTermsOn(nil, flock)
+	held := a.v.AppendTermsOn(nil, group)
 	a.same("terms on pod", len(terms), len(held))
 	a.same("stray term", false, slices.ContainsFunc(held, func(term view.GroupTerm) bool { return !terms[term.Term] }))
 }

@@ -56,19 +56,19 @@ func VolumeOf(p *corev1.PersistentVolume) Volume {
 
 // LocalNodeOf returns the only node that holds a volume, or nil.
 func (v *View) LocalNodeOf(volume Volume) *Node {
-	if homes := v.homesOf(volume); len(homes) == 1 {
-		return homes[0]
+	if local := v.localNodesOf(volume); len(local) == 1 {
+		return local[0]
 	}
 	return nil
 }
 
-// homesOf returns the nodes whose disks hold a volume: those that its affinity names one by one, as
+// localNodesOf returns the nodes whose disks hold a volume: those that its affinity names one by one, as
 // that of a replicated volume does too. There are none for a volume on the network.
-func (v *View) homesOf(volume Volume) []*Node {
+func (v *View) localNodesOf(volume Volume) []*Node {
 	if volume.Nodes == nil {
 		return nil
 	}
-	var homes []*Node
+	var local []*Node
 	for i := range volume.Nodes.NodeSelectorTerms {
 		term := &volume.Nodes.NodeSelectorTerms[i]
 		nodes, named := v.namedBy(term)
@@ -79,10 +79,10 @@ func (v *View) homesOf(volume Volume) []*Node {
 		default:
 			return nil
 		}
-		homes = append(homes, nodes...)
+		local = append(local, nodes...)
 	}
-	slices.SortFunc(homes, func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) })
-	return slices.Compact(homes)
+	slices.SortFunc(local, func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.Compact(local)
 }
 
 // namedBy reports whether a term lists nodes, by name or by a label that stands for one, and returns those that exist.
@@ -140,7 +140,7 @@ func (v *View) LocalVolumes() map[string][]LocalVolume {
 		if claim.Ephemeral {
 			continue
 		}
-		for _, home := range v.homesOf(volume) {
+		for _, home := range v.localNodesOf(volume) {
 			byNode[home.Name] = append(byNode[home.Name], LocalVolume{claim.Volume, key})
 		}
 		if volume.Local && volume.Nodes == nil {
@@ -208,9 +208,9 @@ func driverOf(source *corev1.PersistentVolumeSource) string {
 func (n *Needs) VolumeClaimCount() int { return len(n.VolumeClaims) + len(n.EphemeralVolumes) }
 
 // VolumeClaimCount sums that of the node's pods, and so counts a shared volume for each pod.
-func (n *Node) VolumeClaimCount() int { return n.residents.claims }
+func (n *Node) VolumeClaimCount() int { return n.nodePods.claims }
 
-// VolumeName returns the PersistentVolume behind one of a pod's ClaimCount claims; "" if it has none.
+// VolumeName returns the PersistentVolume behind one of a pod's VolumeClaimCount claims; "" if it has none.
 func (s *Objects) VolumeName(pod *Pod, claim int) string {
 	needs := pod.Needs
 	if claim < len(needs.VolumeClaims) {

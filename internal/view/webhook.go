@@ -27,7 +27,7 @@ type Webhook struct {
 func ValidatingWebhooksOf(c *admissionv1.ValidatingWebhookConfiguration) []Webhook {
 	var hooks []Webhook
 	for i := range c.Webhooks {
-		if w := &c.Webhooks[i]; answersEvictions(w.Rules, w.SideEffects) {
+		if w := &c.Webhooks[i]; handlesEvictions(w.Rules, w.SideEffects) {
 			hooks = append(hooks, webhookOf(w.Name, w.NamespaceSelector, w.ObjectSelector, w.MatchConditions))
 		}
 	}
@@ -37,7 +37,7 @@ func ValidatingWebhooksOf(c *admissionv1.ValidatingWebhookConfiguration) []Webho
 func mutatingWebhooksOf(c *admissionv1.MutatingWebhookConfiguration) []Webhook {
 	var hooks []Webhook
 	for i := range c.Webhooks {
-		if w := &c.Webhooks[i]; answersEvictions(w.Rules, w.SideEffects) {
+		if w := &c.Webhooks[i]; handlesEvictions(w.Rules, w.SideEffects) {
 			hooks = append(hooks, webhookOf(w.Name, w.NamespaceSelector, w.ObjectSelector, w.MatchConditions))
 		}
 	}
@@ -54,23 +54,23 @@ func webhookOf(name string, namespaces, objects *metav1.LabelSelector, condition
 	return hook
 }
 
-// answersEvictions leaves out a policy engine, which checks every resource of every group and starts nothing.
-func answersEvictions(rules []admissionv1.RuleWithOperations, effects *admissionv1.SideEffectClass) bool {
+// handlesEvictions leaves out a policy engine, which checks every resource of every group and starts nothing.
+func handlesEvictions(rules []admissionv1.RuleWithOperations, effects *admissionv1.SideEffectClass) bool {
 	inert := effects != nil && *effects == admissionv1.SideEffectClassNone
 	return slices.ContainsFunc(rules, func(rule admissionv1.RuleWithOperations) bool {
-		return seesEvictions(rule) && (!inert || !holdsAny(rule.APIGroups, "*") || !holdsAny(rule.Resources, "*"))
+		return seesEvictions(rule) && (!inert || !containsAny(rule.APIGroups, "*") || !containsAny(rule.Resources, "*"))
 	})
 }
 
 func seesEvictions(rule admissionv1.RuleWithOperations) bool {
-	return holdsAny(rule.Operations, admissionv1.Create, admissionv1.OperationAll) &&
-		holdsAny(rule.APIGroups, corev1.GroupName, "*") &&
+	return containsAny(rule.Operations, admissionv1.Create, admissionv1.OperationAll) &&
+		containsAny(rule.APIGroups, corev1.GroupName, "*") &&
 		// A lone * stands for every resource, but for no subresource.
-		holdsAny(rule.Resources, "pods/eviction", "pods/*", "*/eviction", "*/*") &&
+		containsAny(rule.Resources, "pods/eviction", "pods/*", "*/eviction", "*/*") &&
 		(rule.Scope == nil || *rule.Scope != admissionv1.ClusterScope)
 }
 
-func holdsAny[T comparable](list []T, wanted ...T) bool {
+func containsAny[T comparable](list []T, wanted ...T) bool {
 	return slices.ContainsFunc(list, func(item T) bool { return slices.Contains(wanted, item) })
 }
 
@@ -90,7 +90,7 @@ func (s *Objects) WebhookOf(pod *Pod) string {
 		for _, hook := range hooks {
 			// An Eviction has no labels of its own, though its authors may have meant the pod's.
 			sees := hook.Objects.Matches(labels.Set(nil)) || hook.Objects.Matches(labels.Set(pod.Labels))
-			if sees && (first == "" || hook.Name < first) && hook.Namespaces.Matches(s.namespaceLabels(pod.Namespace)) && mayMeet(hook.Conditions, pod) {
+			if sees && (first == "" || hook.Name < first) && hook.Namespaces.Matches(s.namespaceLabels(pod.Namespace)) && mayMatch(hook.Conditions, pod) {
 				first = hook.Name
 			}
 		}
@@ -106,8 +106,8 @@ func (s *Objects) namespaceLabels(namespace string) labels.Set {
 	return labels.Set{corev1.LabelMetadataName: namespace}
 }
 
-// conditionCost is far above what a test of a name takes, and keeps a decision quick whatever a cluster holds.
-const conditionCost = 10_000
+// maxConditionCost is far above what a test of a name takes, and keeps a decision quick whatever a cluster holds.
+const maxConditionCost = 10_000
 
 var (
 	conditionEnv = sync.OnceValues(func() (*cel.Env, error) { return cel.NewEnv(cel.OptionalTypes(), ext.Strings()) })
@@ -115,9 +115,9 @@ var (
 	programs sync.Map
 )
 
-// mayMeet reports whether a pod's eviction may meet a webhook's match conditions. It knows only the
+// mayMatch reports whether a pod's eviction may meet a webhook's match conditions. It knows only the
 // pod's name, so a condition that asks for more counts as met.
-func mayMeet(conditions []string, pod *Pod) bool {
+func mayMatch(conditions []string, pod *Pod) bool {
 	for _, expression := range conditions {
 		compiled, _ := programs.LoadOrStore(expression, sync.OnceValues(func() (cel.Program, error) { return compile(expression) }))
 		program, err := compiled.(func() (cel.Program, error))()
@@ -125,7 +125,7 @@ func mayMeet(conditions []string, pod *Pod) bool {
 			continue
 		}
 		names := map[string]string{"name": pod.Name, "namespace": pod.Namespace}
-		if verdict, _, _ := program.Eval(map[string]any{"object": map[string]any{"metadata": names}, "request": names}); verdict == types.False {
+		if result, _, _ := program.Eval(map[string]any{"object": map[string]any{"metadata": names}, "request": names}); result == types.False {
 			return false
 		}
 	}
@@ -141,5 +141,5 @@ func compile(expression string) (cel.Program, error) {
 	if issues.Err() != nil {
 		return nil, issues.Err()
 	}
-	return env.Program(parsed, cel.CostLimit(conditionCost))
+	return env.Program(parsed, cel.CostLimit(maxConditionCost))
 }

@@ -19,7 +19,7 @@ func (p percent) String() string {
 }
 
 const (
-	mostTicks = 8
+	maxTicks = 8
 	// tickRoom is the width that a tick's label needs.
 	tickRoom percent = 8
 	// foldWidth is the width of a fold, while all folds together stay within foldsWidth.
@@ -156,11 +156,11 @@ func tickStep(shown forecast.Seconds) forecast.Seconds {
 		1, 2, 5, 10, 15, 30, minute, 2 * minute, 5 * minute, 10 * minute, 15 * minute, 30 * minute,
 		hour, 2 * hour, 3 * hour, 6 * hour, 12 * hour,
 	} {
-		if shown <= step*mostTicks {
+		if shown <= step*maxTicks {
 			return step
 		}
 	}
-	return day * forecast.Seconds(math.Ceil(float64(shown/mostTicks/day)))
+	return day * forecast.Seconds(math.Ceil(float64(shown/maxTicks/day)))
 }
 
 // tickLabel leaves out the units that are zero, as in "2d 15m".

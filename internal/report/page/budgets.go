@@ -28,16 +28,16 @@ func budgetChartsOf(both results, x axis) []budgetChart {
 		}
 		// The highest line stays clear of the chart's edge.
 		y := func(down int) percent { return 100 - 88*percent(down)/percent(top) }
-		chart := budgetChart{BudgetUse: *use, Use: stairs(use.Steps, both.Main().Duration, x, y), LimitY: y(use.Limit)}
+		chart := budgetChart{BudgetUse: *use, Use: stepPath(use.Steps, both.Main().Duration, x, y), LimitY: y(use.Limit)}
 		if p.Both() {
-			chart.Forecast = stairs(p.Forecast.Steps, both.Forecast.Duration, x, y)
+			chart.Forecast = stepPath(p.Forecast.Steps, both.Forecast.Duration, x, y)
 		}
 		charts = append(charts, chart)
 	}
 	return charts
 }
 
-func stairs(steps []forecast.Step, end forecast.Seconds, x axis, y func(int) percent) string {
+func stepPath(steps []forecast.Step, end forecast.Seconds, x axis, y func(int) percent) string {
 	path := []byte("M0 100")
 	for _, step := range steps {
 		path = fmt.Appendf(path, "H%sV%s", x.at(step.At), y(step.Down))

@@ -22,16 +22,16 @@ func figuresOf(both results) []figure {
 		}
 		return f
 	}
-	tally := func(label string, of func(*forecast.Result) int) figure {
+	count := func(label string, of func(*forecast.Result) int) figure {
 		return measure(label, func(n float64) string { return strconv.Itoa(int(n)) }, func(r *forecast.Result) float64 { return float64(of(r)) })
 	}
 	seconds := func(s float64) string { return span(forecast.Seconds(s)) }
 	return []figure{
 		measure("Duration", seconds, func(r *forecast.Result) float64 { return float64(r.Duration) }),
-		tally("Nodes rolled", func(r *forecast.Result) int { return len(rolled(r)) }),
-		tally("Evictions", func(r *forecast.Result) int { return r.Evictions }),
-		tally("Pods moved twice", func(r *forecast.Result) int { return r.MovedTwice }),
-		tally("Workloads at risk", func(r *forecast.Result) int { return len(r.Outages) }),
+		count("Nodes rolled", func(r *forecast.Result) int { return len(rolled(r)) }),
+		count("Evictions", func(r *forecast.Result) int { return r.Evictions }),
+		count("Pods moved twice", func(r *forecast.Result) int { return r.MovedTwice }),
+		count("Workloads at risk", func(r *forecast.Result) int { return len(r.Outages) }),
 	}
 }
 

@@ -11,13 +11,13 @@ import (
 	"poolwright.dev/poolwright/internal/rollout"
 )
 
-// verdict is the page's answer in one line.
-type verdict struct {
+// headline is the page's answer in one line.
+type headline struct {
 	Text string
 	Good bool
 }
 
-func verdictOf(both results) verdict {
+func headlineOf(both results) headline {
 	r := both.Main()
 	var troubles []string
 	if n := len(r.Blockers); n > 0 {
@@ -34,13 +34,13 @@ func verdictOf(both results) verdict {
 	}
 	switch {
 	case len(troubles) > 0:
-		return verdict{Text: strings.Join(troubles, ", ")}
+		return headline{Text: strings.Join(troubles, ", ")}
 	case len(r.Nodes) == 0:
-		return verdict{"No node to roll", true}
+		return headline{"No node to roll", true}
 	case both.Actual != nil:
-		return verdict{"Every node was rolled", true}
+		return headline{"Every node was rolled", true}
 	}
-	return verdict{"Nothing blocks this rollout", true}
+	return headline{"Nothing blocks this rollout", true}
 }
 
 func failed(r *forecast.Result) []forecast.Node {

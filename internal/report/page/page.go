@@ -55,7 +55,7 @@ type content struct {
 	Script     template.JS
 	ScriptHash string
 
-	Verdict  verdict
+	Headline headline
 	Blockers []blocker
 	Failed   []forecast.Node
 	Left     []string
@@ -77,7 +77,7 @@ func contentOf(r Report) content {
 		Script:     script,
 		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 
-		Verdict:  verdictOf(both),
+		Headline: headlineOf(both),
 		Blockers: blockersOf(both),
 		Failed:   failed(both.Main()),
 		Left:     untouched(both.Main()),

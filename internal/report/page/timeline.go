@@ -10,8 +10,8 @@ import (
 	"poolwright.dev/poolwright/internal/report"
 )
 
-// roomyNodes is the most nodes that start out with a row tall enough for a name.
-const roomyNodes = 90
+// maxLabelledNodes is the most nodes that start out with a row tall enough for a name.
+const maxLabelledNodes = 90
 
 type timeline struct {
 	Zones []zone
@@ -27,16 +27,16 @@ type zone struct {
 
 // row is one node. On a page with both results, Course is what happened and Forecast lies under it.
 type row struct {
-	Name             string
-	Course, Forecast *course
+	Name            string
+	Track, Forecast *track
 }
 
-type course struct {
+type track struct {
 	Bars   []bar
 	Failed bool
 	Took   forecast.Seconds
-	// Story is the course in words, for a pointer or a screen reader.
-	Story string
+	// Description is the course in words, for a pointer or a screen reader.
+	Description string
 }
 
 type bar struct {
@@ -48,12 +48,12 @@ func timelineOf(both results, x axis) timeline {
 	nodes := match(both,
 		func(r *forecast.Result) []forecast.Node { return r.Nodes },
 		func(n forecast.Node) string { return n.Name })
-	t := timeline{Dense: len(nodes) > roomyNodes}
+	t := timeline{Dense: len(nodes) > maxLabelledNodes}
 	rows := map[string][]row{}
 	for _, node := range nodes {
-		r := row{Name: node.Main().Name, Course: courseOf(node.Actual, x), Forecast: courseOf(node.Forecast, x)}
+		r := row{Name: node.Main().Name, Track: trackOf(node.Actual, x), Forecast: trackOf(node.Forecast, x)}
 		if both.Actual == nil {
-			r.Course, r.Forecast = r.Forecast, nil
+			r.Track, r.Forecast = r.Forecast, nil
 		}
 		rows[node.Main().Zone] = append(rows[node.Main().Zone], r)
 		t.LongestName = max(t.LongestName, len(r.Name))
@@ -64,21 +64,21 @@ func timelineOf(both results, x axis) timeline {
 	return t
 }
 
-func courseOf(n *forecast.Node, x axis) *course {
+func trackOf(n *forecast.Node, x axis) *track {
 	if n == nil {
 		return nil
 	}
-	c := &course{Failed: n.Failure != "", Took: n.End - n.Start, Story: "starts at " + span(n.Start)}
+	c := &track{Failed: n.Failure != "", Took: n.End - n.Start, Description: "starts at " + span(n.Start)}
 	edges := []forecast.Seconds{n.Start, n.Drained, n.Updated, n.End}
 	for i, phase := range []string{"draining", "updating", "verifying"} {
 		if from, to := edges[i], edges[i+1]; to > from {
 			c.Bars = append(c.Bars, bar{phase, x.at(from), x.at(to) - x.at(from)})
-			c.Story += fmt.Sprintf(", %s %s", phase, span(to-from))
+			c.Description += fmt.Sprintf(", %s %s", phase, span(to-from))
 		}
 	}
-	c.Story += ", " + report.Count(n.Evictions, "eviction")
+	c.Description += ", " + report.Count(n.Evictions, "eviction")
 	if c.Failed {
-		c.Story += "; failed: " + n.Failure
+		c.Description += "; failed: " + n.Failure
 	}
 	return c
 }

@@ -9,20 +9,20 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// everyNamespace anchors the selectors that choose their namespaces by label.
+// everyNamespace index keys the selectors that choose their namespaces by label.
 const everyNamespace = "*"
 
 // PodSelector selects pods by their labels and their namespace.
 type PodSelector struct {
 	selector   labels.Selector
-	choices    [][]anchor
+	choices    [][]indexKey
 	namespaces []string
 	// namespaceSelector adds to namespaces; it may be nil.
 	namespaceSelector labels.Selector
 }
 
-func peersIn(selector labels.Selector, namespaces ...string) *PodSelector {
-	return &PodSelector{selector: selector, choices: anchorChoices("", selector), namespaces: namespaces}
+func selectorIn(selector labels.Selector, namespaces ...string) *PodSelector {
+	return &PodSelector{selector: selector, choices: indexKeyChoices("", selector), namespaces: namespaces}
 }
 
 // ParseSelector lets a malformed selector match nothing, as the API server does when it evicts.
@@ -37,7 +37,7 @@ func ParseSelector(selector *metav1.LabelSelector) labels.Selector {
 // Empty reports whether the label selector is empty.
 func (p *PodSelector) Empty() bool { return p.selector.Empty() }
 
-// scope returns the namespaces under which the selected pods are anchored.
+// scope returns the namespaces under which the selected pods are indexed.
 func (p *PodSelector) scope() []string {
 	if p.namespaceSelector != nil {
 		return []string{everyNamespace}
@@ -45,34 +45,34 @@ func (p *PodSelector) scope() []string {
 	return p.namespaces
 }
 
-// SelectedBy reports whether the pods of a flock are among peers.
-func (f *PodGroup) SelectedBy(peers *PodSelector) bool {
-	return f.view.inScope(peers, f.Namespace) && peers.selector.Matches(labels.Set(f.Labels))
+// SelectedBy reports whether the pods of a pod group are among peers.
+func (f *PodGroup) SelectedBy(pods *PodSelector) bool {
+	return f.view.inScope(pods, f.Namespace) && pods.selector.Matches(labels.Set(f.Labels))
 }
 
-func (v *View) inScope(peers *PodSelector, namespace string) bool {
-	if slices.Contains(peers.namespaces, namespace) {
+func (v *View) inScope(pods *PodSelector, namespace string) bool {
+	if slices.Contains(pods.namespaces, namespace) {
 		return true
 	}
-	return peers.namespaceSelector != nil && peers.namespaceSelector.Matches(v.namespaceLabels(namespace))
+	return pods.namespaceSelector != nil && pods.namespaceSelector.Matches(v.namespaceLabels(namespace))
 }
 
-// AppendPodGroups appends the flocks of the View that are among peers, in no fixed order.
-func (v *View) AppendPodGroups(flocks []*PodGroup, peers *PodSelector) []*PodGroup {
-	if peers.namespaceSelector != nil {
-		v.anchorAcrossNamespaces()
+// AppendPodGroups appends the pod groups of the View that are among peers, in no fixed order.
+func (v *View) AppendPodGroups(groups []*PodGroup, pods *PodSelector) []*PodGroup {
+	if pods.namespaceSelector != nil {
+		v.indexAcrossNamespaces()
 	}
-	for _, namespace := range peers.scope() {
-		for c := range v.candidates(namespace, peers.choices) {
-			if v.inScope(peers, c.key.Namespace) && peers.selector.Matches(labels.Set(c.labels)) {
-				flocks = append(flocks, c.flocks...)
+	for _, namespace := range pods.scope() {
+		for c := range v.candidates(namespace, pods.choices) {
+			if v.inScope(pods, c.key.Namespace) && pods.selector.Matches(labels.Set(c.labels)) {
+				groups = append(groups, c.groups...)
 			}
 		}
 	}
-	return flocks
+	return groups
 }
 
-// SpreadSelector returns the pods that the i-th of the flock's topology spread constraints counts.
+// SpreadSelector returns the pods that the i-th of the pod group's topology spread constraints counts.
 func (f *PodGroup) SpreadSelector(i int) *PodSelector {
 	if f.spread == nil {
 		for _, constraint := range f.Needs.Spread {
@@ -83,13 +83,13 @@ func (f *PodGroup) SpreadSelector(i int) *PodSelector {
 				}
 			}
 			same, _ := labels.SelectorFromValidatedSet(own).Requirements()
-			f.spread = append(f.spread, peersIn(ParseSelector(constraint.LabelSelector).Add(same...), f.Namespace))
+			f.spread = append(f.spread, selectorIn(ParseSelector(constraint.LabelSelector).Add(same...), f.Namespace))
 		}
 	}
 	return f.spread[i]
 }
 
-// SiblingSelector returns the pods that have the flock's labels, but for those that tell the pods of a
+// SiblingSelector returns the pods that have the pod group's labels, but for those that tell the pods of a
 // StatefulSet apart. It stands in for the selector of their controller.
 func (f *PodGroup) SiblingSelector() *PodSelector {
 	if f.siblings == nil {
@@ -97,7 +97,7 @@ func (f *PodGroup) SiblingSelector() *PodSelector {
 		delete(shared, appsv1.StatefulSetPodNameLabel)
 		delete(shared, appsv1.PodIndexLabel)
 		delete(shared, appsv1.StatefulSetRevisionLabel)
-		f.siblings = peersIn(labels.SelectorFromValidatedSet(shared), f.Namespace)
+		f.siblings = selectorIn(labels.SelectorFromValidatedSet(shared), f.Namespace)
 	}
 	return f.siblings
 }

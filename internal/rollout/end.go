@@ -11,19 +11,19 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// passingPatience covers a controller that is between two writes, a node that misses a heartbeat, and
+// transientTimeout covers a controller that is between two writes, a node that misses a heartbeat, and
 // the scheduler's longest back-off.
-const passingPatience = 30 * time.Second
+const transientTimeout = 30 * time.Second
 
-func (s *step) passingLimit(m *Member) time.Duration {
-	return max(min(passingPatience, s.drainTimeout(m)), settle)
+func (s *step) transientLimit(m *Member) time.Duration {
+	return max(min(transientTimeout, s.drainTimeout(m)), settleTime)
 }
 
-// verdict says how the run ends, or returns nil while it goes on.
-func (s *step) verdict() *EndState {
+// endState says how the run ends, or returns nil while it goes on.
+func (s *step) endState() *EndState {
 	memory := &s.decision.memory
-	stuck, patience := memory.stuck, memory.patience
-	memory.stuck, memory.patience = time.Time{}, 0
+	stuck, grace := memory.stuck, memory.grace
+	memory.stuck, memory.grace = time.Time{}, 0
 	if s.inFlight > 0 && s.state.Stop != LeaveUpdates {
 		return nil
 	}
@@ -32,7 +32,7 @@ func (s *step) verdict() *EndState {
 	switch {
 	case s.state.Aborted:
 		return &EndState{Outcome: Aborted}
-	case through && !failed && len(unknown) == 0 && s.relapse == "":
+	case through && !failed && len(unknown) == 0 && s.regression == "":
 		return &EndState{Outcome: Complete}
 	case s.stopping():
 		return &EndState{Outcome: Interrupted}
@@ -40,8 +40,8 @@ func (s *step) verdict() *EndState {
 		return &EndState{Outcome: Halted, Blockers: unknown}
 	case memory.halt != nil:
 		return &EndState{Outcome: Blocked, Blockers: append(unknown, *memory.halt)}
-	case s.relapse != "" || s.queue.waiting != "":
-		s.queue.waiting = cmp.Or(s.queue.waiting, s.relapse)
+	case s.regression != "" || s.queue.waiting != "":
+		s.queue.waiting = cmp.Or(s.queue.waiting, s.regression)
 		return nil
 	case through:
 		return &EndState{Outcome: Blocked, Blockers: unknown}
@@ -51,9 +51,9 @@ func (s *step) verdict() *EndState {
 		return nil
 	}
 	if len(blockers) > 0 || s.queue.opens.IsZero() {
-		memory.stuck, memory.patience = cmp.Or(stuck, s.now), max(patience, needed, s.schedulerPatience())
-		if s.before(memory.stuck.Add(memory.patience)) {
-			s.lasting = blockers
+		memory.stuck, memory.grace = cmp.Or(stuck, s.now), max(grace, needed, s.schedulerGrace())
+		if s.before(memory.stuck.Add(memory.grace)) {
+			s.finalBlockers = blockers
 			return nil
 		}
 	}
@@ -67,12 +67,12 @@ func (s *step) verdict() *EndState {
 	return &EndState{Outcome: Blocked, Blockers: blockers}
 }
 
-// schedulerPatience is how long to allow for pods that have room, but no node yet.
-func (s *step) schedulerPatience() time.Duration {
+// schedulerGrace is how long to allow for pods that have room, but no node yet.
+func (s *step) schedulerGrace() time.Duration {
 	planner := fit.NewPlanner(s.v)
 	for _, pod := range s.v.Unscheduled() {
 		if pod.Created.After(s.state.begun.Add(-view.StartLimit)) && !pod.Daemon && planner.Reserve(pod) {
-			return passingPatience
+			return transientTimeout
 		}
 	}
 	return 0
@@ -80,8 +80,8 @@ func (s *step) schedulerPatience() time.Duration {
 
 // blockers lists everything that keeps the pending members of open targets from starting, and says how
 // long that must last to be final. If all that holds some member is expected to end, the queue waits instead.
-func (s *step) blockers() (all []Blocker, patience time.Duration) {
-	patience = settle
+func (s *step) blockers() (all []Blocker, grace time.Duration) {
+	grace = settleTime
 	spent := map[*budget.Budget]*Blocker{}
 	expected := func(b *Blocker) bool { return s.before(b.until) }
 	for i, m := range s.members {
@@ -93,11 +93,11 @@ func (s *step) blockers() (all []Blocker, patience time.Duration) {
 			continue
 		}
 		if !slices.ContainsFunc(found, func(b *Blocker) bool { return !expected(b) }) {
-			s.queue.waiting = found[0].awaited
+			s.queue.waiting = found[0].waitingFor
 			return nil, 0
 		}
-		if !slices.ContainsFunc(found, func(b *Blocker) bool { return !b.passing && !expected(b) }) {
-			patience = max(patience, s.passingLimit(m))
+		if !slices.ContainsFunc(found, func(b *Blocker) bool { return !b.transient && !expected(b) }) {
+			grace = max(grace, s.transientLimit(m))
 		}
 		for _, blocker := range found {
 			named := *blocker
@@ -105,32 +105,32 @@ func (s *step) blockers() (all []Blocker, patience time.Duration) {
 			all = append(all, named)
 		}
 	}
-	return MergeBlockers(all), patience
+	return MergeBlockers(all), grace
 }
 
 // blockersOf asks what keeps a member from starting if it alone were to.
 func (s *step) blockersOf(i int, spent map[*budget.Budget]*Blocker) []*Blocker {
 	m := s.members[i]
-	found := s.obstacles(m)
+	found := s.startBlockers(m)
 	if b := s.ledger.Refusal(s.slotOf[i]); b != nil {
 		if spent[b] == nil {
-			spent[b] = s.spentBlocker(m, b)
+			spent[b] = s.nodeBudgetBlocker(m, b)
 		}
 		found = append(found, spent[b])
 	}
-	if s.holders[i] == nil {
+	if s.slotNodes[i] == nil {
 		return found
 	}
-	_, misfit := s.evacuate(i)
-	if misfit == nil {
+	_, unschedulable := s.evacuate(i)
+	if unschedulable == nil {
 		// The room that was just booked would count against the next member.
 		s.queue.room = nil
 		return found
 	}
-	return append(found, s.misfitBlocker(m, misfit))
+	return append(found, s.unschedulableBlocker(m, unschedulable))
 }
 
-func (s *step) conclude(verdict *EndState) *Decision {
+func (s *step) finalize(end *EndState) *Decision {
 	d := s.decision
 	d.members, d.Budgets, d.memory.waits = s.members, s.budgetsInUse(), len(d.Waits)
 	if d.Durable && len(d.Actions) == 0 {
@@ -141,18 +141,18 @@ func (s *step) conclude(verdict *EndState) *Decision {
 	if s.state.Stop == LeaveUpdates {
 		running -= s.state.busyVerbs[UpdateNode] + s.state.busyVerbs[RunHook]
 	}
-	quiet := !s.untidy && running == 0
+	quiet := !s.effectsPending && running == 0
 	d.Idle = quiet && s.inFlight == 0 && !d.Durable
 	if quiet {
-		d.End = verdict
+		d.End = end
 	}
 	switch {
 	case s.stopping() && s.inFlight > 0:
 		d.Waiting = "the nodes in flight, before stopping"
 	case s.queue.waiting != "":
 		d.Waiting = s.queue.waiting
-	case len(s.lasting) > 0:
-		d.Waiting = "an obstacle to pass: " + s.lasting[0].Message
+	case len(s.finalBlockers) > 0:
+		d.Waiting = "an obstacle to pass: " + s.finalBlockers[0].Message
 	case !s.queue.opens.IsZero():
 		d.Waiting = fmt.Sprintf("the window that opens %s", s.queue.opens.Format("Mon 2 Jan 15:04 MST"))
 	}

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// relapseLimit is how long an updated node may be unusable before it counts as failed.
-	relapseLimit = 10 * time.Minute
+	// regressionTimeout is how long an updated node may be unusable before it counts as failed.
+	regressionTimeout = 10 * time.Minute
 	// A new kernel or kubelet keeps a little more for itself. Devices have no such margin.
 	marginPercent = 10
 )
@@ -36,27 +36,27 @@ type Capacity struct {
 	InstanceType string `json:"instanceType,omitempty"`
 }
 
-func offerOf(v *view.View, node *view.Node) *Capacity {
-	offer := &Capacity{Allocatable: map[string]int64{}, Devices: len(v.DevicesOf(node)), InstanceType: node.Labels[corev1.LabelInstanceTypeStable]}
+func capacityOf(v *view.View, node *view.Node) *Capacity {
+	capacity := &Capacity{Allocatable: map[string]int64{}, Devices: len(v.DevicesOf(node)), InstanceType: node.Labels[corev1.LabelInstanceTypeStable]}
 	basic := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods}
 	for _, name := range slices.AppendSeq(basic, maps.Keys(node.Allocatable.Extended)) {
 		// A newer kubelet no longer publishes the first kind, and the second is spare capacity that agents keep recomputing.
 		varies := strings.HasPrefix(string(name), corev1.ResourceAttachableVolumesPrefix) || strings.HasPrefix(string(name), corev1.ResourceDefaultNamespacePrefix)
 		if amount, _ := amountOf(node, name); amount > 0 && !varies {
-			offer.Allocatable[string(name)] = amount
+			capacity.Allocatable[string(name)] = amount
 		}
 	}
 	for i := range node.Taints {
-		if repels(&node.Taints[i]) {
-			offer.Taints = append(offer.Taints, node.Taints[i].Key)
+		if keepsPodsOff(&node.Taints[i]) {
+			capacity.Taints = append(capacity.Taints, node.Taints[i].Key)
 		}
 	}
 	for _, pod := range node.Pods() {
 		if pod.Movable() && pod.Needs.Constrained() {
-			offer.addLabels(node, pod.Needs)
+			capacity.addLabels(node, pod.Needs)
 		}
 	}
-	return offer
+	return capacity
 }
 
 func (o *Capacity) addLabels(node *view.Node, needs *view.Needs) {
@@ -95,12 +95,12 @@ func amountOf(node *view.Node, name corev1.ResourceName) (amount int64, exact bo
 	return node.Allocatable.Extended[name], true
 }
 
-func repels(taint *corev1.Taint) bool {
+func keepsPodsOff(taint *corev1.Taint) bool {
 	return taint.Effect != corev1.TaintEffectPreferNoSchedule && taint.Key != corev1.TaintNodeUnschedulable && taint.Key != view.LeavingTaint
 }
 
-// shortfall says what a member's node offered before its update and does not now, in words that follow "waiting for".
-func (s *step) shortfall(m *Member, node *view.Node) string {
+// lostCapacity says what a member's node offered before its update and does not now, in words that follow "waiting for".
+func (s *step) lostCapacity(m *Member, node *view.Node) string {
 	if m.CapacityBefore == nil || s.policyOf(m).ExpectChanges {
 		return ""
 	}
@@ -110,7 +110,7 @@ func (s *step) shortfall(m *Member, node *view.Node) string {
 func (s *step) newTaint(m *Member, node *view.Node) string {
 	for i := range node.Taints {
 		taint := &node.Taints[i]
-		if !repels(taint) || slices.Contains(m.CapacityBefore.Taints, taint.Key) {
+		if !keepsPodsOff(taint) || slices.Contains(m.CapacityBefore.Taints, taint.Key) {
 			continue
 		}
 		// A node that is done is its owners' to taint.
@@ -123,7 +123,7 @@ func (s *step) newTaint(m *Member, node *view.Node) string {
 }
 
 func (s *step) lostResource(m *Member, node *view.Node) string {
-	if m.handedOver() && node.Labels[corev1.LabelInstanceTypeStable] != m.CapacityBefore.InstanceType {
+	if m.replaced() && node.Labels[corev1.LabelInstanceTypeStable] != m.CapacityBefore.InstanceType {
 		return ""
 	}
 	if had := m.CapacityBefore.Devices; had > 0 && len(s.v.DevicesOf(node)) < had {
@@ -160,7 +160,7 @@ func (s *step) lostLabel(m *Member, node *view.Node) string {
 	}
 	for _, key := range slices.Sorted(maps.Keys(m.CapacityBefore.Labels)) {
 		// Kubernetes' own labels describe the machine, and a successor is another.
-		if value, has := node.Labels[key]; (!has || value != m.CapacityBefore.Labels[key]) && (!m.handedOver() || !strings.Contains(key, "kubernetes.io/")) {
+		if value, has := node.Labels[key]; (!has || value != m.CapacityBefore.Labels[key]) && (!m.replaced() || !strings.Contains(key, "kubernetes.io/")) {
 			return fmt.Sprintf("node %s to have label %s=%s again, which its pods select", node.Name, key, m.CapacityBefore.Labels[key])
 		}
 	}
@@ -181,26 +181,26 @@ func (s *step) watchUpdated(i int) {
 	if m.Phase != Done || s.removes() {
 		return
 	}
-	var lack string
-	switch node, machine := s.holderOf(m); {
+	var missing string
+	switch node, machine := s.slotNodeOf(m); {
 	case scaledAway(m, node, machine):
 	case !node.Ready:
-		lack = "node " + node.Name + " to be Ready again"
+		missing = "node " + node.Name + " to be Ready again"
 	default:
-		lack = s.shortfall(m, node)
+		missing = s.lostCapacity(m, node)
 	}
-	if (lack == "") != m.scratch.relapsed.IsZero() {
-		if s.jot(i).relapsed = s.now; lack == "" {
-			s.jot(i).relapsed = time.Time{}
+	if (missing == "") != m.scratch.regressedSince.IsZero() {
+		if s.editScratch(i).regressedSince = s.now; missing == "" {
+			s.editScratch(i).regressedSince = time.Time{}
 		}
 	}
-	switch limit := min(s.policyOf(m).UpdateTimeout, relapseLimit); {
-	case lack == "":
-	case s.before(s.members[i].scratch.relapsed.Add(limit)):
-		s.relapse = cmp.Or(s.relapse, lack)
+	switch limit := min(s.policyOf(m).UpdateTimeout, regressionTimeout); {
+	case missing == "":
+	case s.before(s.members[i].scratch.regressedSince.Add(limit)):
+		s.regression = cmp.Or(s.regression, missing)
 	default:
 		failed := s.change(i)
 		failed.KeepCordon, failed.Regressed = true, true
-		failed.fail(fmt.Sprintf("it failed after its update: waited %s for %s", limit, lack), s.now)
+		failed.fail(fmt.Sprintf("it failed after its update: waited %s for %s", limit, missing), s.now)
 	}
 }

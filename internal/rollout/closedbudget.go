@@ -156,8 +156,8 @@ func (s *step) spent(b *view.DisruptionBudget) bool {
 	return health.coming == nil || health.brokenPods >= b.Capacity()
 }
 
-// budgetObstacleOf returns what its disruption budgets hold against a pod's eviction, or nil.
-func (s *step) budgetObstacleOf(m *Member, pod *view.Pod, may permissions) *Blocker {
+// budgetBlockerOf returns what its disruption budgets hold against a pod's eviction, or nil.
+func (s *step) budgetBlockerOf(m *Member, pod *view.Pod, may permissions) *Blocker {
 	budgets := pod.Budgets()
 	switch {
 	case len(budgets) == 0 || pod.Pending:
@@ -169,7 +169,7 @@ func (s *step) budgetObstacleOf(m *Member, pod *view.Pod, may permissions) *Bloc
 	}
 	b := budgets[0]
 	closed := b.Capacity() <= 0
-	if !closed && (m.Phase != Pending || !s.spent(b)) || pod.Detached != "" || goesFreely(pod, b) || s.getsTwin(m, pod) {
+	if !closed && (m.Phase != Pending || !s.spent(b)) || pod.Detached != "" || bypassesBudget(pod, b) || s.getsSurgePod(m, pod) {
 		return nil
 	}
 	// Force is for a budget that nothing opens, and for machines that go whatever we do.
@@ -204,7 +204,7 @@ func (s *step) closedBlocker(m *Member, pod *view.Pod, b *view.DisruptionBudget,
 }
 
 func (s *step) spentBudgetBlocker(m *Member, pod *view.Pod, b *view.DisruptionBudget, may permissions) *Blocker {
-	patient := s.closedLately(m, pod, b) || s.managerOf(m, pod, b) != ""
+	expected := s.closedLately(m, pod, b) || s.managerOf(m, pod, b) != ""
 	tried := may.forces() || ptr.Deref(may.budgetOpens, s.intercepted(pod))
 	if tried && (!s.closedLately(m, pod, b) || !s.now.Before(s.recoveryDeadline(m))) {
 		return nil
@@ -216,7 +216,7 @@ func (s *step) spentBudgetBlocker(m *Member, pod *view.Pod, b *view.DisruptionBu
 	blocker := budgetBlocker(UnhealthyWorkload, pod, b,
 		fmt.Sprintf("is spent by unhealthy pods: %d of %d are healthy, it wants %d, and %s", b.HealthyPods(), b.Expected, b.Desired, cause),
 		"repair the workload, or relax the budget")
-	if blocker.passing = true; patient {
+	if blocker.transient = true; expected {
 		blocker.expect(fmt.Sprintf("the pods of budget %s to recover (%s)", b.Key, cause), s.recoveryDeadline(m))
 	}
 	return blocker
@@ -235,7 +235,7 @@ func (s *step) overlapBlocker(m *Member, pod *view.Pod) *Blocker {
 	}
 	cause := fmt.Sprintf("is under %d disruption budgets (%s), so Kubernetes refuses to evict it", len(names), strings.Join(names, ", "))
 	blocker := podBlocker(MultipleBudgets, pod, cause, "change their selectors so that one is left")
-	if blocker.passing = true; swapping {
+	if blocker.transient = true; swapping {
 		blocker.expect("an operator to leave pod "+pod.String()+" under one budget", s.recoveryDeadline(m))
 	}
 	return blocker

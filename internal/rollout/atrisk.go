@@ -6,12 +6,12 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// mostReturns is how often the pods that come back to a cordoned node are evicted again.
-const mostReturns = 3
+// maxReevictions is how often the pods that come back to a cordoned node are evicted again.
+const maxReevictions = 3
 
-// countExposed charges each disruption budget with its pods on the nodes that may go down at any moment.
+// countAtRisk charges each disruption budget with its pods on the nodes that may go down at any moment.
 // The budget's own status counts such a pod as healthy until well after it has stopped.
-func (s *step) countExposed() {
+func (s *step) countAtRisk() {
 	for _, m := range s.members {
 		if m.Phase != Updating && (m.Phase != Verifying || m.Schedulable) && !m.Unknown && (m.Phase != Done || !s.removes()) {
 			continue
@@ -28,7 +28,7 @@ func (s *step) countExposed() {
 				use := &s.uses[b.Index()]
 				// A pod that is still starting counts too, as its budget may learn that it is ready before we do.
 				if use.inFlight = true; !pod.Stopping() && (pod.Ready || !pod.Daemon) {
-					use.exposed++
+					use.atRisk++
 				}
 			}
 		}
@@ -53,7 +53,7 @@ func stayingPods(node *view.Node) (budgets []*view.DisruptionBudget, pods map[*v
 
 // admitStaying draws on the budgets of the pods that stay on a drained node, as their evictions would have.
 // If one does not allow that, it draws on none and says why.
-func (s *step) admitStaying(i int, node *view.Node) (h holdup, admitted bool) {
+func (s *step) admitStaying(i int, node *view.Node) (h podWait, admitted bool) {
 	budgets, staying := stayingPods(node)
 	for _, b := range budgets {
 		use, pods := s.useOf(b), staying[b]
@@ -62,26 +62,26 @@ func (s *step) admitStaying(i int, node *view.Node) (h holdup, admitted bool) {
 		if use.allowance >= len(pods) || len(movable) == 0 && (!use.inFlight || b.Capacity() <= 0) {
 			continue
 		}
-		if m := s.members[i]; (len(pods) > b.Capacity() || m.scratch.forced) && m.scratch.returns < mostReturns {
+		if m := s.members[i]; (len(pods) > b.Capacity() || m.scratch.forced) && m.scratch.reevictions < maxReevictions {
 			s.evictAgain(i, movable)
 		}
-		h = s.budgetHoldup(b, pods[0])
-		h.passive, h.excused = false, h.excused && len(pods) <= b.Capacity()
+		h = s.budgetWait(b, pods[0])
+		h.idle, h.progressing = false, h.progressing && len(pods) <= b.Capacity()
 		return h, false
 	}
 	for _, b := range budgets {
 		use := s.useOf(b)
-		use.allowance, use.exposed, use.inFlight = use.allowance-len(staying[b]), use.exposed+len(staying[b]), true
+		use.allowance, use.atRisk, use.inFlight = use.allowance-len(staying[b]), use.atRisk+len(staying[b]), true
 	}
-	return holdup{}, true
+	return podWait{}, true
 }
 
 // evictAgain gives the scheduler another chance to put pods elsewhere.
 func (s *step) evictAgain(i int, pods []*view.Pod) {
-	scratch := s.jot(i)
-	scratch.returns++
+	scratch := s.editScratch(i)
+	scratch.reevictions++
 	for _, pod := range pods {
-		scratch.tenants = append(slices.Clip(scratch.tenants), pod.UID)
+		scratch.tolerating = append(slices.Clip(scratch.tolerating), pod.UID)
 	}
 	s.wakeAt(s.now)
 }

@@ -17,12 +17,12 @@ const (
 	gpu       = "example.com/gpu"
 )
 
-// scene builds small views by hand.
-type scene struct{ *view.View }
+// fixture builds small views by hand.
+type fixture struct{ *view.View }
 
-// sceneOf has nodes n0, n1 and so on, of 8 CPUs, in zones z0 to z2.
-func sceneOf(nodes int) scene {
-	s := scene{view.New()}
+// fixtureOf has nodes n0, n1 and so on, of 8 CPUs, in zones z0 to z2.
+func fixtureOf(nodes int) fixture {
+	s := fixture{view.New()}
 	for i := range nodes {
 		name := fmt.Sprintf("n%d", i)
 		s.SetNode(&view.Node{
@@ -34,7 +34,7 @@ func sceneOf(nodes int) scene {
 	return s
 }
 
-func (s scene) editNode(name string, edit func(*view.Node)) {
+func (s fixture) editNode(name string, edit func(*view.Node)) {
 	node := *s.Node(name)
 	edit(&node)
 	node.Version++
@@ -42,7 +42,7 @@ func (s scene) editNode(name string, edit func(*view.Node)) {
 }
 
 // withMachines puts a provider's outdated machine behind each node.
-func (s scene) withMachines() scene {
+func (s fixture) withMachines() fixture {
 	var machines []view.Machine
 	for i := range s.Nodes() {
 		node := s.Nodes()[i]
@@ -55,7 +55,7 @@ func (s scene) withMachines() scene {
 }
 
 // app adds a Deployment with a ready pod of one CPU on each of the nodes, which spaces separate.
-func (s scene) app(name, nodes string, edits ...func(*view.Pod)) {
+func (s fixture) app(name, nodes string, edits ...func(*view.Pod)) {
 	key := view.Key{Namespace: "shop", Name: name}
 	for i, node := range strings.Fields(nodes) {
 		pod := &view.Pod{
@@ -75,7 +75,7 @@ func (s scene) app(name, nodes string, edits ...func(*view.Pod)) {
 }
 
 // budget adds a disruption budget that lets this many of an app's pods be down.
-func (s scene) budget(name, app string, down int) {
+func (s fixture) budget(name, app string, down int) {
 	key := view.Key{Namespace: "shop", Name: name}
 	s.SetBudget(view.DisruptionBudget{Key: key, Version: 1, Selector: labels.SelectorFromSet(labels.Set{"app": app})})
 	b := s.Budget(key)
@@ -115,13 +115,13 @@ func ownedBy(kind string) func(*view.Pod) {
 
 func inShop(name string) view.Key { return view.Key{Namespace: "shop", Name: name} }
 
-func (s scene) job(name, nodes string, retries int) {
+func (s fixture) job(name, nodes string, retries int) {
 	s.app(name, nodes, func(p *view.Pod) { p.Workload.Kind = "Job" })
 	s.Jobs[inShop(name)] = view.Job{UID: name, Retries: retries}
 }
 
 // localVolume adds a claim, and the volume on a node's disk to which it is bound. Both have this name.
-func (s scene) localVolume(name, node string) {
+func (s fixture) localVolume(name, node string) {
 	s.VolumeClaims[inShop(name)] = view.VolumeClaim{Volume: name}
 	s.Volumes[name] = view.Volume{Local: true, Nodes: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
 		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{node}}},
@@ -133,19 +133,19 @@ func mounts(claim string) func(*view.Pod) {
 }
 
 // nodeAgent adds an operator's pod for one node, under a budget of its own that allows nothing.
-func (s scene) nodeAgent(node string) {
+func (s fixture) nodeAgent(node string) {
 	s.app("agent-"+node, node, ownedBy("Agent"), cpus(0), func(p *view.Pod) { p.NodeBound = true })
 	s.budget("agent-"+node, "agent-"+node, 0)
 }
 
 // vm adds a pod that its operator migrates when a webhook refuses its eviction.
-func (s scene) vm(name, node string) {
+func (s fixture) vm(name, node string) {
 	s.app(name, node, ownedBy("VM"), scratch)
 	s.SetWebhooks("vms", []view.Webhook{{Name: "vms.example.test", Namespaces: labels.Everything(), Objects: labels.Everything()}})
 }
 
 // disks adds an operator's Deployment for each of the nodes, pinned to it, and one budget that lets one be down.
-func (s scene) disks(nodes string) {
+func (s fixture) disks(nodes string) {
 	for node := range strings.FieldsSeq(nodes) {
 		s.app("osd-"+node, node, pinned, cpus(0), func(p *view.Pod) { p.Labels = map[string]string{"app": "osd"} })
 		s.SetOwner(view.Workload{Kind: "Deployment", Key: inShop("osd-" + node)}, view.Owner{Kind: "Storage", Name: "disks", Custom: true})

@@ -10,16 +10,16 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// obstacles lists what keeps a member from starting, but for budgets of nodes and room for its pods.
-func (s *step) obstacles(m *Member) []*Blocker {
+// startBlockers lists what keeps a member from starting, but for budgets of nodes and room for its pods.
+func (s *step) startBlockers(m *Member) []*Blocker {
 	var found []*Blocker
-	if m.scratch.setbacks >= drainAttempts {
-		found = append(found, m.scratch.setback)
+	if m.scratch.deferrals >= drainAttempts {
+		found = append(found, m.scratch.lastDeferral)
 	}
-	node, machine := s.holderOf(m)
+	node, machine := s.slotNodeOf(m)
 	if machine != nil && machine.State == view.MachineBusy && !s.removes() {
 		busy := &Blocker{
-			Reason: MachineBusy, Kind: "Machine", Object: machine.ID, passing: true,
+			Reason: MachineBusy, Kind: "Machine", Object: machine.ID, transient: true,
 			Message: fmt.Sprintf("machine %s is busy with something else (%s)", machine.ID, machine.Status),
 			Remedy:  "run again once that has ended",
 		}
@@ -42,15 +42,15 @@ func (s *step) obstacles(m *Member) []*Blocker {
 		found = append(found, blocker)
 	}
 	for _, pod := range node.Pods() {
-		if blocker := s.obstacleOf(m, pod); blocker != nil {
+		if blocker := s.podBlockerOf(m, pod); blocker != nil {
 			found = append(found, blocker)
 		}
 	}
 	return append(found, s.volumeBlockers(m, node)...)
 }
 
-// obstacleOf returns what keeps a pod on its node, or nil if a drain can be expected to move it.
-func (s *step) obstacleOf(m *Member, pod *view.Pod) *Blocker {
+// podBlockerOf returns what keeps a pod on its node, or nil if a drain can be expected to move it.
+func (s *step) podBlockerOf(m *Member, pod *view.Pod) *Blocker {
 	policy := s.policyOf(m)
 	switch {
 	case !pod.Movable() || s.tolerates(m, pod):
@@ -60,7 +60,7 @@ func (s *step) obstacleOf(m *Member, pod *view.Pod) *Blocker {
 			return nil
 		}
 		stuck := podBlocker(StuckPod, pod, "is still there a minute past its grace period", "check its finalizers and the node's kubelet")
-		stuck.passing = true
+		stuck.transient = true
 		s.expectReturn(stuck, m, m.Name)
 		return stuck
 	case s.followsOwner(pod):
@@ -80,10 +80,10 @@ func (s *step) obstacleOf(m *Member, pod *view.Pod) *Blocker {
 		blocker := podBlocker(EmptyDirData, pod, "keeps data in an emptyDir, which an eviction deletes", "pass --delete-emptydir-data if that data may go")
 		// A webhook lets go of a pod that it has moved, a moment before the pod ends.
 		_, asked := s.state.tries[actionKey{Evict, pod.UID}]
-		blocker.passing = asked || pod.Workload.Kind == "Pod"
+		blocker.transient = asked || pod.Workload.Kind == "Pod"
 		return blocker
 	}
-	return s.budgetObstacleOf(m, pod, may)
+	return s.budgetBlockerOf(m, pod, may)
 }
 
 func podBlocker(reason Reason, pod *view.Pod, cause, remedy string) *Blocker {
@@ -105,13 +105,13 @@ func groupOf(pod *view.Pod) string {
 	return pod.Workload.Kind + " " + pod.Workload.String()
 }
 
-func (s *step) misfitBlocker(m *Member, misfit *fit.Unschedulable) *Blocker {
-	if misfit.LocalVolume {
-		return podBlocker(LocalVolume, misfit.Pod, "has a volume that exists only on its node, and no disruption budget that lets it go down",
+func (s *step) unschedulableBlocker(m *Member, unschedulable *fit.Unschedulable) *Blocker {
+	if unschedulable.LocalVolume {
+		return podBlocker(LocalVolume, unschedulable.Pod, "has a volume that exists only on its node, and no disruption budget that lets it go down",
 			"give it such a budget, or pass --allow-pending to let it wait for the node")
 	}
-	blocker := podBlocker(NoRoom, misfit.Pod, "fits on no other node: "+misfit.Constraint, "add room, or pass --allow-pending to let it wait")
-	blocker.passing = true
+	blocker := podBlocker(NoRoom, unschedulable.Pod, "fits on no other node: "+unschedulable.Constraint, "add room, or pass --allow-pending to let it wait")
+	blocker.transient = true
 	s.expectReturn(blocker, m, s.nodesDown()...)
 	return blocker
 }
@@ -128,7 +128,7 @@ func drainTimedOut(m *Member, wait Wait, limit time.Duration) *Blocker {
 	}
 }
 
-func (s *step) spentBlocker(m *Member, b *budget.Budget) *Blocker {
+func (s *step) nodeBudgetBlocker(m *Member, b *budget.Budget) *Blocker {
 	blocker := &Blocker{Reason: NodeBudgetZero, Kind: "NodeBudget", Object: b.Name}
 	if b.Limit == 0 {
 		blocker.Message, blocker.Remedy = fmt.Sprintf("budget %s lets no node go down", b.Name), "raise it when these nodes are to be rolled"
@@ -140,7 +140,7 @@ func (s *step) spentBlocker(m *Member, b *budget.Budget) *Blocker {
 	if len(spenders) > shown {
 		names += fmt.Sprintf(" and %d more", len(spenders)-shown)
 	}
-	blocker.Reason, blocker.passing = NodeBudgetSpent, true
+	blocker.Reason, blocker.transient = NodeBudgetSpent, true
 	s.expectReturn(blocker, m, spenders...)
 	blocker.Message = fmt.Sprintf("budget %s allows %d of %d nodes down, and is spent by %s", b.Name, b.Limit, b.Total, names)
 	blocker.Remedy = "bring those nodes back, or raise the budget"

@@ -18,14 +18,14 @@ const (
 	pageSize    = 1000
 	pageTimeout = time.Minute
 	// watchSeconds makes the server end a watch now and then, which shows up a dead connection.
-	watchSeconds = 300
-	firstRetry   = 100 * time.Millisecond
-	lastRetry    = 2 * time.Second
+	watchSeconds  = 300
+	minRetryDelay = 100 * time.Millisecond
+	maxRetryDelay = 2 * time.Second
 )
 
-// feed turns one kind's objects into changes. An informer would do, but it keeps every object
+// reflector turns one kind's objects into changes. An informer would do, but it keeps every object
 // whole and does not tell when it has lost the server.
-type feed struct {
+type reflector struct {
 	kind
 	emit func([]view.Change)
 	// present holds how to drop each object, for those that vanish while no watch runs.
@@ -38,7 +38,7 @@ type feed struct {
 }
 
 // load lists every object, a page at a time.
-func (f *feed) load(ctx context.Context) error {
+func (f *reflector) load(ctx context.Context) error {
 	present := make(map[view.Key]view.Change, len(f.present))
 	options := metav1.ListOptions{FieldSelector: f.fields, LabelSelector: f.labels, Limit: pageSize}
 	for {
@@ -62,7 +62,7 @@ func (f *feed) load(ctx context.Context) error {
 	return nil
 }
 
-func (f *feed) page(ctx context.Context, options metav1.ListOptions, present map[view.Key]view.Change) (metav1.ListInterface, error) {
+func (f *reflector) page(ctx context.Context, options metav1.ListOptions, present map[view.Key]view.Change) (metav1.ListInterface, error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	list, err := f.list(ctx, options)
@@ -87,18 +87,18 @@ func (f *feed) page(ctx context.Context, options metav1.ListOptions, present map
 	return meta.ListAccessor(list)
 }
 
-func (f *feed) deliver(changes ...view.Change) {
+func (f *reflector) deliver(changes ...view.Change) {
 	f.emit(changes)
 	f.emitted.Store(view.VersionOf(&metav1.ObjectMeta{ResourceVersion: f.version}))
 }
 
 // follow watches until ctx ends, and lists again where the server cannot resume.
-func (f *feed) follow(ctx context.Context) {
-	for pause := firstRetry; ; {
+func (f *reflector) follow(ctx context.Context) {
+	for pause := minRetryDelay; ; {
 		began := time.Now()
 		err := f.stream(ctx)
-		if time.Since(began) > lastRetry {
-			if pause = firstRetry; err == nil && ctx.Err() == nil {
+		if time.Since(began) > maxRetryDelay {
+			if pause = minRetryDelay; err == nil && ctx.Err() == nil {
 				continue
 			}
 		}
@@ -110,12 +110,12 @@ func (f *feed) follow(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-time.After(pause):
-			pause = min(2*pause, lastRetry)
+			pause = min(2*pause, maxRetryDelay)
 		}
 	}
 }
 
-func (f *feed) stream(ctx context.Context) error {
+func (f *reflector) stream(ctx context.Context) error {
 	// After a break only a list is known to be current: a resumed watch does not say when it has caught up.
 	if f.version == "" || f.lost.Load() != nil && f.required {
 		if err := f.load(ctx); err != nil {

@@ -2,10 +2,10 @@ package view
 
 import "slices"
 
-// residents holds the pods bound to one node name, which may be known before the Node is.
-type residents struct {
-	// place is the Node's index in View.Nodes, or -1.
-	place     int
+// nodePods holds the pods bound to one node name, which may be known before the Node is.
+type nodePods struct {
+	// index is the Node's index in View.Nodes, or -1.
+	index     int
 	requested Resources
 	// withoutCPU and withoutMemory count the pods that request none.
 	withoutCPU, withoutMemory int64
@@ -34,12 +34,12 @@ type Load struct {
 
 // PodsRevision is equal for two looks at a node of one View only if its pods, and which budgets select them, are the same.
 type PodsRevision struct {
-	of      *residents
+	of      *nodePods
 	changes uint64
 }
 
 // PodsRevision returns the present stamp of a node of a View.
-func (n *Node) PodsRevision() PodsRevision { return PodsRevision{n.residents, n.residents.changes} }
+func (n *Node) PodsRevision() PodsRevision { return PodsRevision{n.nodePods, n.nodePods.changes} }
 
 // Demand is how many evictions a drain needs from one disruption budget.
 type Demand struct {
@@ -48,7 +48,7 @@ type Demand struct {
 }
 
 // count adds a pod to the sums, or with a negative sign takes it out.
-func (r *residents) count(pod *Pod, sign int64) {
+func (r *nodePods) count(pod *Pod, sign int64) {
 	r.requested = r.requested.combine(pod.Needs.Requests, sign)
 	r.claims += int(sign) * pod.Needs.VolumeClaimCount()
 	r.changes++
@@ -60,7 +60,7 @@ func (r *residents) count(pod *Pod, sign int64) {
 	}
 }
 
-func (r *residents) load() *Load {
+func (r *nodePods) load() *Load {
 	if r.summarised == r.changes {
 		return &r.summary
 	}
@@ -96,14 +96,14 @@ func insertSorted[T any](items []T, item T, compare func(a, b T) int) []T {
 }
 
 func removePod(pods []*Pod, pod *Pod) []*Pod {
-	if i := placeOfPod(pods, pod); i >= 0 {
+	if i := indexOfPod(pods, pod); i >= 0 {
 		return slices.Delete(pods, i, i+1)
 	}
 	return pods
 }
 
-// placeOfPod returns -1 for a pod that is not there. In a short list, comparing pointers beats reading names.
-func placeOfPod(pods []*Pod, pod *Pod) int {
+// indexOfPod returns -1 for a pod that is not there. In a short list, comparing pointers beats reading names.
+func indexOfPod(pods []*Pod, pod *Pod) int {
 	const short = 256
 	if len(pods) <= short {
 		return slices.Index(pods, pod)

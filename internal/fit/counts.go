@@ -6,15 +6,15 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// tally holds a number for each domain of a topology.
-type tally struct {
+// domainCounts holds a number for each domain of a topology.
+type domainCounts struct {
 	*view.Topology
 	counts []int32
 	// touched lists the domains that may not be 0, so that clearing costs no more than counting did.
 	touched []int32
 }
 
-func (t *tally) add(node int, amount int32) {
+func (t *domainCounts) add(node int, amount int32) {
 	domain := t.Of(node)
 	if domain < 0 {
 		return
@@ -26,26 +26,26 @@ func (t *tally) add(node int, amount int32) {
 }
 
 // at returns the number of the node's domain; 0 if it is in none.
-func (t *tally) at(node int) int32 {
+func (t *domainCounts) at(node int) int32 {
 	if domain := t.Of(node); domain >= 0 {
 		return t.counts[domain]
 	}
 	return 0
 }
 
-func (t *tally) nonZero() bool {
+func (t *domainCounts) nonZero() bool {
 	return slices.ContainsFunc(t.touched, func(domain int32) bool { return t.counts[domain] != 0 })
 }
 
-// tallies reuses its tallies from pod to pod: one by host name is as long as the cluster.
-type tallies struct {
-	all  []*tally
+// countsPool reuses its counts from pod to pod: one by host name is as long as the cluster.
+type countsPool struct {
+	all  []*domainCounts
 	used int
 }
 
-func (ts *tallies) take(topology *view.Topology) *tally {
+func (ts *countsPool) take(topology *view.Topology) *domainCounts {
 	if ts.used == len(ts.all) {
-		ts.all = append(ts.all, &tally{})
+		ts.all = append(ts.all, &domainCounts{})
 	}
 	t := ts.all[ts.used]
 	ts.used++

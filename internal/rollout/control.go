@@ -7,8 +7,8 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// steer applies what people and events have decided about members, ahead of their ordinary course.
-func (s *step) steer() {
+// applyRequests applies what people and events have decided about members, ahead of their ordinary course.
+func (s *step) applyRequests() {
 	for i, m := range s.members {
 		switch {
 		case m.Phase == Done || m.Phase == Skipped:
@@ -19,12 +19,12 @@ func (s *step) steer() {
 			skipped.skip("skipped on request", s.now)
 		case m.Phase == Failed && m.Unknown:
 			if !s.stopping() {
-				s.settleUnknown(i)
+				s.resumeUnknown(i)
 			}
 		case m.Phase == Failed && m.scratch.retry && !s.stopping():
 			s.retry(i)
 		case m.Phase == Pending && !s.stopping():
-			s.dropIfMoot(i)
+			s.skipIfUnneeded(i)
 		}
 	}
 }
@@ -48,10 +48,10 @@ func (s *step) halted() bool {
 	return false
 }
 
-// dropIfMoot skips a pending member that no longer needs rolling.
-func (s *step) dropIfMoot(i int) {
+// skipIfUnneeded skips a pending member that no longer needs rolling.
+func (s *step) skipIfUnneeded(i int) {
 	m := s.members[i]
-	node, machine := s.holderOf(m)
+	node, machine := s.slotNodeOf(m)
 	switch {
 	case machine == nil && (node == nil || m.Machine != ""):
 		s.change(i).skip("the node is gone", s.now)
@@ -72,7 +72,7 @@ func (s *step) leftSelector(m *Member, node *view.Node) bool {
 func (s *step) retry(i int) {
 	m := s.change(i)
 	m.scratch.retry = false
-	node, machine := s.holderOf(m)
+	node, machine := s.slotNodeOf(m)
 	if m.Regressed && scaledAway(m, node, machine) {
 		m.skip("it was updated, and the node is gone", s.now)
 		return
@@ -85,7 +85,7 @@ func (s *step) retry(i int) {
 	back := *m
 	back.Alive = true
 	underWay := machine != nil && machine.State == view.MachineBusy || node == nil && machine == nil
-	if asked && (underWay || shown && s.lack(&back, true) == "" && s.shortfall(m, node) == "") {
+	if asked && (underWay || shown && s.waitingFor(&back, true) == "" && s.lostCapacity(m, node) == "") {
 		if m.Updated.IsZero() {
 			m.Updated, m.Hook = s.now, 0
 		}
@@ -93,7 +93,7 @@ func (s *step) retry(i int) {
 		m.Running, m.scratch.uncordoned = "", time.Time{}
 		return
 	}
-	if m.handedOver() {
+	if m.replaced() {
 		if m.Machine != "" {
 			m.Machine = m.Successor
 		}
@@ -106,5 +106,5 @@ func (s *step) retry(i int) {
 		m.Outdated = machine != nil && machine.Outdated
 	}
 	m.requeue("failed before: " + m.Message)
-	s.dropIfMoot(i)
+	s.skipIfUnneeded(i)
 }

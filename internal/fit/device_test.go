@@ -98,13 +98,13 @@ func TestPodsThatShareAClaimMoveTogether(t *testing.T) {
 	v.SetPod(replica("watch", 0, "a", sharing))
 	p := NewPlanner(v)
 	wantConstraint(t, evacuate(p, "a"), "")
-	if together := max(len(p.guests(1)), len(p.guests(2))); together != 2 {
-		t.Errorf("they were booked on %v and %v", p.guests(1), p.guests(2))
+	if together := max(len(p.bookedOn(1)), len(p.bookedOn(2))); together != 2 {
+		t.Errorf("they were booked on %v and %v", p.bookedOn(1), p.bookedOn(2))
 	}
 
 	v.SetPod(replica("watch", 0, "a", sharing, func(p *view.Pod) { p.Daemon = true }))
-	misfit := NewPlanner(v).Evacuate(v.Node("a"), []*view.Pod{v.Pod(inShop("train-0"))}, nil)
-	wantConstraint(t, misfit, "2 nodes do not hold its ResourceClaim shared, which other pods use")
+	unschedulable := NewPlanner(v).Evacuate(v.Node("a"), []*view.Pod{v.Pod(inShop("train-0"))}, nil)
+	wantConstraint(t, unschedulable, "2 nodes do not hold its ResourceClaim shared, which other pods use")
 }
 
 func TestWhatADeviceInUseStillServes(t *testing.T) {

@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// mostRounds bounds the simulations, each of which may show a blocker that another had hidden.
-	mostRounds = 6
-	// mostExceptions is how many a person would read. Beyond it, the settings are for every pod.
-	mostExceptions = 20
+	// maxRounds bounds the simulations, each of which may show a blocker that another had hidden.
+	maxRounds = 6
+	// maxExceptions is how many a person would read. Beyond it, the settings are for every pod.
+	maxExceptions = 20
 	// suggestedDeadline is how long protected pods get to end.
 	suggestedDeadline = time.Hour
 )
@@ -35,8 +35,8 @@ type Workaround struct {
 	Left []string `json:"nodesLeft,omitempty"`
 }
 
-// cure is the setting that lifts one kind of blocker. It has either a grant or a change.
-type cure struct {
+// remedy is the setting that lifts one kind of blocker. It has either a grant or a change.
+type remedy struct {
 	// flag does the same for every pod, and line is the same as YAML.
 	flag, line string
 	grant      func(*v1alpha1.Exception)
@@ -46,41 +46,41 @@ type cure struct {
 }
 
 var (
-	allowPending = &cure{
+	allowPending = &remedy{
 		flag: "--allow-pending", line: "allowPending: true", cost: "down until there is room, or its node is back",
 		grant: func(e *v1alpha1.Exception) { e.AllowPending = new(true) },
 	}
-	deleteEmptyDirs = &cure{
+	deleteEmptyDirs = &remedy{
 		flag: "--delete-emptydir-data", line: "deleteEmptyDirData: true", cost: "emptyDir data is deleted",
 		grant: func(e *v1alpha1.Exception) { e.DeleteEmptyDirData = new(true) },
 	}
-	deleteUnmanaged = &cure{
+	deleteUnmanaged = &remedy{
 		flag: "--delete-unmanaged-pods", line: "deleteUnmanagedPods: true", cost: "deleted, and not created again",
 		grant: func(e *v1alpha1.Exception) { e.DeleteUnmanagedPods = new(true) },
 	}
-	deleteVolumes = &cure{
+	deleteVolumes = &remedy{
 		flag: "--delete-local-volumes", line: "deleteLocalVolumes: true", cost: "the volume's data is lost",
 		grant: func(e *v1alpha1.Exception) { e.DeleteLocalVolumes = new(true) },
 	}
-	force = &cure{
+	force = &remedy{
 		line: "onDrainTimeout: Force", cost: "pods are deleted past their disruption budget, after the drain timeout",
 		grant: func(e *v1alpha1.Exception) { e.OnDrainTimeout = v1alpha1.DrainTimeoutForce },
 	}
-	surge = &cure{
+	surge = &remedy{
 		line: "singleReplica: Surge", cost: "a second pod runs beside the only one for a moment",
 		change: func(_ *rollout.Spec, p *rollout.Policy) { p.SurgeSingles = true },
 	}
-	deadline = &cure{
+	deadline = &remedy{
 		line: "waitFor: {deadline: 1h}", cost: "stopped if still running an hour after the cordon",
 		change: func(_ *rollout.Spec, p *rollout.Policy) { p.Deadline = new(suggestedDeadline) },
 	}
-	includeCordoned = &cure{
+	includeCordoned = &remedy{
 		flag: "--include-cordoned", cost: "updated, though someone else cordoned it",
 		change: func(s *rollout.Spec, _ *rollout.Policy) { s.IncludeCordoned = true },
 	}
 )
 
-func cureOf(b *rollout.Blocker) *cure {
+func remedyOf(b *rollout.Blocker) *remedy {
 	switch {
 	case b.Reason == rollout.LocalVolume && b.Kind == "PersistentVolume":
 		return deleteVolumes
@@ -89,7 +89,7 @@ func cureOf(b *rollout.Blocker) *cure {
 	case b.Reason == rollout.BudgetAllowsNone && strings.Contains(b.Remedy, surge.line):
 		return surge
 	}
-	return map[rollout.Reason]*cure{
+	return map[rollout.Reason]*remedy{
 		rollout.NoRoom: allowPending, rollout.EmptyDirData: deleteEmptyDirs, rollout.UnmanagedPod: deleteUnmanaged,
 		rollout.BudgetAllowsNone: force, rollout.MultipleBudgets: force, rollout.UnhealthyWorkload: force,
 		rollout.ProtectedPod: deadline, rollout.CordonedByOthers: includeCordoned,
@@ -98,20 +98,20 @@ func cureOf(b *rollout.Blocker) *cure {
 
 // settings is the way past as far as it has been found.
 type settings struct {
-	cures      []*cure
-	objects    map[*cure][]string
+	remedies   []*remedy
+	objects    map[*remedy][]string
 	exceptions []rollout.Exception
-	// guarded is set if the cluster has pods, such as VMs, that only their emptyDirs keep from being evicted.
-	guarded bool
+	// hasMigratedPods is set if the cluster has pods, such as VMs, that only their emptyDirs keep from being evicted.
+	hasMigratedPods bool
 }
 
-// wayPast lifts each blocker of a forecast in the least harmful way that there is, until none is left that a setting lifts.
-func (in input) wayPast(ctx context.Context, blocked *Result) (*Workaround, error) {
-	found, result := &settings{objects: map[*cure][]string{}}, blocked
+// workaround lifts each blocker of a forecast in the least harmful way that there is, until none is left that a setting lifts.
+func (in input) workaround(ctx context.Context, blocked *Result) (*Workaround, error) {
+	found, result := &settings{objects: map[*remedy][]string{}}, blocked
 	for pod := range in.v.Pods() {
-		found.guarded = found.guarded || len(blocked.Blockers) > 0 && pod.EmptyDir && pod.Operator != nil && in.v.WebhookOf(pod) != ""
+		found.hasMigratedPods = found.hasMigratedPods || len(blocked.Blockers) > 0 && pod.EmptyDir && pod.Operator != nil && in.v.WebhookOf(pod) != ""
 	}
-	for round := 0; round < mostRounds && found.lift(result.Blockers, in.state.Spec.Targets); round++ {
+	for round := 0; round < maxRounds && found.addRemedies(result.Blockers, in.state.Spec.Targets); round++ {
 		var err error
 		if result, err = in.try(ctx, func(s *simulation) { found.apply(&s.state.Spec) }); err != nil {
 			return nil, err
@@ -120,22 +120,22 @@ func (in input) wayPast(ctx context.Context, blocked *Result) (*Workaround, erro
 	if len(result.Left) >= len(blocked.Left) {
 		return nil, nil
 	}
-	return found.wayPast(result.Left), nil
+	return found.workaround(result.Left), nil
 }
 
-// lift adds what these blockers need, and reports whether that is anything new.
-func (s *settings) lift(blockers []rollout.Blocker, targets []rollout.Target) (added bool) {
+// addRemedies adds what these blockers need, and reports whether that is anything new.
+func (s *settings) addRemedies(blockers []rollout.Blocker, targets []rollout.Target) (added bool) {
 	for i := range blockers {
 		b := &blockers[i]
-		c := cureOf(b)
+		c := remedyOf(b)
 		if c == nil || slices.Contains(s.objects[c], b.Object) {
 			continue
 		}
-		if added = true; !slices.Contains(s.cures, c) {
-			s.cures = append(s.cures, c)
+		if added = true; !slices.Contains(s.remedies, c) {
+			s.remedies = append(s.remedies, c)
 		}
 		s.objects[c] = append(append(s.objects[c], b.Object), b.Objects...)
-		if c.grant != nil && (s.guarded || len(s.exceptions) <= mostExceptions) {
+		if c.grant != nil && (s.hasMigratedPods || len(s.exceptions) <= maxExceptions) {
 			c.grant(s.exceptionFor(b, targets))
 		}
 	}
@@ -187,22 +187,22 @@ func selectorFor(set map[string]string) string {
 
 // forAll reports whether the grants are for every pod: where flags say it all, or exceptions would be too many.
 func (s *settings) forAll() bool {
-	if s.guarded && slices.Contains(s.cures, deleteEmptyDirs) {
+	if s.hasMigratedPods && slices.Contains(s.remedies, deleteEmptyDirs) {
 		return false
 	}
-	return len(s.exceptions) > mostExceptions || !slices.ContainsFunc(s.cures, func(c *cure) bool { return c.flag == "" })
+	return len(s.exceptions) > maxExceptions || !slices.ContainsFunc(s.remedies, func(c *remedy) bool { return c.flag == "" })
 }
 
 func (s *settings) apply(spec *rollout.Spec) {
 	var all v1alpha1.Exception
-	for _, c := range s.cures {
+	for _, c := range s.remedies {
 		if c.grant != nil {
 			c.grant(&all)
 		}
 	}
 	for i := range spec.Targets {
 		p := &spec.Targets[i].Policy
-		for _, c := range s.cures {
+		for _, c := range s.remedies {
 			if c.change != nil {
 				c.change(spec, p)
 			}
@@ -217,28 +217,28 @@ func (s *settings) apply(spec *rollout.Spec) {
 	}
 }
 
-func (s *settings) wayPast(left []string) *Workaround {
-	way := &Workaround{Left: left}
-	flags := s.forAll() && !slices.ContainsFunc(s.cures, func(c *cure) bool { return c.flag == "" })
-	for _, c := range s.cures {
-		way.Costs = append(way.Costs, someOf(slices.Compact(slices.Sorted(slices.Values(s.objects[c]))))+": "+c.cost)
+func (s *settings) workaround(left []string) *Workaround {
+	result := &Workaround{Left: left}
+	flags := s.forAll() && !slices.ContainsFunc(s.remedies, func(c *remedy) bool { return c.flag == "" })
+	for _, c := range s.remedies {
+		result.Costs = append(result.Costs, someOf(slices.Compact(slices.Sorted(slices.Values(s.objects[c]))))+": "+c.cost)
 		switch {
 		case flags || c.line == "":
-			way.Flags = append(way.Flags, c.flag)
+			result.Flags = append(result.Flags, c.flag)
 		case s.forAll() || c.grant == nil:
-			way.Policy += c.line + "\n"
+			result.Policy += c.line + "\n"
 		}
 	}
 	if s.forAll() || len(s.exceptions) == 0 {
-		return way
+		return result
 	}
-	way.Policy += "exceptions:\n"
+	result.Policy += "exceptions:\n"
 	for i := range s.exceptions {
 		// JSON is YAML too, and keeps any label's text a string.
 		line, _ := json.Marshal(s.exceptions[i].Exception)
-		way.Policy += fmt.Sprintf("- %s\n", line)
+		result.Policy += fmt.Sprintf("- %s\n", line)
 	}
-	return way
+	return result
 }
 
 // someOf names the first few of a list.

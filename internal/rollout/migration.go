@@ -6,9 +6,9 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// handedToWebhook reports whether a pod's emptyDirs are safe only as long as its evictions are
+// migratedByWebhook reports whether a pod's emptyDirs are safe only as long as its evictions are
 // refused. A VM is such a pod: the refusal starts its migration, and an eviction would end it.
-func (s *step) handedToWebhook(pod *view.Pod, may permissions) bool {
+func (s *step) migratedByWebhook(pod *view.Pod, may permissions) bool {
 	return pod.EmptyDir && !may.deleteEmptyDirData && !pod.Pending && s.intercepted(pod)
 }
 
@@ -18,22 +18,22 @@ func (s *step) probePassed(pod *view.Pod) bool {
 	return !probe.ended.IsZero() && probe.err == nil
 }
 
-// signal sends the eviction that asks an operator to move a pod, each time after a dry run that its webhook refused.
-func (s *step) signal(i int, node *view.Node, pod *view.Pod) holdup {
+// evictToMigrate sends the eviction that asks an operator to move a pod, each time after a dry run that its webhook refused.
+func (s *step) evictToMigrate(i int, node *view.Node, pod *view.Pod) podWait {
 	probe, last := s.state.tries[actionKey{ProbeEviction, pod.UID}], s.state.tries[actionKey{Evict, pod.UID}]
 	a := Action{Verb: ProbeEviction, Member: i, Node: node, Pod: pod, Opener: "the controller behind webhook " + s.v.WebhookOf(pod)}
-	if errors.Is(probe.err, ErrWebhookDenied) && probe.ended.After(last.ended) && s.before(probe.ended.Add(settle)) {
+	if errors.Is(probe.err, ErrWebhookDenied) && probe.ended.After(last.ended) && s.before(probe.ended.Add(settleTime)) {
 		a.Verb = Evict
 	}
 	if !probe.busy && !last.busy {
 		s.do(a)
 	}
-	return podHoldup(pod, withCause("is to be moved by "+a.Opener, last.err), weightBudget, false)
+	return podWaitOf(pod, withCause("is to be moved by "+a.Opener, last.err), weightBudget, false)
 }
 
 // unprobed reports whether it is still to be seen that a webhook holds on to the pod.
 func (s *step) unprobed(m *Member, pod *view.Pod) bool {
-	return !pod.Stopping() && s.handedToWebhook(pod, s.policyOf(m).permissionsOf(pod)) && !s.protected(m, pod) &&
+	return !pod.Stopping() && s.migratedByWebhook(pod, s.policyOf(m).permissionsOf(pod)) && !s.protected(m, pod) &&
 		s.state.tries[actionKey{ProbeEviction, pod.UID}].ended.IsZero()
 }
 

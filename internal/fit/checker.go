@@ -10,12 +10,12 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// probe tries one pod after another against the nodes of a scene. What depends on other pods is
+// checker tries one pod after another against the nodes of a scene. What depends on other pods is
 // counted once, by aim, so that check is cheap.
-type probe struct {
-	scene
+type checker struct {
+	overlay
 
-	flock     *view.PodGroup
+	group     *view.PodGroup
 	selection *view.Selection
 	volumes   []volume
 	// attachments are the pod's, and attached is scratch space for those of a node.
@@ -27,41 +27,41 @@ type probe struct {
 	extended []corev1.ResourceName
 	// termsOn holds the terms of other pods that select this one.
 	termsOn []view.GroupTerm
-	// repulsions count, for each topology key, the pods that this one must not be near.
-	repulsions []*tally
-	// attractions count, for each required affinity term, the pods that this one must be near.
-	attractions []*tally
-	// pioneer is set for the first of a group of pods that attract each other.
-	pioneer bool
-	spreads []spread
+	// antiAffinity count, for each topology key, the pods that this one must not be near.
+	antiAffinity []*domainCounts
+	// affinity count, for each required affinity term, the pods that this one must be near.
+	affinity []*domainCounts
+	// firstOfGroup is set for the first of a group of pods that attract each other.
+	firstOfGroup bool
+	spreads      []spread
 
-	tallies tallies
-	peers   []*view.PodGroup
+	countsPool countsPool
+	matched    []*view.PodGroup
 }
 
-func (p *probe) aim(pod *view.Pod) {
-	p.tallies.used = 0
-	p.flock = p.view.PodGroupOf(pod)
-	p.selection = p.flock.Selection()
+func (p *checker) prepare(pod *view.Pod) {
+	p.countsPool.used = 0
+	p.group = p.view.PodGroupOf(pod)
+	p.selection = p.group.Selection()
 	p.extended = slices.AppendSeq(p.extended[:0], maps.Keys(pod.Needs.Requests.Extended))
 	slices.Sort(p.extended)
 	p.volumes = appendVolumes(p.volumes[:0], p.view, pod)
 	p.attachments = appendAttachments(p.attachments[:0], p.view, pod)
-	p.aimAtDevices(pod)
-	p.termsOn = p.appendTermsOn(p.termsOn[:0], p.flock)
-	p.countRepulsions()
-	p.countAttractions()
+	p.prepareDevices(pod)
+	p.termsOn = p.appendTermsOn(p.termsOn[:0], p.group)
+	p.countAntiAffinity()
+	p.countAffinity()
 	p.countSpreads()
 }
 
-// flocksAmong returns a slice that is valid until the next call.
-func (p *probe) flocksAmong(peers *view.PodSelector) []*view.PodGroup {
-	p.peers = p.appendFlocks(p.peers[:0], peers)
-	return p.peers
+// groupsMatching returns a slice that is valid until the next call.
+func (p *checker) groupsMatching(selector *view.PodSelector) []*view.PodGroup {
+	p.matched = p.appendGroups(p.matched[:0], selector)
+	return p.matched
 }
 
 // check says why the pod cannot go to a node. The reasons that are hardest to change come first.
-func (p *probe) check(index int) refusal {
+func (p *checker) check(index int) refusal {
 	if !p.selection.Has(index) {
 		return refusal{cause: unselected}
 	}
@@ -79,50 +79,50 @@ func (p *probe) check(index int) refusal {
 	case p.isClosed(index):
 		return refusal{cause: draining}
 	}
-	if taint := p.flock.Needs.Untolerated(node.Taints, nil); taint != nil {
+	if taint := p.group.Needs.Untolerated(node.Taints, nil); taint != nil {
 		return refusal{cause: tainted, taint: taint}
 	}
 	if name := p.shortage(node, index); name != "" {
-		return refusal{cause: short, subject: string(name)}
+		return refusal{cause: insufficient, subject: string(name)}
 	}
 	if port := p.takenPort(node); port != nil {
 		return refusal{cause: portTaken, port: port}
 	}
 	if len(p.attachments)+len(p.devices) > 0 {
-		if r := p.checkEquipment(node); r.cause != none {
+		if r := p.checkAttachmentsAndDevices(node); r.cause != none {
 			return r
 		}
 	}
-	return p.checkNeighbours(index)
+	return p.checkInterPod(index)
 }
 
-func (p *probe) checkEquipment(node *view.Node) refusal {
+func (p *checker) checkAttachmentsAndDevices(node *view.Node) refusal {
 	if driver := p.fullDriver(node); driver != "" {
 		return refusal{cause: attachLimit, subject: driver}
 	}
 	return p.checkDevices(node)
 }
 
-func (p *probe) checkNeighbours(node int) refusal {
-	for _, t := range p.repulsions {
+func (p *checker) checkInterPod(node int) refusal {
+	for _, t := range p.antiAffinity {
 		if t.at(node) > 0 {
-			return refusal{cause: repelled, subject: t.Key, passing: len(t.Members(t.Of(node))) > 1}
+			return refusal{cause: antiAffinityConflict, subject: t.Key, transient: len(t.Members(t.Of(node))) > 1}
 		}
 	}
-	for _, t := range p.attractions {
+	for _, t := range p.affinity {
 		if t.Of(node) < 0 {
 			return refusal{cause: unlabelled, subject: t.Key}
 		}
-		if t.at(node) == 0 && !p.pioneer {
-			return refusal{cause: unaccompanied, subject: t.Key, passing: true}
+		if t.at(node) == 0 && !p.firstOfGroup {
+			return refusal{cause: affinityUnmet, subject: t.Key, transient: true}
 		}
 	}
 	for _, s := range p.spreads {
 		if s.Of(node) < 0 {
 			return refusal{cause: unlabelled, subject: s.Key}
 		}
-		if s.at(node) > s.most {
-			return refusal{cause: skewed, subject: s.Key, passing: true}
+		if s.at(node) > s.limit {
+			return refusal{cause: skewed, subject: s.Key, transient: true}
 		}
 	}
 	return refusal{}
@@ -130,12 +130,12 @@ func (p *probe) checkNeighbours(node int) refusal {
 
 // shortage names a resource that the node has too little of. It compares in place, as Node.Free
 // would copy a map for every node with GPUs.
-func (p *probe) shortage(node *view.Node, index int) corev1.ResourceName {
+func (p *checker) shortage(node *view.Node, index int) corev1.ResourceName {
 	booked := &view.Resources{}
-	if r := p.roomAt(index); r != nil {
+	if r := p.deltaAt(index); r != nil {
 		booked = &r.requested
 	}
-	has, used, wanted := &node.Allocatable, node.Requested(), &p.flock.Needs.Requests
+	has, used, wanted := &node.Allocatable, node.Requested(), &p.group.Needs.Requests
 	switch {
 	case exceeds(wanted.Pods, has.Pods-used.Pods-booked.Pods):
 		return corev1.ResourcePods
@@ -157,18 +157,18 @@ func (p *probe) shortage(node *view.Node, index int) corev1.ResourceName {
 // exceeds lets a pod that asks for none of a resource onto a node that is overcommitted in it.
 func exceeds(wanted, free int64) bool { return wanted > 0 && wanted > free }
 
-func (p *probe) takenPort(node *view.Node) *corev1.ContainerPort {
-	wanted := p.flock.Needs.HostPorts
+func (p *checker) takenPort(node *view.Node) *corev1.ContainerPort {
+	wanted := p.group.Needs.HostPorts
 	if len(wanted) == 0 {
 		return nil
 	}
-	changes := cmp.Or(p.roomAt(node.Index()), &room{})
+	changes := cmp.Or(p.deltaAt(node.Index()), &nodeDelta{})
 	for i := range wanted {
 		binds := func(other *view.Pod) bool {
-			return slices.ContainsFunc(other.Needs.HostPorts, func(port corev1.ContainerPort) bool { return clash(&port, &wanted[i]) })
+			return slices.ContainsFunc(other.Needs.HostPorts, func(port corev1.ContainerPort) bool { return portsConflict(&port, &wanted[i]) })
 		}
 		staysAndBinds := func(other *view.Pod) bool {
-			return binds(other) && (!p.settled || !other.Stopping()) && !slices.Contains(changes.lifted, other)
+			return binds(other) && (!p.ignoreStopping || !other.Stopping()) && !slices.Contains(changes.removed, other)
 		}
 		if slices.ContainsFunc(node.Pods(), staysAndBinds) || slices.ContainsFunc(changes.booked, binds) {
 			return &wanted[i]
@@ -177,7 +177,7 @@ func (p *probe) takenPort(node *view.Node) *corev1.ContainerPort {
 	return nil
 }
 
-func clash(a, b *corev1.ContainerPort) bool {
+func portsConflict(a, b *corev1.ContainerPort) bool {
 	everyAddress := func(ip string) bool { return ip == "" || ip == "0.0.0.0" }
 	return a.HostPort == b.HostPort && protocolOf(a) == protocolOf(b) &&
 		(a.HostIP == b.HostIP || everyAddress(a.HostIP) || everyAddress(b.HostIP))

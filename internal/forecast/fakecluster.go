@@ -12,8 +12,8 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// world is a simulated cluster with its controllers, its scheduler and its provider.
-type world struct {
+// fakeCluster is a simulated cluster with its controllers, its scheduler and its provider.
+type fakeCluster struct {
 	clock
 	v         *view.View
 	spec      *rollout.Spec
@@ -23,20 +23,20 @@ type world struct {
 	// waiting holds the pods that found no node, and retrying is set while another try is planned.
 	waiting  []view.Key
 	retrying bool
-	// sick holds the UIDs of the pods that never become ready; their replacements do not either.
-	sick map[string]bool
+	// neverReady holds the UIDs of the pods that never become ready; their replacements do not either.
+	neverReady map[string]bool
 	// migrating holds the UIDs of the pods that an operator moves, and parked the pods that it creates once their node is uncordoned.
-	migrating map[string]bool
-	parked    map[string][]*view.Pod
+	migrating        map[string]bool
+	awaitingUncordon map[string][]*view.Pod
 	// machines is the provider's list, and relisted is set while the view has it.
-	machines map[string]view.Machine
-	relisted bool
+	machines       map[string]view.Machine
+	machinesSynced bool
 }
 
-// newWorld takes over v, and sets going what is under way in it.
-func newWorld(v *view.View, spec *rollout.Spec, t times, now time.Time) *world {
-	w := &world{v: v, spec: spec, times: t, scheduler: fit.NewScheduler(v, 1), sick: map[string]bool{}, machines: map[string]view.Machine{}, relisted: true}
-	w.now, w.migrating, w.parked = now, map[string]bool{}, map[string][]*view.Pod{}
+// newFakeCluster takes over v, and sets going what is under way in it.
+func newFakeCluster(v *view.View, spec *rollout.Spec, t times, now time.Time) *fakeCluster {
+	w := &fakeCluster{v: v, spec: spec, times: t, scheduler: fit.NewScheduler(v, 1), neverReady: map[string]bool{}, machines: map[string]view.Machine{}, machinesSynced: true}
+	w.now, w.migrating, w.awaitingUncordon = now, map[string]bool{}, map[string][]*view.Pod{}
 	for _, machine := range v.Machines() {
 		w.machines[machine.ID] = machine
 	}
@@ -57,21 +57,21 @@ func newWorld(v *view.View, spec *rollout.Spec, t times, now time.Time) *world {
 }
 
 // id returns a text that no other call returns.
-func (w *world) id() string {
+func (w *fakeCluster) id() string {
 	w.serial++
 	return "~" + strconv.Itoa(w.serial)
 }
 
 // runUntil lets everything happen that is due by t.
-func (w *world) runUntil(t time.Time) {
-	if w.advance(t); !w.relisted {
+func (w *fakeCluster) runUntil(t time.Time) {
+	if w.advance(t); !w.machinesSynced {
 		w.v.SetMachines(slices.Collect(maps.Values(w.machines)))
-		w.relisted = true
+		w.machinesSynced = true
 	}
 }
 
 // perform carries out an action for a member, and calls done when it has ended.
-func (w *world) perform(a *rollout.Action, m *rollout.Member, done func(error)) {
+func (w *fakeCluster) perform(a *rollout.Action, m *rollout.Member, done func(error)) {
 	var err error
 	switch a.Verb {
 	case rollout.UpdateNode:
