@@ -41,9 +41,9 @@ func (c *Cluster) evict(ctx context.Context, pod *view.Pod, dryRun []string) err
 	// Some webhooks look for a dry run in the request's options, and others in the Eviction's.
 	request := c.Client.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
 		SubResource("eviction").VersionedParams(&metav1.CreateOptions{DryRun: dryRun}, scheme.ParameterCodec)
-	// client-go would sleep through a refusal's Retry-After, and evict whatever has become of the node.
+	// client-go would wait out Retry-After and try again, even if the node has been given back by then.
 	err := request.MaxRetries(0).Body(eviction).Do(ctx).Error()
-	// What is not found may be the budget, which an operator has just replaced, and the pod then lives on.
+	// NotFound may refer to a budget that an operator has just replaced, in which case the pod is still there.
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == "pods" {
 		return unlessGone(err)
 	}

@@ -23,8 +23,8 @@ const (
 	maxRetryDelay = 2 * time.Second
 )
 
-// reflector turns one kind's objects into changes. An informer would do, but it keeps every object
-// whole and does not tell when it has lost the server.
+// reflector lists and watches one kind, and emits changes. An informer would keep every object whole,
+// and does not report when it has lost the server.
 type reflector struct {
 	kind
 	emit func([]view.Change)
@@ -33,7 +33,7 @@ type reflector struct {
 	version string
 	// emitted is the highest resourceVersion whose change has been emitted.
 	emitted atomic.Uint64
-	// lost is set while changes may be passing unseen, and points at how the last try ended.
+	// lost is set while changes may be missed, and points at the error of the last try.
 	lost atomic.Pointer[error]
 }
 

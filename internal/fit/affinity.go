@@ -21,7 +21,7 @@ func (p *checker) countAntiAffinity() {
 		}
 	}
 	for _, term := range p.termsOn {
-		// What the pod's own pod group holds against it has been counted above.
+		// The terms of the pod's own group have been counted above.
 		if isAntiAffinity(term.Term) && term.Group != p.group {
 			p.addPods(p.countsFor(&p.antiAffinity, term.TopologyKey), term.Group, 1)
 		}
@@ -65,7 +65,7 @@ func (p *checker) countsFor(list *[]*domainCounts, key string) *domainCounts {
 	return (*list)[i]
 }
 
-// addPods adds weight for each pod of a pod group. Affinity counts a pod until it is gone.
+// addPods adds weight for each pod of a group. Affinity counts a stopping pod until it is gone.
 func (p *checker) addPods(t *domainCounts, group *view.PodGroup, weight int32) {
 	for node, pods := range p.podCounts(group, true) {
 		t.add(node, pods*weight)

@@ -42,7 +42,7 @@ func (a *allocation) take(ids []string) (found bool) {
 // allocate takes devices for all of some requests, or takes none and reports false.
 func (a *allocation) allocate(requests [][]view.DeviceRequest) bool {
 	a.tries, a.furthest = 0, 0
-	// The usual refusal, by a node that is full, needs no selector.
+	// A node with no free device, the usual case, is refused without evaluating selectors.
 	if len(requests) > 0 && !slices.Contains(a.taken, false) && !slices.ContainsFunc(requests[0], func(r view.DeviceRequest) bool { return r.Admin }) {
 		return false
 	}

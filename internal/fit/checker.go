@@ -10,8 +10,8 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// checker tries one pod after another against the nodes of a scene. What depends on other pods is
-// counted once, by aim, so that check is cheap.
+// checker tries one pod after another against the nodes of an overlay. prepare counts the other pods
+// once for each, so that check is cheap.
 type checker struct {
 	overlay
 
@@ -27,11 +27,11 @@ type checker struct {
 	extended []corev1.ResourceName
 	// termsOn holds the terms of other pods that select this one.
 	termsOn []view.GroupTerm
-	// antiAffinity count, for each topology key, the pods that this one must not be near.
+	// antiAffinity counts, for each topology key, the pods that this one must not be near.
 	antiAffinity []*domainCounts
-	// affinity count, for each required affinity term, the pods that this one must be near.
+	// affinity counts, for each required affinity term, the pods that this one must be near.
 	affinity []*domainCounts
-	// firstOfGroup is set for the first of a group of pods that attract each other.
+	// firstOfGroup is set for a pod that matches its own affinity while no other pod does. The scheduler lets it go anywhere.
 	firstOfGroup bool
 	spreads      []spread
 

@@ -37,7 +37,7 @@ func (t *domainCounts) nonZero() bool {
 	return slices.ContainsFunc(t.touched, func(domain int32) bool { return t.counts[domain] != 0 })
 }
 
-// countsPool reuses its counts from pod to pod: one by host name is as long as the cluster.
+// countsPool reuses counts from pod to pod, because those by host name are as long as the list of nodes.
 type countsPool struct {
 	all  []*domainCounts
 	used int

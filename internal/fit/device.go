@@ -20,7 +20,7 @@ type deviceClaim struct {
 	resource corev1.ResourceName
 }
 
-// prepareDevices gathers the pod's claims. Without the ResourceSlices nothing can be said of them.
+// prepareDevices gathers the pod's claims. Without the ResourceSlices they cannot be checked.
 func (p *checker) prepareDevices(pod *view.Pod) {
 	p.devices = p.devices[:0]
 	if len(p.view.DeviceClasses) == 0 || slices.Contains(p.view.Unseen, "resourceslices") {
@@ -63,7 +63,7 @@ func (p *checker) metAnywhere(alternatives []view.DeviceRequest) bool {
 	return slices.ContainsFunc(alternatives, func(r view.DeviceRequest) bool { return len(remote.selected(&r)) > 0 })
 }
 
-// slotNodeOf returns the node whose pods keep a shared claim allocated there, or -1.
+// holderOf returns the node whose pods keep a shared claim allocated there, or -1.
 func (p *checker) holderOf(claim view.Key) int {
 	if claim.Name == "" {
 		return -1

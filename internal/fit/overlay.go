@@ -11,14 +11,14 @@ import (
 // overlay is a View with some nodes closed and some pods moved. Nodes are named by their index.
 type overlay struct {
 	view *view.View
-	// ignoreStopping looks ahead to when the pods that are stopping have gone.
+	// ignoreStopping counts stopping pods as gone.
 	ignoreStopping bool
 
 	// deltas and closed stay nil until a node differs from the View.
 	deltas      []*nodeDelta
 	closed      []bool
 	countDeltas map[*view.PodGroup][]countDelta
-	// unindexed are the pod groups of booked pods that the View's indexes do not know.
+	// unindexed holds the groups of booked pods that are not in the View's indexes.
 	unindexed []*view.PodGroup
 }
 
@@ -29,7 +29,7 @@ type nodeDelta struct {
 	removed   []*view.Pod
 }
 
-// countDelta is a change in the number of a pod group's pods on a node.
+// countDelta is a change in the number of a group's pods on a node.
 type countDelta struct{ node, pods, stopping int32 }
 
 func (s *overlay) isClosed(node int) bool { return s.closed != nil && s.closed[node] }
@@ -131,8 +131,8 @@ func (s *overlay) removePod(named *view.Pod) bool {
 	return true
 }
 
-// podCounts yields nodes and numbers of the pod group's pods there. A node may come several times,
-// and then the numbers add up.
+// podCounts yields nodes and the number of the group's pods there. A node may come several times, and
+// then the numbers add up.
 func (s *overlay) podCounts(group *view.PodGroup, withStopping bool) iter.Seq2[int, int32] {
 	var stoppingGone int32
 	if s.ignoreStopping || !withStopping {

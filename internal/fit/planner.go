@@ -19,7 +19,7 @@ type Planner struct {
 	knownFailures map[*view.PodGroup]*knownFailure
 }
 
-// knownFailure records that a pod group fits nowhere, for reasons that last.
+// knownFailure records that a PodGroup fits nowhere, and that further bookings cannot change that.
 type knownFailure struct {
 	// untried is a node that was closed only for that search, or -1.
 	untried    int
@@ -111,8 +111,7 @@ func (p *Planner) pack(queue []*view.Pod, s search) *Unschedulable {
 	}
 }
 
-// placeAll stops at a pod that fits nowhere. A pod that may only be waiting for its companion
-// gets another turn after the rest.
+// placeAll stops at a pod that fits nowhere. A pod with pod affinity is tried again after the rest, which may satisfy it.
 func (p *Planner) placeAll(queue []*view.Pod, s search) (booked []booking, stuck *view.Pod) {
 	for len(queue) > 0 {
 		var waiting []*view.Pod

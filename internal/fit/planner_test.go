@@ -127,7 +127,7 @@ func TestBookedPodsRepelAndHoldPorts(t *testing.T) {
 	}
 }
 
-func TestStoppingPodIsNoObstacleToAPlan(t *testing.T) {
+func TestStoppingPodDoesNotBlockAPlan(t *testing.T) {
 	v := cluster(threeNodes()[:2], replica("web", 1, "a", avoiding("web", host), onPort80), replica("web", 2, "b", avoiding("web", host), onPort80, stopping))
 	wantRoom(t, evacuate(NewPlanner(v), "a"))
 }

@@ -42,7 +42,7 @@ func disturb(v *view.View, dice medley.Dice) {
 	}
 }
 
-func TestVerdictsFollowEveryChangeOfTheView(t *testing.T) {
+func TestAnswersFollowEveryChangeOfTheView(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		dice := medley.Rapid(t)
 		v := dice.Cluster().View()

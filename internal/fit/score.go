@@ -10,7 +10,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// Each plugin scores a node from 0 to top, and has this weight in the default profile.
+// Each plugin scores a node from 0 to maxScore, and has this weight in the default profile.
 const (
 	maxScore = 100
 
@@ -42,7 +42,7 @@ func (s *Scheduler) score(pod *view.Pod) {
 	s.scorePodAffinity()
 }
 
-// addNormalized adds the raw scores to the totals, scaled so that floor is 0 and the highest is top.
+// addNormalized adds the raw scores to the totals, scaled so that floor is 0 and the highest is maxScore.
 func (s *Scheduler) addNormalized(weight, floor int64) {
 	span := slices.Max(s.raw) - floor
 	if span == 0 {

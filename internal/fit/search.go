@@ -2,7 +2,7 @@ package fit
 
 import "poolwright.dev/poolwright/internal/view"
 
-// search is the circumstances in which a Planner looks for a node.
+// search holds the constraints under which a Planner looks for a node.
 type search struct {
 	// source is the node being evacuated, or -1.
 	source int
@@ -78,8 +78,8 @@ func (p *Planner) explain(pod *view.Pod, s search) string {
 	return constraint
 }
 
-// nodeOrder visits every node once in long strides. Names cluster by pool and by zone, so a walk in
-// their order would pass thousands of like nodes before it met another kind.
+// nodeOrder visits every node once in long strides. Names cluster by pool and by zone, so going in
+// name order would pass thousands of similar nodes before reaching another kind.
 type nodeOrder struct{ nodes, stride int }
 
 func nodeOrderOf(nodes int) nodeOrder {

@@ -12,7 +12,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// delays adds up what a rollout has waited for, to name the suspects for its bottleneck.
+// delays adds up what a rollout has waited for, to find the candidates for its bottleneck.
 type delays struct {
 	last      *rollout.Decision
 	lastAt    time.Time
@@ -59,7 +59,7 @@ func chargeOnce[K comparable](spans map[K]time.Duration, charged map[K]bool, key
 
 func holdsBack(b budget.Budget) bool { return b.InFlight > 0 && b.Down >= b.Limit && b.Limit < b.Total }
 
-// raised is a node budget with half as much again. One that holds its nodes back still does.
+// raised is a node budget increased by half. A budget of 0 stays 0.
 func raised(limit int) int { return limit + (limit+1)/2 }
 
 // bottleneck returns what would save most if it were relaxed, given the run with raised node budgets.

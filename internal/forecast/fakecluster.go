@@ -25,15 +25,16 @@ type fakeCluster struct {
 	retrying bool
 	// neverReady holds the UIDs of the pods that never become ready; their replacements do not either.
 	neverReady map[string]bool
-	// migrating holds the UIDs of the pods that an operator moves, and parked the pods that it creates once their node is uncordoned.
+	// migrating holds the UIDs of the pods that an operator moves. awaitingUncordon holds the pods that it
+	// creates once their node is uncordoned.
 	migrating        map[string]bool
 	awaitingUncordon map[string][]*view.Pod
-	// machines is the provider's list, and relisted is set while the view has it.
+	// machines is the provider's list, and machinesSynced is set while the view has it.
 	machines       map[string]view.Machine
 	machinesSynced bool
 }
 
-// newFakeCluster takes over v, and sets going what is under way in it.
+// newFakeCluster takes ownership of v, and schedules the pod starts and stops that are under way in it.
 func newFakeCluster(v *view.View, spec *rollout.Spec, t times, now time.Time) *fakeCluster {
 	w := &fakeCluster{v: v, spec: spec, times: t, scheduler: fit.NewScheduler(v, 1), neverReady: map[string]bool{}, machines: map[string]view.Machine{}, machinesSynced: true}
 	w.now, w.migrating, w.awaitingUncordon = now, map[string]bool{}, map[string][]*view.Pod{}

@@ -20,12 +20,13 @@ func Simulate(ctx context.Context, v *view.View, state *rollout.State, stated As
 	return result, err
 }
 
-// Run is Course with the bottleneck and the way past any blockers, which it finds by simulating again with other settings.
+// Run is Simulate plus the bottleneck and a workaround for any blockers, which it finds by simulating
+// again with other settings.
 func Run(ctx context.Context, v *view.View, state *rollout.State, stated Assumptions, now time.Time) (*Result, error) {
 	in := inputOf(v, state, stated, now)
 	var result, relaxed *Result
 	var waited *delays
-	// Node budgets are always suspects, so their trial need not wait for the first run.
+	// The run with raised node budgets is always needed, so it need not wait for the first.
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
 		result, waited, err = in.simulate(groupCtx)
@@ -79,7 +80,7 @@ func (in input) try(ctx context.Context, change func(*simulation)) (*Result, err
 	return s.run(ctx)
 }
 
-// End returns when a rollout under way is expected to end, or zero if that cannot be told. It uses v up.
+// End returns when a rollout under way is expected to end, or zero if that is unknown. It modifies v.
 func End(ctx context.Context, v *view.View, state *rollout.State, stated Assumptions, now time.Time) time.Time {
 	result, err := newSimulation(v, state, timesOf(v, stated), now).run(ctx)
 	if err != nil || len(result.Nodes) == 0 {

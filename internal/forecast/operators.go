@@ -9,7 +9,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// operatorAction is one kind of thing that the forecast counts on others to do.
+// operatorAction is something that the forecast assumes an operator will do.
 type operatorAction struct{ name, source string }
 
 // simulateOperator answers an eviction that only an operator can let through, as if that acted at once.

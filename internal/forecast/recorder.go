@@ -9,7 +9,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// Recorder notes the course of a rollout, simulated or real. Its zero value is ready.
+// Recorder records the progress of a rollout, simulated or real. Its zero value is ready.
 type Recorder struct {
 	start, now time.Time
 	members    []*rollout.Member
@@ -132,7 +132,7 @@ func (r *Recorder) open(workload view.Workload, g *gap) {
 
 func (r *Recorder) since(t time.Time) Seconds { return SecondsOf(max(t.Sub(r.start), 0)) }
 
-// Result returns the course so far.
+// Result returns what has happened so far.
 func (r *Recorder) Result() *Result {
 	result := &Result{
 		Start: r.start, Pods: r.pods, MovedTwice: len(r.again), Budgets: append([]BudgetUse{}, r.budgets...),

@@ -18,7 +18,7 @@ func SecondsOf(d time.Duration) Seconds { return Seconds(d.Milliseconds()) / 100
 // Duration converts back.
 func (s Seconds) Duration() time.Duration { return time.Duration(s*1000+0.5) * time.Millisecond }
 
-// Result is the course of a rollout, forecast or observed.
+// Result describes a rollout, forecast or observed.
 type Result struct {
 	Blockers []rollout.Blocker `json:"blockers"`
 	// Workaround is what would lift the blockers, if any setting does.
@@ -44,7 +44,7 @@ type Result struct {
 	NotModelled []string     `json:"notModelled"`
 }
 
-// Node is one node's course: draining from Start, updating from Drained, verifying from Updated.
+// Node holds one node's times: draining from Start, updating from Drained, verifying from Updated.
 type Node struct {
 	Name      string  `json:"name"`
 	Zone      string  `json:"zone,omitempty"`

@@ -29,7 +29,7 @@ func tickOf(nodes int, turn time.Duration) time.Duration {
 
 var errStalled = errors.New("the simulated rollout waits for something that will never happen; please report this with a snapshot")
 
-// simulation is one run of a rollout in a world.
+// simulation is one run of a rollout in a fakeCluster.
 type simulation struct {
 	*fakeCluster
 	state    *rollout.State
@@ -69,7 +69,7 @@ func (s *simulation) noWindowHelps(end *rollout.EndState) bool {
 	return s.now.Sub(s.idleWindows.since) > windowCycle
 }
 
-// newSimulation takes over v, and works on a copy of state.
+// newSimulation takes ownership of v, and works on a copy of state.
 func newSimulation(v *view.View, state *rollout.State, t times, now time.Time) *simulation {
 	s := &simulation{state: state.Copy(), decide: rollout.Next, tick: tickOf(len(v.Nodes()), t.update()+t.typical)}
 	s.state.Coarse, s.state.Simulated, s.operatorActions = s.tick > callTime, true, map[operatorAction]map[string]bool{}

@@ -96,7 +96,7 @@ func remedyOf(b *rollout.Blocker) *remedy {
 	}[b.Reason]
 }
 
-// settings is the way past as far as it has been found.
+// settings is the workaround as far as it has been found.
 type settings struct {
 	remedies   []*remedy
 	objects    map[*remedy][]string
@@ -105,7 +105,7 @@ type settings struct {
 	hasMigratedPods bool
 }
 
-// workaround lifts each blocker of a forecast in the least harmful way that there is, until none is left that a setting lifts.
+// workaround lifts each blocker of a forecast with the least harmful setting, until no setting helps further.
 func (in input) workaround(ctx context.Context, blocked *Result) (*Workaround, error) {
 	found, result := &settings{objects: map[*remedy][]string{}}, blocked
 	for pod := range in.v.Pods() {

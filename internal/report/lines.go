@@ -41,7 +41,7 @@ func (l *Lines) Update(status progress.Status) {
 	for _, row := range status.Rows {
 		last := l.rows[row.Name]
 		l.rows[row.Name] = row
-		// A long queue's reasons change with every start, and would drown the nodes at work.
+		// The reasons of queued nodes change with every start, and would bury the lines about active nodes.
 		stillQueued := row.State == progress.Queued && last.State == progress.Queued
 		if !stillQueued && (row.Phase != last.Phase || row.Waiting != last.Waiting) {
 			l.print(row.Name, row.Phase, row.Waiting)

@@ -38,10 +38,10 @@ const (
 	ReadHeartbeat
 )
 
-// Action is one effect on the world.
+// Action is one change that the runner is to make.
 type Action struct {
 	Verb Verb
-	// Member indexes State.Members; it is -1 for an action on nobody's behalf.
+	// Member indexes State.Members; it is -1 for an action that belongs to no member.
 	Member int
 	Node   *view.Node
 	Marks  view.Marks
@@ -56,12 +56,12 @@ type Action struct {
 	Resumed, Evident bool
 	// Tolerated holds the UIDs of the pods that may still be on a drained node.
 	Tolerated []string
-	// Opener names whoever is expected to answer an eviction that will be refused at first.
+	// Opener names the controller that is expected to react to an eviction that is refused at first.
 	Opener string
 	// Heartbeat is when the kubelet last renewed its Lease, by its own clock; zero if there is none to read.
 	Heartbeat time.Time
 
-	// Budget is the disruption budget that an eviction draws on, and version the one that allowed it.
+	// Budget is the disruption budget that an eviction uses, and version the one that allowed it.
 	Budget  view.Key
 	version uint64
 	try     int

@@ -51,14 +51,14 @@ func stayingPods(node *view.Node) (budgets []*view.DisruptionBudget, pods map[*v
 	return budgets, pods
 }
 
-// admitStaying draws on the budgets of the pods that stay on a drained node, as their evictions would have.
-// If one does not allow that, it draws on none and says why.
+// admitStaying charges the budgets of the pods that stay on a drained node, as their evictions would
+// have. If one budget does not allow that, it charges none and says why.
 func (s *step) admitStaying(i int, node *view.Node) (h podWait, admitted bool) {
 	budgets, staying := stayingPods(node)
 	for _, b := range budgets {
 		use, pods := s.useOf(b), staying[b]
 		movable := slices.DeleteFunc(slices.Clone(pods), func(pod *view.Pod) bool { return pod.Daemon })
-		// No drain removes a DaemonSet's pod, so its budget holds back only a second node of ours.
+		// No drain removes a DaemonSet's pod, so its budget only keeps a second node from going down.
 		if use.allowance >= len(pods) || len(movable) == 0 && (!use.inFlight || b.Capacity() <= 0) {
 			continue
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// watchLag is how long an action that succeeded is not repeated while the view still lacks its effect.
+	// watchLag is how long the view may lack the effect of an action that succeeded. The action is not repeated meanwhile.
 	watchLag   = 5 * time.Second
 	minBackoff = 250 * time.Millisecond
 	maxBackoff = 10 * time.Second
@@ -19,7 +19,7 @@ const (
 	growTries       = 3
 )
 
-// opposites pairs the verbs that undo each other: after one, the other is no repetition.
+// opposites pairs the verbs that undo each other. After one, the other may run again at once.
 var opposites = map[Verb]Verb{Detach: Reattach, Reattach: Detach, PauseCheck: ResumeCheck, ResumeCheck: PauseCheck}
 
 // attempts keeps a level-triggered decision from asking for the same thing twice.
@@ -31,13 +31,13 @@ type attempts struct {
 	busyPods    map[int]int
 	charges     map[view.Key]budgetCharge
 	pruneAtSize int
-	// For each member, marking counts the marks being written, and markedAt holds the last two Node
-	// versions at which any were. They spare most members a look at tries.
+	// For each member, marking counts the running writes of marks, and markedAt holds the last two Node
+	// versions that were patched. They save most members a look-up in tries.
 	marking  []int
 	markedAt [][2]uint64
 	// detachedUntil is how long the view may still lack the effect of the last Detach.
 	detachedUntil time.Time
-	// jobRetries holds, by UID, the most retries that our evictions have left a Job.
+	// jobRetries holds, by UID, how many retries a Job has left at most after our evictions.
 	jobRetries map[string]int
 }
 
@@ -217,7 +217,7 @@ func (s *State) prune(now time.Time) {
 	s.pruneAtSize = 2*len(s.tries) + 1024
 }
 
-// do asks for an action unless it is under way or was tried too lately, and reports whether it asked.
+// do asks for an action unless it is running or backing off, and reports whether it asked.
 func (s *step) do(a Action) bool {
 	if a.Member >= 0 {
 		a.try, a.hook = s.members[a.Member].Try, s.members[a.Member].Hook

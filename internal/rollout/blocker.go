@@ -49,16 +49,16 @@ type Blocker struct {
 	Namespace string            `json:"-"`
 	Labels    map[string]string `json:"-"`
 
-	// transient is set for a state that controllers also pass through.
+	// transient is set for a state that often ends by itself, as when a controller is between two writes.
 	transient bool
-	// until is how long the rollout waits for this to end, and awaited says so in words that follow "waiting for".
+	// until is how long the rollout waits for this to end. waitingFor says so, in words that follow "waiting for".
 	until      time.Time
 	waitingFor string
 }
 
 func (b *Blocker) expect(awaited string, until time.Time) { b.waitingFor, b.until = awaited, until }
 
-// mergedSuffix begins what the message of a merged blocker says of its other objects.
+// mergedSuffix starts the part of a merged blocker's message that counts its other objects.
 const mergedSuffix = "; the same holds for "
 
 // MergeBlockers joins the blockers that have one reason and one workload or, without a workload, one object.

@@ -29,7 +29,7 @@ func (s *step) soak(i int) {
 	}
 	changed := s.change(i)
 	if changed.Soaked = fault == ""; !changed.Soaked {
-		// Without its update on record, a later run repeats the update and the soak.
+		// Clear the update from the record, so that a later run repeats it and the soak.
 		changed.KeepCordon, changed.Drained, changed.Updated, changed.Outdated = true, time.Time{}, time.Time{}, false
 		canary := "the canary"
 		if node != nil && node.Name != m.Name {

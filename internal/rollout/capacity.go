@@ -32,7 +32,7 @@ type Capacity struct {
 	Taints []string `json:"taints,omitempty"`
 	// Labels holds those that its pods select.
 	Labels map[string]string `json:"labels,omitempty"`
-	// InstanceType tells a successor of another size, which the pool asked for, from a broken one.
+	// InstanceType tells a successor that is meant to be smaller from a broken one.
 	InstanceType string `json:"instanceType,omitempty"`
 }
 
@@ -64,7 +64,7 @@ func (o *Capacity) addLabels(node *view.Node, needs *view.Needs) {
 	if required := needs.NodeAffinity().RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
 		for _, term := range required.NodeSelectorTerms {
 			for _, r := range term.MatchExpressions {
-				// Where another value would do as well, a change is no loss.
+				// If the pod accepts other values too, a change loses nothing.
 				if r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 {
 					keys = append(keys, r.Key)
 				}
@@ -113,7 +113,7 @@ func (s *step) newTaint(m *Member, node *view.Node) string {
 		if !keepsPodsOff(taint) || slices.Contains(m.CapacityBefore.Taints, taint.Key) {
 			continue
 		}
-		// A node that is done is its owners' to taint.
+		// Others may taint a node once it is done. Only a bad condition counts then.
 		wanted := slices.ContainsFunc(s.targetOf(m).Wants.Taints, func(t corev1.Taint) bool { return t.Key == taint.Key })
 		if !wanted && (m.Phase != Done || view.IsConditionTaint(*taint)) {
 			return fmt.Sprintf("node %s to lose taint %s, which it did not have before", node.Name, taint.ToString())
@@ -159,7 +159,7 @@ func (s *step) lostLabel(m *Member, node *view.Node) string {
 		return ""
 	}
 	for _, key := range slices.Sorted(maps.Keys(m.CapacityBefore.Labels)) {
-		// Kubernetes' own labels describe the machine, and a successor is another.
+		// Kubernetes' own labels describe the machine, so a successor's may differ.
 		if value, has := node.Labels[key]; (!has || value != m.CapacityBefore.Labels[key]) && (!m.replaced() || !strings.Contains(key, "kubernetes.io/")) {
 			return fmt.Sprintf("node %s to have label %s=%s again, which its pods select", node.Name, key, m.CapacityBefore.Labels[key])
 		}
@@ -175,7 +175,7 @@ func scaledAway(m *Member, node *view.Node, machine *view.Machine) bool {
 	})
 }
 
-// watchUpdated holds the rollout while a node that is done is unusable again, and fails the node if that lasts.
+// watchUpdated pauses the rollout while a node that is done becomes unusable, and fails the node if that lasts.
 func (s *step) watchUpdated(i int) {
 	m := s.members[i]
 	if m.Phase != Done || s.removes() {

@@ -15,8 +15,8 @@ const (
 	defaultStartup = 5 * time.Second
 )
 
-// A candidate's cost is counted in rounds of waiting for a disruption budget. These weights were
-// tuned on simulated clusters; the result is flat around them.
+// A candidate's cost is counted in rounds of waiting for a disruption budget. These weights were tuned
+// on simulated clusters, and small changes to them make no difference.
 const (
 	urgencyWeight  = 0.3
 	loadWeight     = 0.1
@@ -28,10 +28,11 @@ type tier int
 
 const (
 	tierControlPlane tier = iota
-	// tierDown nodes cost no further capacity, and may be what spends the budget.
+	// tierDown nodes are down already, so they cost no capacity, and updating them may free the budget.
 	tierDown
 	tierDefault
-	// tierProtected nodes hold a slot until their jobs end or an operator acts, which may happen meanwhile.
+	// tierProtected nodes would hold a slot until their jobs end or an operator acts. They go late, as
+	// that may happen meanwhile.
 	tierProtected
 	tierRetiring
 	// tierDeferred and the tiers after it hold the nodes given back once, twice and so on.
@@ -44,7 +45,7 @@ type candidate struct {
 	cost   float64
 	// baseCost is the part of the cost that other starts do not change.
 	baseCost float64
-	// planned is set when cost is a place in a timetable, which has allowed for the other starts.
+	// planned is set when cost is a position in the schedule, which already accounts for the other starts.
 	planned bool
 }
 
@@ -70,7 +71,7 @@ func (s *step) candidates() []candidate {
 	}
 	urgency := s.urgencies(found, sampled)
 	for i, m := range s.members {
-		// A drain that has not reached its evictions has not queued them either.
+		// A drain that has not begun to evict is not counted in queued yet.
 		if m.Phase == Draining && m.scratch.pods == 0 && s.slotNodes[i] != nil {
 			s.enqueue(s.slotNodes[i])
 		}
@@ -104,7 +105,7 @@ func (s *step) sample(found []candidate) []candidate {
 			sample, s.decision.memory.cursor = append(sample, c), c.member+1
 		}
 	}
-	// Each of the sample starts or is shunned, so deciding again gets to the rest.
+	// Each sampled member starts or is skipped for a while, so the next decision reaches the rest.
 	s.wakeAt(s.now)
 	return sample
 }

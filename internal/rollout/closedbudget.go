@@ -14,7 +14,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// closedBudget is how a disruption budget was that allowed nothing when the rollout began.
+// closedBudget describes a disruption budget that allowed no eviction when the rollout began.
 type closedBudget struct {
 	uid        uint32
 	generation int64
@@ -81,13 +81,13 @@ func (s *step) recallBudgets() {
 	}
 }
 
-// timeoutKey names a disruption budget for as long as nobody changes it.
+// timeoutKey identifies one generation of a disruption budget.
 type timeoutKey struct {
 	view.Key
 	closedBudget
 }
 
-// noteTimeout counts the drains that a closed budget has outlasted, so that it is not tried on node after node.
+// noteTimeout counts the drains that timed out on a closed budget, so that it is not tried on node after node.
 func (s *step) noteTimeout(b *view.DisruptionBudget) {
 	timeouts := map[timeoutKey]int{}
 	maps.Copy(timeouts, s.decision.memory.timeouts)
@@ -112,7 +112,7 @@ func (s *step) managerOf(m *Member, pod *view.Pod, b *view.DisruptionBudget) str
 	return ""
 }
 
-// openerOf is managerOf, and also believes in a budget that was made, changed or open during this rollout.
+// openerOf is managerOf, but also expects a budget to open if it was created, changed or open during this rollout.
 func (s *step) openerOf(m *Member, pod *view.Pod, b *view.DisruptionBudget) string {
 	if manager := s.managerOf(m, pod, b); manager != "" {
 		return manager
@@ -124,30 +124,30 @@ func (s *step) openerOf(m *Member, pod *view.Pod, b *view.DisruptionBudget) stri
 	return ""
 }
 
-// closedLately reports whether a budget closed during the rollout. Such a one opens when its workload
-// has recovered, where one that is always closed waits for the cordon.
+// closedLately reports whether a budget closed during the rollout. That kind opens when its workload
+// recovers, while one that is always closed opens only after the cordon.
 func (s *step) closedLately(m *Member, pod *view.Pod, b *view.DisruptionBudget) bool {
 	was, closed := s.decision.memory.closed[hashOf(b.String())]
 	switch {
 	case pod.NodeBound && b.Expected <= 1:
-		// It guards one node's pod, so only that node's cordon has a bearing on it.
+		// It guards one node's pod, so only that node's cordon can open it.
 		return false
 	case !closed:
-		// A budget that came with its pod has been closed all its life.
+		// A budget that was created with its pod has always been closed.
 		return b.Capacity() > 0 || !pod.Created.After(s.rolloutBegan()) || b.Created.Sub(pod.Created).Abs() > time.Minute
 	case was.uid != closedBudgetOf(b).uid:
-		// One that our own cordon removed comes back when the node is given back.
+		// An operator deletes the budget at our cordon, and creates it again when the node is given back.
 		return m.Try == 0
 	}
 	return s.decision.memory.opened[b.Key] && (!was.byDesign || was.generation != b.Generation && !s.intercepted(pod))
 }
 
-// intercepted reports whether an operator hears of the pod's eviction, and may move the pod itself.
+// intercepted reports whether an operator's webhook sees the pod's eviction, and so may move the pod itself.
 func (s *step) intercepted(pod *view.Pod) bool {
 	return len(s.v.Webhooks) > 0 && pod.Operator != nil && s.v.WebhookOf(pod) != ""
 }
 
-// spent reports whether pods that are not on their way to being ready have used up a budget.
+// spent reports whether a budget is used up by pods that are not about to become ready.
 func (s *step) spent(b *view.DisruptionBudget) bool {
 	if b.Allowed > 0 || b.HealthyPods() > b.Desired {
 		return false
@@ -156,7 +156,7 @@ func (s *step) spent(b *view.DisruptionBudget) bool {
 	return health.coming == nil || health.brokenPods >= b.Capacity()
 }
 
-// budgetBlockerOf returns what its disruption budgets hold against a pod's eviction, or nil.
+// budgetBlockerOf returns why its disruption budgets forbid a pod's eviction, or nil.
 func (s *step) budgetBlockerOf(m *Member, pod *view.Pod, may permissions) *Blocker {
 	budgets := pod.Budgets()
 	switch {
@@ -172,7 +172,7 @@ func (s *step) budgetBlockerOf(m *Member, pod *view.Pod, may permissions) *Block
 	if !closed && (m.Phase != Pending || !s.spent(b)) || pod.Detached != "" || bypassesBudget(pod, b) || s.getsSurgePod(m, pod) {
 		return nil
 	}
-	// Force is for a budget that nothing opens, and for machines that go whatever we do.
+	// Force applies only if nothing will open the budget, or if the machine is removed anyway.
 	if may.forces() && (s.removes() || s.managerOf(m, pod, b) == "") {
 		return nil
 	}
@@ -222,7 +222,7 @@ func (s *step) spentBudgetBlocker(m *Member, pod *view.Pod, b *view.DisruptionBu
 	return blocker
 }
 
-// recoveryDeadline is until when a node waits, uncordoned, for a workload to recover from the last one.
+// recoveryDeadline is how long a node waits, uncordoned, for a workload to recover from the previous node's drain.
 func (s *step) recoveryDeadline(m *Member) time.Time {
 	return s.lastReturn().Add(s.policyOf(m).UpdateTimeout)
 }

@@ -7,7 +7,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// applyRequests applies what people and events have decided about members, ahead of their ordinary course.
+// applyRequests skips and retries members, before the phases are advanced.
 func (s *step) applyRequests() {
 	for i, m := range s.members {
 		switch {
@@ -62,13 +62,13 @@ func (s *step) skipIfUnneeded(i int) {
 	}
 }
 
-// leftSelector reports whether a node that was chosen by its labels has lost them. One that we hold
-// after a failure may have lost them to that failure.
+// leftSelector reports whether a node that was chosen by its labels has lost them. A failed node is
+// exempt, as the failure may have removed them.
 func (s *step) leftSelector(m *Member, node *view.Node) bool {
 	return m.Machine == "" && !m.KeepCordon && !s.removes() && !s.targetOf(m).covers(node.Labels)
 }
 
-// retry verifies a failed member again if its update took place or may still, and else queues it.
+// retry verifies a failed member again if its update happened or is still running, and otherwise requeues it.
 func (s *step) retry(i int) {
 	m := s.change(i)
 	m.scratch.retry = false
@@ -81,7 +81,7 @@ func (s *step) retry(i int) {
 	asked := !m.Drained.IsZero()
 	expect := s.targetOf(m).Expect
 	shown := !m.Updated.IsZero() || expect == ExpectReplace || expect == ExpectReboot && !m.UpdateFailed
-	// Whether it stays up is for the verification to find out.
+	// Assume that it stays up; verification checks that.
 	back := *m
 	back.Alive = true
 	underWay := machine != nil && machine.State == view.MachineBusy || node == nil && machine == nil

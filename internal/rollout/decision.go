@@ -44,7 +44,7 @@ type Decision struct {
 	Wake time.Time
 	// Idle is set when no node is in flight and nothing is to be done just now.
 	Idle bool
-	// End is set once the run is over and has tidied up.
+	// End is set once the run is over and its marks are removed.
 	End *EndState
 
 	// Waits says what the members in flight wait for, and Waiting what holds back the others.
@@ -59,7 +59,7 @@ type Decision struct {
 	closedBudgets []string
 }
 
-// Wait is what one member waits for. It is put into words only when someone looks.
+// Wait is what one member waits for. It is formatted only on demand, as most are never shown.
 type Wait struct {
 	Member int
 	// Budget is the disruption budget that holds up the drain, if one does.

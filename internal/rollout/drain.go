@@ -18,7 +18,7 @@ const (
 	stuckAfter = time.Minute
 )
 
-// followDrains moves on the draining members, those closest to done first: they get scarce allowance.
+// followDrains advances the draining members. Those closest to done go first, so that they get scarce evictions.
 func (s *step) followDrains() {
 	type drain struct {
 		member, pods int
@@ -78,10 +78,10 @@ func withCause(waiting string, err error) string {
 	return fmt.Sprintf("%s (%v)", waiting, err)
 }
 
-// takesCordoned reports whether another's cordon is no blocker. A node that leaves is never uncordoned.
+// takesCordoned reports whether nodes that others cordoned may start. Removals always may, as they never uncordon.
 func (s *step) takesCordoned() bool { return s.state.Spec.IncludeCordoned || s.removes() }
 
-// readyToEvict does what comes between the cordon and the first eviction.
+// readyToEvict runs the beforeDrain hooks and the load balancer delay, and reports whether both are over.
 func (s *step) readyToEvict(i int, node *view.Node) bool {
 	policy := s.policyOf(s.members[i])
 	if s.members[i].scratch.cordoned.IsZero() {
@@ -129,7 +129,7 @@ func (s *step) evictPods(i int, node *view.Node) {
 	if s.stillIdle(i, node) {
 		return
 	}
-	// The wake-ups that this node asks for are kept apart, as they end its idle time.
+	// Collect this node's wake-up time apart from the others, as it says how long the drain stays idle.
 	wake, awaited := s.decision.Wake, len(s.queuedFor)
 	s.decision.Wake = time.Time{}
 	if wait, idle := s.movePods(i, node); idle {
@@ -163,13 +163,13 @@ func (s *step) movePods(i int, node *view.Node) (wait Wait, idle bool) {
 	return worst.Wait, worst.idle && worst.progressing
 }
 
-// nextPods returns those of a node's pods whose turn it is.
+// nextPods returns the pods of a node that may be moved now.
 func (s *step) nextPods(m *Member, pods []*view.Pod) []*view.Pod {
-	// No pod is moved for a drain that a dry run may still call off.
+	// Dry runs come first, as one of them may still cancel the drain.
 	if unprobed := func(pod *view.Pod) bool { return s.unprobed(m, pod) }; len(s.v.Webhooks) > 0 && slices.ContainsFunc(pods, unprobed) {
 		return slices.DeleteFunc(pods, func(pod *view.Pod) bool { return !unprobed(pod) })
 	}
-	// Pods that wait for the node go last: they are down until it is back, and may serve the others' volumes.
+	// Tied pods go last: they are down until the node is back, and may serve the others' volumes.
 	waits := func(pod *view.Pod) bool { return !pod.Stopping() && m.HasTiedPods(pod.Workload) }
 	if len(m.Tied) > 0 && slices.ContainsFunc(pods, func(pod *view.Pod) bool { return !pod.Stopping() && !waits(pod) }) {
 		return slices.DeleteFunc(pods, waits)
@@ -177,7 +177,7 @@ func (s *step) nextPods(m *Member, pods []*view.Pod) []*view.Pod {
 	return pods
 }
 
-// moveAll returns the heaviest holdup. It is excused if any is, and passive if all are.
+// moveAll returns the wait with the highest weight. It is progressing if any is, and idle if all are.
 func (s *step) moveAll(i int, node *view.Node, pods []*view.Pod) podWait {
 	var worst podWait
 	excused, idle := false, true
@@ -213,7 +213,7 @@ func (s *step) finishDrain(i int, node *view.Node) podWait {
 	return h
 }
 
-// drainBlocked holds a drain that has met what would have kept it from starting, and gives it up if that lasts.
+// drainBlocked pauses a drain that has met a blocker, and gives the node back if the blocker lasts.
 func (s *step) drainBlocked(i int, node *view.Node) bool {
 	m := s.members[i]
 	var found *Blocker
@@ -298,7 +298,7 @@ func (s *step) timeOut(i int, pods []*view.Pod, wait Wait) {
 
 func (s *step) deferNode(i int, why *Blocker) {
 	m := s.change(i)
-	// Once it has been tried often enough, it is final.
+	// The blocker is reported only after the last attempt, and is final then.
 	why.Nodes, why.transient, why.until = []string{m.Name}, false, time.Time{}
 	m.scratch.deferrals, m.scratch.lastDeferral = m.scratch.deferrals+1, why
 	m.requeue("given back: " + why.Message)
@@ -307,7 +307,7 @@ func (s *step) deferNode(i int, why *Blocker) {
 // attachedVolume names a volume that has to leave the node before it goes down.
 func (s *step) attachedVolume(m *Member, node *view.Node) string {
 	attachments := s.v.Attachments[node.Name]
-	// A dead kubelet never unmounts, so waiting would only put off the cure.
+	// A dead kubelet never unmounts, so waiting would only delay the update that repairs it.
 	if len(attachments) == 0 || m.scratch.forced && s.policyOf(m).OnDrainTimeout == v1alpha1.DrainTimeoutForce || !node.Ready {
 		return ""
 	}
@@ -354,7 +354,7 @@ func (s *step) drained(i int, node *view.Node) {
 	s.update(i)
 }
 
-// baseline is taken last thing before the update, so that a reboot during the drain is no evidence of it.
+// baseline is taken right before the update, so that a reboot during the drain is not mistaken for it.
 func (s *step) baseline(m *Member) Baseline {
 	before := Baseline{Excused: m.Before.Excused}
 	node, machine := s.slotNodeOf(m)

@@ -78,8 +78,8 @@ func (s *step) schedulerGrace() time.Duration {
 	return 0
 }
 
-// blockers lists everything that keeps the pending members of open targets from starting, and says how
-// long that must last to be final. If all that holds some member is expected to end, the queue waits instead.
+// blockers lists what keeps the pending members of open targets from starting, and how long to wait before
+// giving up. If all of one member's blockers are expected to end, the queue waits instead.
 func (s *step) blockers() (all []Blocker, grace time.Duration) {
 	grace = settleTime
 	spent := map[*budget.Budget]*Blocker{}
@@ -108,7 +108,7 @@ func (s *step) blockers() (all []Blocker, grace time.Duration) {
 	return MergeBlockers(all), grace
 }
 
-// blockersOf asks what keeps a member from starting if it alone were to.
+// blockersOf returns what would block a member if no other started.
 func (s *step) blockersOf(i int, spent map[*budget.Budget]*Blocker) []*Blocker {
 	m := s.members[i]
 	found := s.startBlockers(m)
@@ -134,7 +134,7 @@ func (s *step) finalize(end *EndState) *Decision {
 	d := s.decision
 	d.members, d.Budgets, d.memory.waits = s.members, s.budgetsInUse(), len(d.Waits)
 	if d.Durable && len(d.Actions) == 0 {
-		// No effect will bring the next decision, and this change may allow another.
+		// No action will trigger the next decision, and this change may allow another.
 		s.wakeAt(s.now)
 	}
 	running := s.state.busy

@@ -8,15 +8,15 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// statusWait is how long an eviction waits for its budget to have counted the one before.
+// statusWait is how long an eviction waits for the budget's status to count the previous one.
 const statusWait = 100 * time.Millisecond
 
 // podWait is why one pod is still on its node.
 type podWait struct {
 	Wait
-	// weight ranks holdups: the heaviest is shown for the node.
+	// weight ranks the waits of a node's pods; the highest is shown.
 	weight int
-	// progressing is set when the wait does not run the drain timeout down.
+	// progressing is set when the wait does not count towards the drain timeout.
 	progressing bool
 	// idle is set when nothing is to be done until the pod, its budget or the time changes.
 	idle bool
@@ -41,7 +41,7 @@ func (s *step) move(i int, node *view.Node, pod *view.Pod) podWait {
 	may := policy.permissionsOf(pod)
 	switch {
 	case pod.Stopping():
-		// A pod that outstays this is a blocker, or tolerated; either way no timeout is needed.
+		// After stuckAfter the pod is a blocker or is tolerated, so the drain timeout is not needed.
 		return podWaitOf(pod, "is stopping", weightStopping, s.before(pod.StopBy.Add(stuckAfter)))
 	case policy.Deadline != nil && s.protected(m, pod) && s.before(m.Started.Add(*policy.Deadline)):
 		until := m.Started.Add(*policy.Deadline).Format(time.DateTime + " MST")
@@ -80,7 +80,7 @@ func (s *step) force(i int, node *view.Node, pod *view.Pod) podWait {
 	return podWaitOf(pod, "is being deleted", weightEvicting, false)
 }
 
-// remove asks for an eviction or a deletion, and names the Job that it ends for good.
+// remove asks for an eviction or a deletion, and records a loss if that fails the pod's Job.
 func (s *step) remove(a Action) bool {
 	if a.job = s.jobOf(a.Pod); !s.do(a) {
 		return false
@@ -91,7 +91,7 @@ func (s *step) remove(a Action) bool {
 	return true
 }
 
-// evict asks for a pod's eviction if its disruption budget will allow it, or if someone may answer a refusal.
+// evict asks for a pod's eviction if its disruption budget will allow it, or if an operator may react to a refusal.
 func (s *step) evict(i int, node *view.Node, pod *view.Pod) podWait {
 	a := Action{Verb: Evict, Member: i, Node: node, Pod: pod}
 	var use *budgetUse
@@ -109,7 +109,7 @@ func (s *step) evict(i int, node *view.Node, pod *view.Pod) podWait {
 		s.remove(Action{Verb: DeletePod, Member: i, Node: node, Pod: pod})
 	case use != nil && use.allowance <= 0:
 		s.queuedFor = append(s.queuedFor, pod.Budgets()[0])
-		return s.evictPastClosedBudget(a, pod.Budgets()[0])
+		return s.awaitBudget(a, pod.Budgets()[0])
 	case use != nil && use.unsettled && !s.state.Coarse:
 		s.queuedFor = append(s.queuedFor, pod.Budgets()[0])
 	case s.remove(a) && use != nil:
@@ -121,11 +121,11 @@ func (s *step) evict(i int, node *view.Node, pod *view.Pod) podWait {
 	return podWaitOf(pod, "is being evicted", weightEvicting, false)
 }
 
-// evictPastClosedBudget waits for a budget that allows nothing just now. Unless that is about to pass by itself, it
-// sends the eviction all the same, as for some operators the refusal is the signal to act.
-func (s *step) evictPastClosedBudget(a Action, b *view.DisruptionBudget) podWait {
+// awaitBudget waits for a budget that allows nothing now. Unless the budget is about to open by
+// itself, it still sends the eviction, because some operators act only on a refused one.
+func (s *step) awaitBudget(a Action, b *view.DisruptionBudget) podWait {
 	h, closed := s.budgetWait(b, a.Pod), b.Capacity() <= 0
-	// With a pod on a node in flight, the API server might allow what we know to be too much.
+	// The budget's status still counts pods on nodes in flight as healthy, so the API server might allow too much.
 	if b.Allowed > 0 || s.useOf(b).atRisk > 0 || !closed && !s.spent(b) && !s.intercepted(a.Pod) {
 		return h
 	}
@@ -133,7 +133,7 @@ func (s *step) evictPastClosedBudget(a Action, b *view.DisruptionBudget) podWait
 	case closed:
 		a.Opener = s.openerOf(m, a.Pod, b)
 	case broken != nil && broken.Node == "" && m.HasTiedPods(broken.Workload):
-		// This node's own pod has spent it, and cannot come back before the others have gone too.
+		// This node's own tied pod has spent the budget, and cannot come back before the drain ends.
 		a.Opener, h.pod, h.cause = s.managerOf(m, a.Pod, b), view.Key{}, ""
 	}
 	if a.Opener != "" && h.pod == (view.Key{}) {
@@ -145,8 +145,8 @@ func (s *step) evictPastClosedBudget(a Action, b *view.DisruptionBudget) podWait
 	return h
 }
 
-// alreadyGranted reports whether an eviction drew on the budget but left its pod, as happens when the caller
-// dies in between. The budget then counts the pod as down for two minutes, and may refuse another try.
+// alreadyGranted reports whether an eviction was charged to the budget but left its pod, as happens when the caller
+// dies midway. The budget then counts the pod as down for two minutes, and may refuse another try.
 func (s *step) alreadyGranted(pod *view.Pod, b *view.DisruptionBudget) bool {
 	const grantHolds = 90 * time.Second
 	granted, found := b.Granted[pod.Name]
@@ -154,7 +154,7 @@ func (s *step) alreadyGranted(pod *view.Pod, b *view.DisruptionBudget) bool {
 		!s.before(granted.Add(settleTime)) && s.now.Before(granted.Add(grantHolds))
 }
 
-// bypassesBudget reports whether the API server evicts a pod without drawing on its budget.
+// bypassesBudget reports whether the API server evicts a pod without charging its budget.
 func bypassesBudget(pod *view.Pod, b *view.DisruptionBudget) bool {
 	return pod.Pending || !pod.Ready && (b.AlwaysAllowUnhealthy || b.Healthy >= b.Desired && b.Desired > 0)
 }
@@ -219,7 +219,7 @@ func (s *step) useOf(b *view.DisruptionBudget) *budgetUse {
 	return use
 }
 
-// healthOf is useOf with the budget's unhealthy pods looked at.
+// healthOf is useOf with coming and broken filled in.
 func (s *step) healthOf(b *view.DisruptionBudget) *budgetUse {
 	use := s.useOf(b)
 	if use.examined {
@@ -244,7 +244,7 @@ func (s *step) healthOf(b *view.DisruptionBudget) *budgetUse {
 
 // getsSurgePod reports whether a second pod is to be started before this one stops.
 func (s *step) getsSurgePod(m *Member, pod *view.Pod) bool {
-	// The twin of a pod that is tied to its node could start nowhere.
+	// A surge pod could start nowhere if the pod is tied to its node.
 	if !s.policyOf(m).SurgeSingles || pod.Workload.Kind != "Deployment" || !pod.Ready || pod.NodeBound || m.HasTiedPods(pod.Workload) {
 		return false
 	}
@@ -252,7 +252,7 @@ func (s *step) getsSurgePod(m *Member, pod *view.Pod) bool {
 	if !seen {
 		deployment.Replicas = len(s.v.Replicas(pod.Workload))
 	}
-	// Recreate says that two must never run, and a volume for one node would keep the twin waiting.
+	// Recreate forbids a second pod, and a volume for one node would keep it from starting.
 	exclusive := slices.ContainsFunc(pod.Needs.VolumeClaims, func(claim string) bool {
 		return !s.v.VolumeClaims[view.Key{Namespace: pod.Namespace, Name: claim}].Shared
 	})

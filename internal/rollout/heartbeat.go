@@ -7,15 +7,15 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// A Node reads Ready for up to 50 s after its kubelet stops, so only its Lease tells that it lives.
+// A Node stays Ready for up to 50 s after its kubelet stops, so only its Lease shows that it is alive.
 const (
 	// rebootLimit is how long after its end a command may still take the node down: `shutdown -r +1`, and a margin.
 	rebootLimit = 75 * time.Second
 	// stopLimit is how long a kubelet may outlive the connection of a command that reboots its node.
 	stopLimit = 2 * time.Minute
-	// readyLag is what is added to either where a node sends no heartbeats.
+	// readyLag is added to both limits for a node that sends no heartbeats.
 	readyLag = 45 * time.Second
-	// silentAfter is how long a Ready node's Lease must stay as it is to show that it sends none.
+	// silentAfter is how long a Ready node's Lease must be unchanged to show that it sends no heartbeats.
 	silentAfter   = time.Minute
 	heartbeatPoll = 2 * time.Second
 )
@@ -40,7 +40,7 @@ func (h heartbeats) with(a *Action) heartbeats {
 	return h
 }
 
-// aliveAfter reports whether a Ready node's kubelet is known to have run after t, and else goes on finding out.
+// aliveAfter reports whether a Ready node's kubelet is known to have run after t. If not, it asks for the Lease again.
 func (s *step) aliveAfter(i int, node *view.Node, t time.Time) bool {
 	h := s.members[i].scratch.heartbeats
 	sendsNone := h.renewed.IsZero() || h.after.IsZero() && h.last.Sub(h.first) >= silentAfter
@@ -53,7 +53,7 @@ func (s *step) aliveAfter(i int, node *view.Node, t time.Time) bool {
 	return false
 }
 
-// watchKubelet follows the kubelet of a node whose command has ended, where nothing else tells what the command did.
+// watchKubelet follows the kubelet's heartbeats after a command, to learn whether the node reboots or stays up.
 func (s *step) watchKubelet(i int) {
 	m := s.members[i]
 	node := s.nodeOf(m)
@@ -70,7 +70,7 @@ func (s *step) watchKubelet(i int) {
 	}
 }
 
-// awaitsHeartbeat reports whether a Ready node has not yet had the time to show that it stays up. No timeout cuts that short.
+// awaitsHeartbeat reports whether a Ready node needs more time to show that it stays up. The update timeout waits for that.
 func (s *step) awaitsHeartbeat(m *Member) bool {
 	node := s.nodeOf(m)
 	return s.targetOf(m).Expect == ExpectAlive && !s.cameBack(m) && node != nil && node.Ready && s.before(m.Updated.Add(rebootLimit+readyLag+silentAfter))

@@ -61,7 +61,7 @@ func (s *step) restartPods(i int, node *view.Node, hook *Hook) string {
 			if pod.Stopping() {
 				continue
 			}
-			// A daemon was down with its node just now, so its disruption budget has nothing to save.
+			// A DaemonSet's pod was just down with its node, so its disruption budget protects nothing.
 			if pod.Daemon {
 				s.do(Action{Verb: DeletePod, Member: i, Node: node, Pod: pod})
 			} else if node.Cordoned() {

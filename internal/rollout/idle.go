@@ -7,12 +7,12 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// idleDrain is a drain that only waits. With a thousand nodes draining, most are in one at any moment,
-// and reading their pods again would be most of a decision's cost.
+// idleDrain caches the result for a drain that only waits. With a thousand nodes draining, most are
+// idle at any moment, and reading their pods again would be most of a decision's cost.
 type idleDrain struct {
 	wait     Wait
 	revision view.PodsRevision
-	// until is when time alone changes something.
+	// until is when the result expires.
 	until time.Time
 	// budgets holds one for each waiting pod, and versions their versions.
 	budgets  []*view.DisruptionBudget
@@ -27,7 +27,7 @@ func (s *step) idleDrainOf(node *view.Node, wait Wait, budgets []*view.Disruptio
 	return l
 }
 
-// stillIdle repeats the last word on a drain, and reports true, if nothing that it depends on has changed.
+// stillIdle reuses a drain's last result, and reports true, if nothing that it depends on has changed.
 func (s *step) stillIdle(i int, node *view.Node) bool {
 	l := s.members[i].scratch.idle
 	if l == nil || l.revision != node.PodsRevision() || !s.before(l.until) {

@@ -19,11 +19,11 @@ const (
 	defaultUpdateTime = time.Minute
 	// permitLag is the seconds that the control plane adds to a pod's start.
 	permitLag = 0.15
-	// secondMoveCost is the wait, in seconds, that it is worth to spare a pod its second eviction.
+	// secondMoveCost is the cost of evicting a pod twice, in seconds of waiting.
 	secondMoveCost = 0.2
 )
 
-// scheduleBuilder makes a timetable of the rollout as it stands.
+// scheduleBuilder builds a schedule from the current state of the rollout.
 type scheduleBuilder struct {
 	*step
 	schedule
@@ -135,7 +135,7 @@ func (o *scheduleBuilder) permitsOf(b *view.DisruptionBudget) permitRange {
 		return q
 	}
 	q = permitRange{from: len(o.permits), to: len(o.permits) + min(max(b.Capacity(), 1), maxPermits), round: roundOf(b) + permitLag}
-	// A permit that is in use comes back a round after our last eviction, and at any rate not now.
+	// A permit in use comes back one round after our last eviction, and never at once.
 	back := q.round
 	if charged := o.state.charges[b.Key]; charged.busy == 0 && !charged.until.IsZero() {
 		back = max(q.round+charged.until.Add(-watchLag).Sub(o.now).Seconds(), permitLag)
@@ -149,39 +149,39 @@ func (o *scheduleBuilder) permitsOf(b *view.DisruptionBudget) permitRange {
 	return q
 }
 
-// These were tuned on simulated clusters; the result is flat around them.
+// These were tuned on simulated clusters, and small changes to them make no difference.
 const (
 	swapsPerNode = 20
-	// waitWeight is what the mean wait of a slot counts beside the end. It keeps slack for surprises.
+	// waitWeight weighs a slot's mean wait against the end time, which leaves slack for surprises.
 	waitWeight = 3
-	// nearWeight is how much more a wait counts if it is now, and so certain.
+	// nearWeight is the extra weight of an immediate wait, which is more certain than a later one.
 	nearWeight = 0.3
 )
 
 // schedule is a rough model of the rest of a rollout, in seconds from now. Nodes take slots in
 // some order, and hold them longer when they have to wait for a disruption budget.
 type schedule struct {
-	// freed holds when each slot is free, in order. hold is how long a node keeps one after its last eviction.
+	// freed holds when each slot is free, in order. holdTime is how long a node keeps one after its last eviction.
 	freed    []float64
 	holdTime float64
 	// permits holds when each disruption that a budget allows can next be used.
 	permits []float64
-	// rate works in these.
+	// These are scratch space for cost.
 	freedLeft, permitsLeft []float64
 }
 
-// permitRange is one disruption budget's stretch of permits, and how long each takes to come back.
+// permitRange is one disruption budget's range in permits, and how long each permit takes to come back.
 type permitRange struct {
 	from, to int
 	round    float64
 }
 
-// plannedNode is one waiting node in a timetable.
+// plannedNode is one waiting node in a schedule.
 type plannedNode struct {
 	member int
-	// evictions holds the quota of each pod that has one.
+	// evictions holds the permits of each pod that has a disruption budget.
 	evictions []permitRange
-	// earlyCost is what it costs, as a wait, to start the node now and not later.
+	// earlyCost is the cost of starting the node now and not later, in seconds of waiting.
 	earlyCost float64
 }
 
@@ -205,7 +205,7 @@ func (t *plannedNode) lastEviction(start float64, permits []float64) float64 {
 	return last
 }
 
-// cost plays the turns in order. Lower is better.
+// cost simulates the nodes in order. Lower is better.
 func (t *schedule) cost(nodes []plannedNode) float64 {
 	t.freedLeft, t.permitsLeft = append(t.freedLeft[:0], t.freed...), append(t.permitsLeft[:0], t.permits...)
 	slots, waits := t.freedLeft, 0.0
@@ -224,7 +224,7 @@ func (t *schedule) cost(nodes []plannedNode) float64 {
 	return slots[len(slots)-1] + waitWeight*waits/float64(len(slots))
 }
 
-// improve swaps turns, the early ones most often, and keeps each swap that does no harm.
+// improve swaps nodes, the early ones most often, and keeps each swap that does not raise the cost.
 func (t *schedule) improve(nodes []plannedNode) {
 	// The seed is fixed, so that a decision depends only on its input.
 	random, best := rand.New(rand.NewPCG(1, uint64(len(nodes)))), t.cost(nodes)

@@ -15,7 +15,7 @@ const (
 	JobAttempt LossKind = "JobAttempt"
 )
 
-// Loss is harm that the policy allows, and that a rollout therefore names.
+// Loss is harm that the policy allows. A rollout reports each one.
 type Loss struct {
 	Kind LossKind `json:"kind"`
 	// Object is the pod as namespace/name, or the volume's name.
@@ -33,7 +33,7 @@ func LossesOf(members []Member) []Loss {
 	return losses
 }
 
-// recordLoss puts a loss on record, which is written before the action that causes it begins.
+// recordLoss adds a loss to the record, which is written before the action that causes it begins.
 func (s *step) recordLoss(i int, kind LossKind, object, message string) {
 	if !slices.ContainsFunc(s.members[i].Losses, func(l Loss) bool { return l.Kind == kind && l.Object == object }) {
 		m := s.change(i)

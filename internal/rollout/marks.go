@@ -16,7 +16,7 @@ func (s *step) mark(ending bool) {
 	}
 	for i, m := range s.members {
 		if m.replaced() && !m.Phase.InFlight() {
-			// The old machine is on its way out, and keeps its cordon so as to take no pod meanwhile.
+			// The old machine keeps its cordon until it is gone, so that it takes no pod meanwhile.
 			if old := s.nodeOf(m); old != nil {
 				s.setMarks(i, old, old.Ours&old.Marks&view.Cordon)
 			}
@@ -43,7 +43,7 @@ func (s *step) inFirstDrains() bool {
 		!slices.ContainsFunc(s.members, func(m *Member) bool { return !m.Updated.IsZero() || m.Retires() })
 }
 
-// hasMarks also asks after writes that the view does not show yet, which may have set a mark that is no longer wanted.
+// hasMarks also considers writes that the view does not show yet, which may have set a mark that is no longer wanted.
 func (s *step) hasMarks(i int, node *view.Node, wanted view.Marks) bool {
 	return node.Marked(wanted) && (s.members[i].Phase.InFlight() || wanted.Has(s.pendingMarks(i, node)))
 }
@@ -74,7 +74,7 @@ func (s *step) wantedMarks(i int, node *view.Node, ending bool) view.Marks {
 	case m.Phase == Failed && m.KeepCordon && (down(node, nil) || !s.overspent(i)):
 		wanted = view.Cordon
 	case m.KeepCordon && node.Cordoned():
-		// Whoever uncordons a node that we left cordoned has taken it back.
+		// Once someone uncordons a node that we left cordoned, we do not cordon it again.
 		wanted = node.Ours & view.Cordon
 	}
 	switch {

@@ -27,8 +27,8 @@ const (
 // InFlight reports whether a member in this phase holds a slot.
 func (p Phase) InFlight() bool { return p == Draining || p == Updating || p == Verifying }
 
-// Member is one node's way through a rollout. Its exported fields are stored in the rollout's
-// record. A Member in a State is never changed: a changed copy takes its place.
+// Member is one node's progress in a rollout. Its exported fields are stored in the rollout's record.
+// A Member in a State is never changed: a changed copy takes its place.
 type Member struct {
 	// Name is the node's name when the rollout began, or the machine's id if it had no Node.
 	Name string `json:"name"`
@@ -69,7 +69,7 @@ type Member struct {
 	Running string `json:"running,omitempty"`
 	// CapacityBefore is what the node offered to pods before its first try.
 	CapacityBefore *Capacity `json:"offered,omitempty"`
-	// Tied holds the pods that wait for this very node, and that it is not done without.
+	// Tied holds the pods that can run only on this node. The member is not done until they are back.
 	Tied   []TiedPods `json:"awaits,omitempty"`
 	Losses []Loss     `json:"losses,omitempty"`
 
@@ -77,16 +77,16 @@ type Member struct {
 	Unknown bool `json:"unknown,omitempty"`
 	// Regressed is set on a member that failed after it was done.
 	Regressed bool `json:"relapsed,omitempty"`
-	// WasDown is set on a member that started while it was down, and so without a place in its budgets.
+	// WasDown is set on a member that started while it was down, and so needed no room in its budgets.
 	WasDown bool `json:"wasDown,omitempty"`
 	// Disconnected is set from a command's lost connection until the node is seen to go down.
 	Disconnected bool `json:"disconnected,omitempty"`
-	// Alive is set once the node has outlived the time in which its command could still take it down.
+	// Alive is set once the node has stayed up for longer than its command could take to reboot it.
 	Alive bool `json:"alive,omitempty"`
 
 	// KeepCordon is set while our cordon stays on a node that is not in flight, as after a failure.
 	KeepCordon bool `json:"held,omitempty"`
-	// UpdateFailed is set when the update is known to have failed, so that a later reboot is no sign of it.
+	// UpdateFailed is set when the update is known to have failed, so that a later reboot does not count as success.
 	UpdateFailed bool `json:"botched,omitempty"`
 	// Schedulable is set once the updated node may take pods, though hooks still wait.
 	Schedulable bool `json:"released,omitempty"`
@@ -112,40 +112,40 @@ type Baseline struct {
 	Excused []string `json:"excused,omitempty"`
 }
 
-// scratch is what a new runner can do without.
+// scratch is the part of a Member that is not stored, because a new runner does not need it.
 type scratch struct {
 	// mayHaveRun is set when the update, or the current hook, may have been asked for already.
 	mayHaveRun bool
 	// retry is set on a member that failed under an earlier runner.
 	retry bool
 	grown bool
-	// deferrals counts the drains that were given up, and setback says why the last one was.
+	// deferrals counts the drains that were given up, and lastDeferral says why the last one was.
 	deferrals    int
 	lastDeferral *Blocker
 	forced       bool
-	// alone is set once a closed budget has outlasted its drain. What kept that closed may be another node's cordon.
+	// alone is set once its drain has timed out on a closed budget. Another node's cordon may be the cause, so it retries alone.
 	alone bool
 
 	cordoned time.Time
-	// stalled is when the drain last stopped making progress, and obstructed when it met a blocker.
+	// stalled is when the drain stopped making progress, and blockedSince when it met a blocker.
 	stalled, blockedSince time.Time
 	pods, left            int
-	// tolerating are the pods that tolerate a cordon and were there before it.
+	// tolerating holds the pods that tolerate a cordon and were there before it.
 	tolerating []string
 	// reevictions counts the times that such pods came back, and were evicted again.
 	reevictions int
 
 	heartbeats heartbeats
-	// uncordoned is when the updated node was seen to take pods, and relapsed since when it has been unusable again.
+	// uncordoned is when the updated node began to take pods, and regressedSince when it became unusable again.
 	uncordoned, regressedSince time.Time
 
 	idle       *idleDrain
 	restarting *restart
-	// skipUntil is until when a member of a large rollout is not examined again.
+	// skipUntil is when a member of a large rollout is next examined.
 	skipUntil time.Time
 }
 
-// MemberOfNode makes a member of a node that no provider looks after.
+// MemberOfNode makes a member of a node that has no provider.
 func MemberOfNode(node *view.Node, target int) Member {
 	return Member{Name: node.Name, Target: target, Node: node.Name, Zone: zoneOf(node.Labels), ControlPlane: node.ControlPlane, Phase: Pending}
 }
@@ -164,7 +164,7 @@ func zoneOf(labels map[string]string) string {
 	return cmp.Or(labels[corev1.LabelTopologyZone], labels[corev1.LabelFailureDomainBetaZone])
 }
 
-// Retires reports whether the member is removed, its successor having come first.
+// Retires reports whether the member is removed instead of updated, because a surge node replaces it.
 func (m *Member) Retires() bool { return m.GroupSize > 0 }
 
 // replaced reports whether the successor, not the member's own machine, fills the slot.

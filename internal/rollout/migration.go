@@ -31,14 +31,14 @@ func (s *step) evictToMigrate(i int, node *view.Node, pod *view.Pod) podWait {
 	return podWaitOf(pod, withCause("is to be moved by "+a.Opener, last.err), weightBudget, false)
 }
 
-// unprobed reports whether it is still to be seen that a webhook holds on to the pod.
+// unprobed reports whether the pod still needs the dry run that shows whether a webhook refuses its eviction.
 func (s *step) unprobed(m *Member, pod *view.Pod) bool {
 	return !pod.Stopping() && s.migratedByWebhook(pod, s.policyOf(m).permissionsOf(pod)) && !s.protected(m, pod) &&
 		s.state.tries[actionKey{ProbeEviction, pod.UID}].ended.IsZero()
 }
 
-// followsOwner reports whether a pod serves an operator's pod beside it, as one that plugs a disk into a VM does.
-// The operator ends it once that pod has left.
+// followsOwner reports whether a pod is a helper of an operator's pod on the same node, such as one
+// that plugs a disk into a VM. The operator deletes it once that pod has left.
 func (s *step) followsOwner(pod *view.Pod) bool {
 	if pod.Workload.Kind != "Pod" {
 		return false

@@ -8,8 +8,8 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// settleTime is how long a finding must hold before the rollout gives up on a node. Controllers
-// pass through states that look hopeless for a moment.
+// settleTime is how long a blocker must last before the rollout gives up on a node, because
+// controllers pass through blocking states for a moment.
 const settleTime = 2 * time.Second
 
 // Next decides what the rollout does now. It changes neither v nor state.
@@ -30,7 +30,7 @@ func Next(v *view.View, state *State, now time.Time) *Decision {
 	return s.finalize(end)
 }
 
-// step is one decision in the making.
+// step holds the working data of one call of Next.
 type step struct {
 	v     *view.View
 	state *State
@@ -41,7 +41,7 @@ type step struct {
 	members []*Member
 	own     []bool
 	config  budget.UpdateConfig
-	// effectsPending is set when some effect is wanted, whether or not it could be asked for just now.
+	// effectsPending is set when some action is needed, even if it could not be asked for now.
 	effectsPending bool
 
 	slots
@@ -50,7 +50,7 @@ type step struct {
 	// queuedFor holds a budget for each eviction that waits for one, until uses counts them.
 	queuedFor []*view.DisruptionBudget
 	queue     queue
-	// regression is what a node that was done lacks again. Nothing starts meanwhile.
+	// regression says what a node that was done is missing again. Nothing starts meanwhile.
 	regression string
 	// finalBlockers holds the blockers that end the run unless they pass soon.
 	finalBlockers []Blocker
@@ -75,13 +75,13 @@ func newStep(v *view.View, state *State, now time.Time) *step {
 	return s
 }
 
-// change returns member i for a change that the record must hold before anything else happens.
+// change returns a copy of member i to edit, and makes the decision durable.
 func (s *step) change(i int) *Member {
 	s.decision.Durable = true
 	return s.copyOf(i)
 }
 
-// editScratch returns member i's scratch for a change.
+// editScratch returns member i's scratch to edit. Unlike change, it causes no write of the record.
 func (s *step) editScratch(i int) *scratch { return &s.copyOf(i).scratch }
 
 func (s *step) copyOf(i int) *Member {
@@ -170,7 +170,7 @@ func (s *step) rolloutBegan() time.Time {
 	return s.firstStart
 }
 
-// lastReturn returns when a node was last done with, or when this runner began if that is later.
+// lastReturn returns when a member last ended, or when this runner began if that is later.
 func (s *step) lastReturn() time.Time {
 	s.readTimes()
 	return s.lastEnd

@@ -8,7 +8,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// cordonWait is how long another's cordon is waited for. Most are meant to last.
+// cordonWait is how long to wait for someone else's cordon to end. It is short, as most are meant to last.
 const cordonWait = time.Minute
 
 // outage is a node, or a machine without one, that is down though we did not take it down.
@@ -19,7 +19,7 @@ type outage struct {
 	cordoned bool
 }
 
-// noteOutage records a slot that is down through no act of ours.
+// noteOutage records a slot that is down though we did not take it down.
 func (s *step) noteOutage(name string, node *view.Node, machine *view.Machine) {
 	o, known := s.state.memory.outages[name]
 	if !known && s.state.memory.outages != nil {
@@ -45,7 +45,7 @@ func (s *step) expectReturn(blocker *Blocker, m *Member, names ...string) {
 func (s *step) nodesDown() []string { return slices.Sorted(maps.Keys(s.decision.memory.outages)) }
 
 // outageBlocker keeps a member that has only just gone down from starting as one that is down already.
-// It would come back in the middle of its update, and past its budget.
+// It could come back in the middle of its update, and exceed its budget.
 func (s *step) outageBlocker(m *Member, node *view.Node) *Blocker {
 	if node == nil || node.Ready || s.removes() {
 		return nil

@@ -38,7 +38,7 @@ type Policy struct {
 	Exceptions                                                                []Exception
 	// ExpectChanges accepts a node that comes back offering less than it did.
 	ExpectChanges bool
-	// SurgeSingles starts the twin of a Deployment's only pod before that stops.
+	// SurgeSingles starts a second pod before a Deployment's only pod is stopped.
 	SurgeSingles bool
 
 	OneAtATime string

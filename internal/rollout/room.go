@@ -7,7 +7,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// bulkBacklog is the number of pods on the move from which they are booked in bulk, if room is ample.
+// bulkBacklog is how many pods must be on the move before their room is checked as a sum, not one by one.
 const bulkBacklog = 256
 
 // room is the cluster's free capacity, less what the pods already on the move will take.
@@ -90,7 +90,7 @@ func (s *step) findRoom(i int) (tied []*view.Pod, found bool) {
 		return nil, true
 	}
 	if g.surges {
-		// Waiting for room on updated nodes is what makes pods move once.
+		// Waiting for room on updated nodes makes each pod move only once.
 		if s.room().Evacuate(node, s.podsToPlace(i), s.updated) == nil {
 			return nil, true
 		}
@@ -107,7 +107,7 @@ func (s *step) findRoom(i int) (tied []*view.Pod, found bool) {
 	return tied, unschedulable == nil
 }
 
-// evacuate books room for those of a member's pods that have to have it, or returns one that has none.
+// evacuate books room for those of a member's pods that need it, or returns one that has none.
 func (s *step) evacuate(i int) (tied []*view.Pod, unschedulable *fit.Unschedulable) {
 	m, node, pods := s.members[i], s.slotNodes[i], s.podsToPlace(i)
 	policy := s.policyOf(m)

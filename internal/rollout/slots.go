@@ -13,14 +13,14 @@ const noSlot = -1
 type slots struct {
 	ledger *budget.Ledger
 	list   []budget.Slot
-	// slotOf and holders give each member's slot and the Node in it.
+	// slotOf and slotNodes give each member's slot and the Node in it.
 	slotOf    []int
 	slotNodes []*view.Node
 	// inFlight counts the slots that we hold.
 	inFlight int
 	// hasFinalNode is set when some node takes pods and will not be drained later.
 	hasFinalNode bool
-	// hasNonMember is set when one of those is no member.
+	// hasNonMember is set when such a node is not part of the rollout.
 	hasNonMember bool
 }
 
@@ -123,7 +123,7 @@ func (s *step) slotOfNode(node *view.Node) budget.Slot {
 	return slot
 }
 
-// isStaleNode reports whether a Node stands for no machine, or for one that another Node stands for.
+// isStaleNode reports whether a Node has no machine, or another Node has taken over its machine.
 func (s *step) isStaleNode(node *view.Node, awaited bool) bool {
 	if node.Machine == "" || len(s.v.Machines()) == 0 {
 		return false
@@ -174,9 +174,9 @@ func (s *step) overspent(i int) bool {
 	return slices.ContainsFunc(s.ledger.Selecting(s.slotOf[i]), func(b *budget.Budget) bool { return b.Down > b.Limit })
 }
 
-// recheckBudgets gives back a started member that is still to be cordoned, if others have spent its
-// budget since. That gap can be long: the runner may have been killed in it. A member that started
-// while it was down, and is Ready again, needs a place in its budgets like any other.
+// recheckBudgets gives back a started member that is not cordoned yet, if others have spent its budget
+// since. That gap is long if the runner was killed in it. A member that started while it was down, and is
+// Ready again, needs room in its budgets like any other.
 func (s *step) recheckBudgets() {
 	for i, m := range s.members {
 		node := s.slotNodes[i]
@@ -195,7 +195,7 @@ func (s *step) recheckBudgets() {
 	}
 }
 
-// budgetsInUse lists the budgets for display, those that say the same once.
+// budgetsInUse lists the budgets for display, without duplicates.
 func (s *step) budgetsInUse() []budget.Budget {
 	var shown []budget.Budget
 	seen := map[budget.Budget]bool{}

@@ -30,7 +30,7 @@ func (s *step) batch() int {
 // queue is what this decision has found out about the pending members.
 type queue struct {
 	pending, started int
-	// waiting is what holds members back that will pass by itself.
+	// waiting says what holds the members back, if that will end by itself.
 	waiting string
 	// opens is when the next window opens for a target whose windows are all closed.
 	opens time.Time
@@ -175,7 +175,7 @@ func (s *step) eligible(i int) bool {
 	case g.confined && s.waveOf(i) != g.wave:
 		return false
 	case m.Retires() && (g.others > 0 && s.inFlight > 0 || s.surgeWaitingFor(m) != ""):
-		// Its spare is the room that the others' pods move to, so it leaves last.
+		// The other nodes' pods move to its surge node, so it leaves last.
 		return false
 	}
 	return s.ledger.Refusal(s.slotOf[i]) == nil
@@ -189,7 +189,7 @@ func (s *step) startBest(candidates []candidate) {
 		if best, candidates = s.takeBest(candidates); best.member < 0 {
 			return
 		}
-		// With nothing in flight the search is whole, as a verdict may rest on it.
+		// With nothing in flight every candidate is examined, because the run may end as blocked.
 		if large && examined >= s.batch() && s.inFlight > 0 {
 			s.wakeAt(s.now)
 			return
@@ -219,11 +219,11 @@ func (s *step) begin(i int, tied []*view.Pod) {
 	if m.WasDown = !m.KeepCordon && (node == nil || !node.Ready && !node.CordonedByOthers()); node != nil {
 		m.Node, m.Tied, s.jobPods = node.Name, s.tiedPodsOf(m, node, tied), nil
 		s.recordVolumeLosses(i, node)
-		// What did not run on a working node cannot be asked of the update.
+		// DaemonSets that did not run before the update are not required after it.
 		if node.Ready && !m.KeepCordon {
 			m.Before.Excused = s.v.MissingDaemonSets(node)
 		}
-		// What a failed try has left of a node is no measure for the next.
+		// After a failed try, keep the capacity from before that try.
 		if node.Ready && !s.removes() && (m.CapacityBefore == nil || !m.KeepCordon) {
 			m.CapacityBefore = capacityOf(s.v, node)
 		}

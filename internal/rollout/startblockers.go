@@ -10,7 +10,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// startBlockers lists what keeps a member from starting, but for budgets of nodes and room for its pods.
+// startBlockers lists what keeps a member from starting, apart from node budgets and room for its pods.
 func (s *step) startBlockers(m *Member) []*Blocker {
 	var found []*Blocker
 	if m.scratch.deferrals >= drainAttempts {
@@ -78,7 +78,7 @@ func (s *step) podBlockerOf(m *Member, pod *view.Pod) *Blocker {
 		return podBlocker(UnmanagedPod, pod, "has no controller to replace it", "move it yourself, or pass --delete-unmanaged-pods")
 	case pod.EmptyDir && !may.deleteEmptyDirData && !pod.Pending && (!s.intercepted(pod) || s.probePassed(pod)):
 		blocker := podBlocker(EmptyDirData, pod, "keeps data in an emptyDir, which an eviction deletes", "pass --delete-emptydir-data if that data may go")
-		// A webhook lets go of a pod that it has moved, a moment before the pod ends.
+		// A webhook allows the eviction of a pod that it has moved, just before the pod ends.
 		_, asked := s.state.tries[actionKey{Evict, pod.UID}]
 		blocker.transient = asked || pod.Workload.Kind == "Pod"
 		return blocker

@@ -21,7 +21,7 @@ const (
 	LeaveUpdates
 )
 
-// Steering is what people have asked of a rollout.
+// Steering is what users have asked of a running rollout.
 type Steering struct {
 	Paused bool `json:"paused,omitempty"`
 	// Aborted ends the rollout for good.
@@ -53,7 +53,7 @@ type State struct {
 
 	// begun is when this runner took over. No timeout counts the time before.
 	begun time.Time
-	// known holds the machines, or without a provider the Nodes, that can be nobody's successor.
+	// known holds the machines, or without a provider the Nodes, that have been seen and so cannot be new successors.
 	known map[string]bool
 	// unsaved is set when Finish has changed what the record holds.
 	unsaved bool
@@ -63,11 +63,11 @@ type State struct {
 
 // memory is what one decision passes to the next.
 type memory struct {
-	// stuck is since when nothing has been in flight and nothing could start.
+	// stuck is when it began that nothing was in flight and nothing could start.
 	stuck time.Time
-	// grace is how long that must last to be final.
+	// grace is how long that must last before the run ends.
 	grace time.Duration
-	// outages holds the nodes that are down through no act of ours. It is nil until the first decision.
+	// outages holds the nodes that are down though we did not take them down. It is nil until the first decision.
 	outages map[string]outage
 	// closed is State.ClosedBudgets by the hash of the name. Of those, opened have been open since, and stillClosed not.
 	closed      map[uint64]closedBudget
@@ -143,7 +143,7 @@ func (s *State) StoredBudgets(d *Decision) []string {
 	return s.ClosedBudgets
 }
 
-// Copy returns the rollout as a runner would see it that had nothing under way and no reason to wait.
+// Copy returns the state without its running actions, pauses and stops, for a simulation.
 func (s *State) Copy() *State {
 	c := &State{Spec: s.Spec, Members: slices.Clone(s.Members), begun: s.begun, known: maps.Clone(s.known), memory: s.memory, attempts: newAttempts(len(s.Members))}
 	maps.Copy(c.jobRetries, s.jobRetries)

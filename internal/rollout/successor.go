@@ -9,8 +9,8 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// matchSuccessors gives each machine or Node that is new to a member that awaits one. What
-// nobody awaits came from elsewhere, such as an autoscaler, and can never be claimed later.
+// matchSuccessors matches each new machine or Node to a member that awaits one. The rest came from
+// elsewhere, such as an autoscaler, and are never matched later.
 func (s *step) matchSuccessors() {
 	if len(s.state.known) == 0 {
 		return
@@ -48,7 +48,7 @@ func (s *step) awaitsSuccessor(m *Member) bool {
 	return m.Successor == "" || s.successorOf(m) == nil && s.machine(m.Successor) == nil
 }
 
-// matchSuccessor gives a newcomer to the awaiting member that it is most like, and takes that one off the list.
+// matchSuccessor gives a new machine or Node to the most similar member in awaiting, and takes that member off the list.
 func (s *step) matchSuccessor(awaiting []int, id, name string, similarity func(*Member) int) {
 	s.decision.known, s.decision.Durable = append(s.decision.known, id), true
 	best, most := -1, 0
@@ -71,8 +71,8 @@ func (s *step) matchSuccessor(awaiting []int, id, name string, similarity func(*
 
 const removalStages = 3
 
-// removalProgress rates how clearly a member has made way. One whose update came to nothing must not take
-// the successor of another.
+// removalProgress rates how far a member's machine is gone, so that one whose update did nothing does
+// not take another's successor.
 func (s *step) removalProgress(m *Member) int {
 	switch node, machine := s.nodeOf(m), s.machine(m.Machine); {
 	case machine == nil && (node == nil || m.Machine != ""):
@@ -90,7 +90,7 @@ func machineSimilarity(m *Member, machine *view.Machine) int {
 	return 0
 }
 
-// nodeSimilarity settles a tie in standing by the labels, so that of two kinds of node each finds its own.
+// nodeSimilarity breaks ties in placement by comparing labels, so that each kind of node gets a successor of its own kind.
 func (s *step) nodeSimilarity(m *Member, node *view.Node) int {
 	const mostDifferences = 100
 	differences := 0

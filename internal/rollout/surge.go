@@ -7,8 +7,8 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// surge gives some members of a target their successors first. Those spares take the pods of the
-// nodes that are updated in place, and the members that they stand for are removed at the end.
+// surge adds the successors of some members first. These surge nodes take the pods of the nodes that
+// are updated in place, and the members that they replace are removed at the end.
 func (s *step) surge(target int, g *gate) {
 	t := &s.state.Spec.Targets[target]
 	if !t.CanSurge || s.removes() {
@@ -46,7 +46,7 @@ func (s *step) chooseSurgeMembers(target int) {
 		return
 	}
 	sizes := s.groupSizes()
-	// Taking the groups in turn spreads the spares over the zones.
+	// Taking the groups in turn spreads the surge nodes over the zones.
 	for round := 1; wanted > 0; round++ {
 		chosen := map[string]bool{}
 		for i, m := range s.members {
@@ -82,7 +82,7 @@ func (s *step) groupSizes() map[string]int {
 	return sizes
 }
 
-// awaitSurgeNode asks for a retiring member's spare, and reports whether it is still to come.
+// awaitSurgeNode asks for a retiring member's surge node, and reports whether it is still to come.
 func (s *step) awaitSurgeNode(i int) bool {
 	m := s.members[i]
 	missing := s.surgeWaitingFor(m)

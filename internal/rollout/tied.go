@@ -9,8 +9,8 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// recreateLimit is how long after the uncordon a controller may take to create a pod again. One that
-// does not has no more use for it.
+// recreateLimit is how long after the uncordon to wait for a controller to create a pod again. After
+// that the pod is taken to be unwanted.
 const recreateLimit = 2 * time.Minute
 
 // TiedPods is some pods of one workload that can run only on their node.
@@ -31,7 +31,7 @@ func (m *Member) HasTiedPods(workload view.Workload) bool {
 }
 
 // waitsForNode reports whether a pod that fits nowhere else may go down and wait for its node without
-// anyone's leave, given the pods of that node that will too.
+// allowPending. others are the pods of that node that will wait too.
 func (s *step) waitsForNode(m *Member, pod *view.Pod, others []*view.Pod) bool {
 	if s.destroys(m) || !fit.Tied(s.v, pod) {
 		return false
@@ -57,8 +57,8 @@ func countUnder(pods []*view.Pod, b *view.DisruptionBudget) (count int) {
 	return count
 }
 
-// unbudgetedByOperator reports whether the pod's operator keeps a disruption budget for its like, and has left
-// this pod out. That is how one lets a whole failure domain, or a standby, go down.
+// unbudgetedByOperator reports whether the pod's operator keeps a disruption budget for similar pods, and
+// has left this one out. That is how an operator lets a failure domain, or a standby, go down.
 func (s *step) unbudgetedByOperator(pod *view.Pod) bool {
 	owner := s.v.OperatorOf(pod)
 	alike := func(other *view.Pod) bool {
@@ -78,15 +78,15 @@ func (s *step) operatorAwaited(pod *view.Pod) bool {
 	return owner.Custom && slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase.InFlight() && slices.ContainsFunc(m.Tied, same) })
 }
 
-// allowanceFor reports whether the budgets of these tied pods have room beside those of the nodes in flight.
-// Allowance that a tied pod takes comes back only with its node, so a second drain would wait in vain.
+// allowanceFor reports whether the budgets of these tied pods have room beside those of the nodes in flight. A
+// tied pod restores its budget only when its node is back, so a second drain would wait in vain.
 func (s *step) allowanceFor(tied []*view.Pod) bool {
 	for _, pod := range tied {
 		switch {
 		case s.inFlight == 0 || !pod.Healthy():
 			continue
 		case len(pod.Budgets()) == 0 && s.operatorAwaited(pod):
-			// With no budget to say how many may be down, one node's are.
+			// Without a budget, only one node's pods may be down at a time.
 			return false
 		case len(pod.Budgets()) == 0:
 			continue
@@ -126,7 +126,7 @@ func (s *step) tiedPodsOf(m *Member, node *view.Node, tied []*view.Pod) []TiedPo
 	return awaited
 }
 
-// awaitTied opens an updated node to pods, and says which of its own are not back yet.
+// awaitTied uncordons an updated node, and says which of its tied pods are not back yet.
 func (s *step) awaitTied(i int, node *view.Node) string {
 	m := s.members[i]
 	if len(m.Tied) == 0 || node.CordonedByOthers() {

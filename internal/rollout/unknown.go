@@ -34,13 +34,13 @@ func (m *Member) markUnknown(why string, now time.Time) {
 	m.fail(why, now)
 }
 
-// resolve takes an update of unknown outcome as made.
+// resolve treats an update of unknown outcome as done.
 func (m *Member) resolve(now time.Time) {
 	m.Phase, m.Message, m.Updated, m.Ended = Verifying, "", now, time.Time{}
 	m.Unknown, m.Running, m.Hook = false, "", 0
 }
 
-// resumeUnknown takes up a member of unknown outcome again once a person, or the node itself, has answered for it.
+// resumeUnknown resumes a member of unknown outcome once a person asks for a retry, or the node shows the update.
 func (s *step) resumeUnknown(i int) {
 	m := s.members[i]
 	if try, asked := s.state.Retry[m.Name]; asked && try == m.Try {

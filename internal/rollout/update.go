@@ -7,7 +7,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// followUpdates moves on the members that are past their drain.
+// followUpdates advances the members that are past their drain.
 func (s *step) followUpdates() {
 	if s.state.Stop == LeaveUpdates {
 		return
@@ -86,7 +86,7 @@ func (s *step) verify(i int) {
 	}
 	waiting := s.afterUpdate(i)
 	if waiting == "" && m.Retires() && s.machine(m.Machine) != nil {
-		// The spare serves meanwhile, but the group is above its size until the old machine is gone.
+		// The surge node serves meanwhile, but the group is above its size until the old machine is gone.
 		if waiting = "machine " + m.Machine + " to be removed"; !s.members[i].Schedulable {
 			s.change(i).Schedulable = true
 		}
@@ -146,7 +146,7 @@ func (s *step) waitingFor(m *Member, beforeHooks bool) string {
 	case node == nil:
 		return "the Node of " + m.Name + " to register"
 	case s.targetOf(m).Expect == ExpectReplace && !m.Retires() && s.removalProgress(m) == 0:
-		// The newcomer may be an autoscaler's, and the update may have come to nothing.
+		// The new node may be an autoscaler's, and the update may have done nothing.
 		return "node " + m.Name + " to go, now that " + node.Name + " is there"
 	case m.Outdated && machine != nil && machine.Outdated && machine.Version == m.Before.Version:
 		return fmt.Sprintf("machine %s to leave version %s", machine.ID, machine.Version)

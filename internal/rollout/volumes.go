@@ -57,7 +57,7 @@ func (p *Policy) VolumeBlockers(v *view.View, volumes []view.LocalVolume) []*Blo
 	return found
 }
 
-// mountsVolumeToLose reports whether a pod has a volume that goes with its machine, and so no place to go.
+// mountsVolumeToLose reports whether a pod mounts a volume that is lost with its machine, and so can run nowhere else.
 func (s *step) mountsVolumeToLose(m *Member, node *view.Node, pod *view.Pod) bool {
 	return len(pod.Needs.VolumeClaims) > 0 && slices.ContainsFunc(s.volumesToLose(m, node), func(volume view.LocalVolume) bool {
 		return volume.Claim.Namespace == pod.Namespace && slices.Contains(pod.Needs.VolumeClaims, volume.Claim.Name)

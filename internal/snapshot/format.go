@@ -62,7 +62,7 @@ type nodeRecord struct {
 	ControlPlane bool              `json:"controlPlane,omitempty"`
 }
 
-// podGroupRecord states once what like pods share.
+// podGroupRecord holds once what the pods of a PodGroup share.
 type podGroupRecord struct {
 	Namespace string            `json:"namespace"`
 	OwnerKind string            `json:"ownerKind,omitempty"`

@@ -19,7 +19,7 @@ func readHeader(text []byte, into *Snapshot) error {
 	return nil
 }
 
-// readView refuses a later format before it can stumble over it, if the file has stated one yet.
+// readView checks the format first, if the file has stated it yet, so that a later version gives a clear error.
 func readView(s jsonStream, stated string) (*Snapshot, error) {
 	if err := checkFormat(stated); stated != "" && err != nil {
 		return nil, err
@@ -120,7 +120,7 @@ var laterSections = map[string][]string{
 	"deviceSlices": {"deviceclasses", "resourceclaims", "resourceclaimtemplates", "resourceslices"},
 }
 
-// noteAbsent keeps what a file's writer never read from passing for something that the cluster lacked.
+// noteAbsent marks the kinds of missing sections as unseen, so that they are not mistaken for empty.
 func noteAbsent(v *view.View, present map[string]bool) {
 	for section, kinds := range laterSections {
 		if !present[section] {
@@ -133,7 +133,7 @@ func noteAbsent(v *view.View, present map[string]bool) {
 	}
 }
 
-// inferOperators takes an owner of a kind that Kubernetes lacks for a custom resource.
+// inferOperators treats an owner whose kind is not built in as a custom resource.
 func inferOperators(v *view.View) {
 	builtIn := []string{"", "DaemonSet", "Deployment", "Job", "Node", "Pod", "ReplicaSet", "ReplicationController", "StatefulSet"}
 	for _, pod := range slices.Collect(v.Pods()) {

@@ -11,13 +11,13 @@ const maxDecoders = 8
 // rawObject is the text of one object.
 type rawObject struct {
 	text []byte
-	// line is where a piece of YAML starts; 0 for JSON.
+	// line is where the object starts in a YAML file; 0 for JSON.
 	line int
 	// kind is that of an object that states none, if its list tells.
 	kind string
 }
 
-// pipeline decodes pieces on several cores, and hands over the objects in the order of the file.
+// pipeline decodes objects on several cores, and hands them over in the order of the file.
 type pipeline struct {
 	use     func(*typedObject)
 	pending []chan decoded
@@ -29,7 +29,7 @@ type decoded struct {
 	err    error
 }
 
-// send returns the first fault of the pieces that have been decoded so far.
+// send returns the first error among the objects that have been decoded so far.
 func (p *pipeline) send(text rawObject) error {
 	if len(p.pending) >= 2*min(runtime.GOMAXPROCS(0), maxDecoders) {
 		p.receive()

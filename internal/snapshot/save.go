@@ -50,7 +50,7 @@ func recordOfNode(n *view.Node) nodeRecord {
 	}
 }
 
-// podGroups yields runs of like pods, in order of name.
+// podGroups yields runs of pods of one PodGroup and workload, in order of name.
 func podGroups(v *view.View) iter.Seq[[]*view.Pod] {
 	return func(yield func([]*view.Pod) bool) {
 		for rest := slices.SortedFunc(v.Pods(), view.ComparePods); len(rest) > 0; {

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// YAML libraries parse a whole document at once, and kubectl puts a cluster in a single one. So
-// the items of a List are cut apart by their indentation, and parsed one by one.
+// kubectl puts a cluster in a single document, and a YAML library holds a whole document in memory, at many
+// times its size. So the items of a List are cut apart by their indentation, and parsed one by one.
 
 // yamlDocument is a document that is being read.
 type yamlDocument struct {
@@ -194,7 +194,7 @@ func (s *yamlSplitter) endDocument() error {
 
 var yamlPosition = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
-// asJSON converts a piece of YAML, and gives a fault its line in the whole file.
+// asJSON converts YAML, and reports an error with its line in the whole file.
 func (p rawObject) asJSON() ([]byte, error) {
 	text, err := yaml.YAMLToJSON(p.text)
 	if err == nil {

@@ -21,7 +21,7 @@ var deviceSelectors = sync.OnceValue(func() *cel.Cache {
 // DeviceSlice is a ResourceSlice. It never changes, so Views share it.
 type DeviceSlice struct {
 	Driver, Pool string
-	// Generation outdates the pool's slices that have a lower one.
+	// Generation is the pool's. Only the slices with the highest one are current.
 	Generation int64
 	Devices    []Device
 
@@ -59,8 +59,8 @@ func (v *View) SetDeviceSlice(name string, slice *DeviceSlice) {
 	}
 }
 
-// selects takes an expression that this program cannot compile to select every device: a later
-// Kubernetes may know more functions, and the scheduler has the last word.
+// selects returns which devices an expression selects. One that does not compile selects all, because
+// a later Kubernetes may know more functions.
 func (s *DeviceSlice) selects(expression string) []bool {
 	if known, asked := s.selected.Load(expression); asked {
 		return known.([]bool)
@@ -70,7 +70,7 @@ func (s *DeviceSlice) selects(expression string) []bool {
 		if d := &s.Devices[i]; program.Error != nil {
 			selected[i] = true
 		} else {
-			// An error, such as a missing attribute, keeps the scheduler from the device too.
+			// The scheduler too skips a device on an error, such as a missing attribute.
 			selected[i], _, _ = program.DeviceMatches(context.Background(), cel.Device{
 				Driver: s.Driver, AllowMultipleAllocations: &d.Shareable, Attributes: d.Attributes, Capacity: d.Capacity,
 			})

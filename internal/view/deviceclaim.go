@@ -21,23 +21,23 @@ type DeviceClaimRef struct {
 type DeviceClaim struct {
 	// Requests must all be met, each by the first of its alternatives that can be.
 	Requests [][]DeviceRequest `json:"requests,omitempty"`
-	// Allocated holds the ids of the devices that the claim keeps from others.
+	// Allocated holds the ids of the devices that other claims cannot have.
 	Allocated []string `json:"allocated,omitempty"`
 }
 
-// DeviceRequest asks for like devices.
+// DeviceRequest asks for devices of one class.
 type DeviceRequest struct {
 	Class string `json:"class"`
-	// Selectors are CEL expressions, which hold besides those of the class.
+	// Selectors are CEL expressions, which apply in addition to those of the class.
 	Selectors []string `json:"selectors,omitempty"`
 	// Count is 0 for all the matching devices of a node.
 	Count int `json:"count"`
-	// Admin access shares a device with whoever has it.
+	// Admin access can use a device that is allocated to another claim.
 	Admin       bool                          `json:"admin,omitempty"`
 	Tolerations []resourcev1.DeviceToleration `json:"tolerations,omitempty"`
 }
 
-// DeviceClass is what a request's class stands for.
+// DeviceClass is a DeviceClass of dynamic resource allocation.
 type DeviceClass struct {
 	Selectors []string `json:"selectors,omitempty"`
 	// Resource is the extended resource, if any, that its devices also provide.
@@ -51,8 +51,8 @@ func deviceClaimRefsOf(spec *corev1.PodSpec) (refs []DeviceClaimRef) {
 	return refs
 }
 
-// deviceClaimKey is a claim's key in DeviceClaims. One that a template gave to a pod has a random
-// name, so it goes by that pod's UID and the pod's name for it.
+// deviceClaimKey is a claim's key in DeviceClaims. A claim made from a template has a random name, so
+// its key is the pod's UID and the pod's name for the claim.
 func deviceClaimKey(c *resourcev1.ResourceClaim) Key {
 	owner, ref := metav1.GetControllerOfNoCopy(c), c.Annotations[resourcev1.PodResourceClaimAnnotation]
 	if owner == nil || owner.Kind != "Pod" || ref == "" {
@@ -121,7 +121,7 @@ func expressionsOf(selectors []resourcev1.DeviceSelector) (expressions []string)
 	return expressions
 }
 
-// Shares reports whether the pod group's pods name a ResourceClaim.
+// Shares reports whether the group's pods name a ResourceClaim.
 func (f *PodGroup) Shares(claim Key) bool {
 	return f.Namespace == claim.Namespace && slices.ContainsFunc(f.Needs.Devices, func(ref DeviceClaimRef) bool { return ref.Claim == claim.Name })
 }

@@ -30,7 +30,7 @@ type DisruptionBudget struct {
 	Stale bool
 
 	Allowed, Healthy, Desired, Expected int
-	// Granted holds, by pod name, when evictions were granted whose pods have not been seen to go.
+	// Granted is status.disruptedPods: when each eviction was granted whose pod is still there.
 	Granted map[string]metav1.Time
 
 	index       int

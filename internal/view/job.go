@@ -49,8 +49,8 @@ func JobOf(j *batchv1.Job) Job {
 	return job
 }
 
-// actionOnEviction returns the action of the first rule that an evicted pod may meet. Nobody knows
-// its exit code beforehand, so a rule on exit codes is believed only if it does harm.
+// actionOnEviction returns the action of the first rule that an evicted pod may match. The exit code
+// is unknown beforehand, so a rule on exit codes counts only if it does harm.
 func actionOnEviction(policy *batchv1.PodFailurePolicy) batchv1.PodFailurePolicyAction {
 	if policy == nil {
 		return batchv1.PodFailurePolicyActionCount

@@ -76,7 +76,7 @@ func (v *View) addToIndex(a indexKey, c *labelGroup) {
 	v.labelGroupsByKey[a][c] = struct{}{}
 }
 
-// indexAcrossNamespaces doubles the index, so it waits for the first selector that needs it.
+// indexAcrossNamespaces doubles the index, so it runs only once a selector needs it.
 func (v *View) indexAcrossNamespaces() {
 	if v.acrossNamespaces {
 		return
@@ -89,7 +89,7 @@ func (v *View) indexAcrossNamespaces() {
 	}
 }
 
-// candidates yields the label groups of a namespace that have one of the rarest choice of index keys.
+// candidates yields the label groups that may match a selector, by the choice of index keys that has the fewest.
 func (v *View) candidates(namespace string, choices [][]indexKey) iter.Seq[*labelGroup] {
 	return func(yield func(*labelGroup) bool) {
 		for _, a := range v.rarest(namespace, choices) {

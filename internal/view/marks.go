@@ -67,7 +67,7 @@ var cordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev
 
 func setCordon(n *corev1.Node, on bool) {
 	n.Spec.Unschedulable = on
-	// The controller manager would see to this taint, but in a write of its own, and later than the next pods are placed.
+	// The controller manager adds this taint too, but too late for the next pods that are scheduled.
 	setTaint(n, cordonTaint, on)
 }
 
@@ -138,7 +138,7 @@ func marksOf(n *corev1.Node) (present, ours Marks) {
 	if (present & ours).Has(Cordon) && cordonedByAnother(n) {
 		ours &^= Cordon
 	}
-	// These taints carry our name, whatever became of the annotation.
+	// These taints have our prefix, so they are ours even if the annotation is gone.
 	return present, ours | present&(Outdated|Leaving)
 }
 

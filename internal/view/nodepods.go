@@ -26,19 +26,19 @@ type Load struct {
 	Requested Resources
 	// Demands counts the ready ones under each disruption budget.
 	Demands []Demand
-	// Protected is set when one of them may be: it asks not to be disrupted, or belongs to a Job.
+	// Protected is set when one of them asks not to be disrupted, or belongs to a Job.
 	Protected bool
 	// Constrained is set when only few nodes may suit one of them.
 	Constrained bool
 }
 
-// PodsRevision is equal for two looks at a node of one View only if its pods, and which budgets select them, are the same.
+// PodsRevision changes whenever a node's pods, or the budgets that select them, change.
 type PodsRevision struct {
 	of      *nodePods
 	changes uint64
 }
 
-// PodsRevision returns the present stamp of a node of a View.
+// PodsRevision returns the current revision of a node of a View.
 func (n *Node) PodsRevision() PodsRevision { return PodsRevision{n.nodePods, n.nodePods.changes} }
 
 // Demand is how many evictions a drain needs from one disruption budget.
@@ -102,7 +102,7 @@ func removePod(pods []*Pod, pod *Pod) []*Pod {
 	return pods
 }
 
-// indexOfPod returns -1 for a pod that is not there. In a short list, comparing pointers beats reading names.
+// indexOfPod returns -1 for a pod that is not there. In a short list, comparing pointers is faster than comparing names.
 func indexOfPod(pods []*Pod, pod *Pod) int {
 	const short = 256
 	if len(pods) <= short {

@@ -43,7 +43,7 @@ type Objects struct {
 	UpdateConfig map[string]string
 	// Unseen lists the kinds, such as "persistentvolumes", that could not be read.
 	Unseen []string
-	// Offline is set for a view that comes from a file, on which nothing will be carried out.
+	// Offline is set for a view that was read from a file.
 	Offline bool
 }
 
@@ -55,7 +55,7 @@ type DaemonSet struct {
 	Needs *Needs
 }
 
-// Deployment is what decides whether a pod may have a twin for a moment.
+// Deployment holds what decides whether a single replica may get a surge pod.
 type Deployment struct {
 	Replicas int  `json:"replicas"`
 	Recreate bool `json:"recreate,omitempty"`

@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// maxOwnerDepth bounds the walk up a chain of owners, which a cluster does not keep free of loops.
+// maxOwnerDepth bounds the walk up a chain of owners, because Kubernetes allows loops.
 const maxOwnerDepth = 8
 
 // Owner is an object's owner, in the same namespace. It is zero for an object that has none.

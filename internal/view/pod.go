@@ -45,7 +45,7 @@ type Pod struct {
 	Workload Workload
 	// Operator is the custom resource that owns the pod itself, if one does. View.OperatorOf looks further.
 	Operator *Owner
-	// Labels and Needs are shared between like pods.
+	// Labels and Needs are shared within a PodGroup.
 	Labels map[string]string
 	Needs  *Needs
 
@@ -71,7 +71,7 @@ type Pod struct {
 	Daemon bool
 	// Protected is set by the do-not-disrupt annotations of Karpenter and the cluster autoscaler.
 	Protected bool
-	// EmptyDir is set for a pod with data in an emptyDir that is on disk, and that no annotation releases.
+	// EmptyDir is set for a pod with an emptyDir on disk that no annotation marks as safe to evict.
 	EmptyDir bool
 	// NodeBound is set for a pod that its controller created for this node, without the scheduler.
 	NodeBound bool

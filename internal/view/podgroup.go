@@ -9,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// recentGroups bounds the search for a pod's pod group, as a label group may hold thousands of unlike
-// pods. A miss only costs a second pod group of the same kind.
+// recentGroups bounds the search for a pod's PodGroup, as a label group may hold thousands of
+// different pods. A miss only costs a duplicate group.
 const recentGroups = 8
 
-// PodGroup is pods that a scheduler cannot tell apart. Their selectors are parsed once, and they
-// are counted by node, so that placing a pod reads no other pod.
+// PodGroup is pods that the scheduler cannot tell apart. Their selectors are parsed once, and they are
+// counted by node, so that placing a pod reads no other pod.
 type PodGroup struct {
 	Namespace string
 	Labels    map[string]string
@@ -32,7 +32,7 @@ type PodGroup struct {
 	siblings  *PodSelector
 }
 
-// PodCount is how many pods of a pod group are on one node.
+// PodCount is how many pods of a PodGroup are on one node.
 type PodCount struct {
 	// Pods includes those that are Stopping.
 	Pods, Stopping int32
@@ -40,13 +40,13 @@ type PodCount struct {
 	node *nodePods
 }
 
-// Node is the node's place in View.Nodes; -1 for unscheduled pods and those whose Node is gone.
+// Node is the node's index in View.Nodes; -1 for unscheduled pods and those whose Node is gone.
 func (p PodCount) Node() int { return p.node.index }
 
-// PodCounts says where the pods are. It is empty for a pod group that is not part of a View.
+// PodCounts says where the pods are. It is empty for a group that is not part of a View.
 func (f *PodGroup) PodCounts() []PodCount { return f.counts }
 
-// PodGroupOf returns the pod group of a pod, which need not be in the View.
+// PodGroupOf returns the group of a pod, which need not be in the View.
 func (v *View) PodGroupOf(pod *Pod) *PodGroup {
 	if f := pod.group; f != nil && f.view == v && f.holds(pod) && f.labelGroup.describes(pod) {
 		return f
@@ -88,7 +88,7 @@ func (c *labelGroup) podGroupLike(pod *Pod) *PodGroup {
 	return nil
 }
 
-// podGroupFor finds or makes the pod group of a pod of label group c.
+// podGroupFor finds or makes the PodGroup of a pod of label group c.
 func (v *View) podGroupFor(c *labelGroup, pod *Pod) *PodGroup {
 	if f := pod.group; f != nil && f.labelGroup == c && f.holds(pod) {
 		return f
@@ -112,7 +112,7 @@ func (v *View) dropIfEmptyGroup(f *PodGroup) {
 	}
 }
 
-// count adds a pod on host to the pod group, or with a negative sign takes it away.
+// count adds a pod on a node to the group, or with a negative sign takes it out.
 func (f *PodGroup) count(pod *Pod, node *nodePods, sign int32) {
 	i, found := slices.BinarySearchFunc(f.counts, pod.Node, func(p PodCount, node string) int {
 		return cmp.Compare(p.node.name, node)

@@ -47,7 +47,7 @@ func PodOf(p *corev1.Pod) *Pod {
 	pod.NodeBound = pod.Workload.Kind != "" && !pod.Daemon && createdForNode(p, pod.Operator != nil)
 	pod.readStatus(&p.Status)
 	if pod.Daemon && pod.Needs.Affinity != nil {
-		// It names the pod's own node, so keeping it would stop the pods from sharing their Needs.
+		// The node affinity names the pod's own node, so keeping it would stop the pods from sharing their Needs.
 		affinity := *pod.Needs.Affinity
 		affinity.NodeAffinity = nil
 		pod.Needs.Affinity = &affinity
@@ -66,7 +66,7 @@ func keepsData(p *corev1.Pod) bool {
 func (p *Pod) readProtection(source *corev1.Pod) {
 	value := source.Annotations[doNotDisrupt]
 	p.Protected = value == "true" || source.Annotations[safeToEvict] == "false"
-	// Like Karpenter, take a value that is neither true nor a positive duration for none.
+	// Like Karpenter, ignore a value that is neither true nor a positive duration.
 	if span, err := time.ParseDuration(cmp.Or(value, "0")); err == nil && span > 0 {
 		if started := source.Status.StartTime; started != nil {
 			p.ProtectedUntil = started.Add(span)
@@ -91,7 +91,7 @@ func createdForNode(p *corev1.Pod, operated bool) bool {
 	if !operated || len(p.ManagedFields) > 0 || p.Spec.NodeName == "" {
 		return false
 	}
-	// kubectl leaves managed fields out. An operator labels such a pod with its node, as it does a VM, which has disks.
+	// kubectl omits managed fields, so go by a label with the node's name. A VM has such a label too, but also has disks.
 	hasDisk := func(v corev1.Volume) bool { return v.EmptyDir != nil || v.PersistentVolumeClaim != nil }
 	return slices.Contains(slices.Collect(maps.Values(p.Labels)), p.Spec.NodeName) && !slices.ContainsFunc(p.Spec.Volumes, hasDisk)
 }

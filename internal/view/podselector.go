@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// everyNamespace index keys the selectors that choose their namespaces by label.
+// everyNamespace is the namespace under which a term with a namespaceSelector is indexed.
 const everyNamespace = "*"
 
 // PodSelector selects pods by their labels and their namespace.
@@ -45,7 +45,7 @@ func (p *PodSelector) scope() []string {
 	return p.namespaces
 }
 
-// SelectedBy reports whether the pods of a pod group are among peers.
+// SelectedBy reports whether a selector matches the group's pods.
 func (f *PodGroup) SelectedBy(pods *PodSelector) bool {
 	return f.view.inScope(pods, f.Namespace) && pods.selector.Matches(labels.Set(f.Labels))
 }
@@ -57,7 +57,7 @@ func (v *View) inScope(pods *PodSelector, namespace string) bool {
 	return pods.namespaceSelector != nil && pods.namespaceSelector.Matches(v.namespaceLabels(namespace))
 }
 
-// AppendPodGroups appends the pod groups of the View that are among peers, in no fixed order.
+// AppendPodGroups appends the View's groups that a selector matches, in no fixed order.
 func (v *View) AppendPodGroups(groups []*PodGroup, pods *PodSelector) []*PodGroup {
 	if pods.namespaceSelector != nil {
 		v.indexAcrossNamespaces()
@@ -72,7 +72,7 @@ func (v *View) AppendPodGroups(groups []*PodGroup, pods *PodSelector) []*PodGrou
 	return groups
 }
 
-// SpreadSelector returns the pods that the i-th of the pod group's topology spread constraints counts.
+// SpreadSelector selects the pods that the group's i-th topology spread constraint counts.
 func (f *PodGroup) SpreadSelector(i int) *PodSelector {
 	if f.spread == nil {
 		for _, constraint := range f.Needs.Spread {
@@ -89,8 +89,8 @@ func (f *PodGroup) SpreadSelector(i int) *PodSelector {
 	return f.spread[i]
 }
 
-// SiblingSelector returns the pods that have the pod group's labels, but for those that tell the pods of a
-// StatefulSet apart. It stands in for the selector of their controller.
+// SiblingSelector stands in for the selector of the pods' controller. It has the group's labels,
+// except those that tell the pods of a StatefulSet apart.
 func (f *PodGroup) SiblingSelector() *PodSelector {
 	if f.siblings == nil {
 		shared := maps.Clone(f.Labels)

@@ -58,7 +58,7 @@ func (r Resources) combine(other Resources, sign int64) Resources {
 		extended := make(map[corev1.ResourceName]int64, len(r.Extended)+1)
 		maps.Copy(extended, r.Extended)
 		for name, amount := range other.Extended {
-			// Without this, a sum would depend on what had once been part of it.
+			// Drop zeros, so that equal sums are equal maps.
 			if extended[name] += sign * amount; extended[name] == 0 {
 				delete(extended, name)
 			}

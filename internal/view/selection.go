@@ -25,7 +25,7 @@ type Selection struct {
 	matches  []match
 }
 
-// Selection returns the nodes that the pod group's pods ask for.
+// Selection returns the nodes that the group's pods may run on.
 func (f *PodGroup) Selection() *Selection {
 	required := f.Needs.NodeAffinity().RequiredDuringSchedulingIgnoredDuringExecution
 	if f.selection != nil || required == nil && len(f.Needs.NodeSelector) == 0 {
@@ -36,7 +36,7 @@ func (f *PodGroup) Selection() *Selection {
 	if s == nil {
 		s = &Selection{view: f.view, key: key, required: nodeaffinity.NewRequiredNodeAffinity(f.Needs.NodeSelector, f.Needs.Affinity)}
 	}
-	// Nothing would ever release the selection of a pod group outside the View.
+	// Only a group in the View ever releases its selection, so no other is cached.
 	if len(f.counts) > 0 {
 		f.selection, f.view.selections[key] = s, s
 		s.users++
@@ -53,7 +53,7 @@ func (v *View) release(s *Selection) {
 	}
 }
 
-// Has reports whether the node at this place in View.Nodes is selected.
+// Has reports whether the node at this index in View.Nodes is selected.
 func (s *Selection) Has(node int) bool {
 	return s == nil || s.has(node)
 }

@@ -19,7 +19,7 @@ type Term struct {
 // Required reports whether the term filters nodes, where a preferred one only scores them.
 func (t *Term) Required() bool { return t.Weight == 0 }
 
-// GroupTerm is a term and the pods that state it.
+// GroupTerm is a term and the pods that have it.
 type GroupTerm struct {
 	*Term
 	Group *PodGroup

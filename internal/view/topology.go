@@ -1,7 +1,7 @@
 package view
 
-// Topology groups the nodes into domains by the value of one label. Nodes are named by their
-// place in View.Nodes, and domains by a number from 0. It is valid until the View changes.
+// Topology groups the nodes into domains by the value of one label. Nodes are named by their index in
+// View.Nodes, and domains by a number from 0. It is valid until the View changes.
 type Topology struct {
 	Key string
 
@@ -53,7 +53,7 @@ func (t *Topology) Labelled(value string) []int32 {
 	return nil
 }
 
-// renumber records the places of the nodes from first on, after one has come or gone.
+// renumber updates the indexes of the nodes from first on, after one was added or removed.
 func (v *View) renumber(first int) {
 	for i := first; i < len(v.nodes); i++ {
 		v.nodes[i].nodePods.index = i
@@ -64,7 +64,7 @@ func (v *View) renumber(first int) {
 	}
 }
 
-// relabel forgets what followed from the earlier labels of a node.
+// relabel drops what was cached from a node's earlier labels.
 func (v *View) relabel(old, changed *Node) {
 	if sameLabels(old.Labels, changed.Labels) {
 		return

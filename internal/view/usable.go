@@ -72,8 +72,7 @@ func (d DaemonSet) UntoleratedTaint(taints []corev1.Taint) *corev1.Taint {
 	return d.Needs.Untolerated(taints, excusesNoDaemonSet)
 }
 
-// excusesNoDaemonSet reports whether a taint is one that every DaemonSet tolerates, or that a starting
-// node sheds. Neither kind excuses a DaemonSet.
+// excusesNoDaemonSet reports whether every DaemonSet tolerates a taint, or a starting node soon loses it.
 func excusesNoDaemonSet(taint corev1.Taint) bool {
 	switch taint.Key {
 	case corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeUnschedulable,

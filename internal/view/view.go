@@ -180,7 +180,7 @@ func (v *View) SetPod(pod *Pod) {
 	}
 }
 
-// replaceInPlace is the usual event, a change of status: the pod keeps its place in every index.
+// replaceInPlace handles the usual event, a change of status, in which the pod keeps its place in every index.
 func (v *View) replaceInPlace(old, added *Pod) {
 	v.pods[added.Key] = added
 	node, c := v.nodePods[added.Node], added.group.labelGroup

@@ -40,7 +40,7 @@ func VolumeClaimOf(c *corev1.PersistentVolumeClaim) VolumeClaim {
 		Volume: c.Spec.VolumeName,
 		Labels: c.Labels,
 		Shared: slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany),
-		// A StatefulSet too may hand a claim to a pod, but does not name it after the pod.
+		// A StatefulSet can also make a pod the owner of a claim, but does not name the claim after the pod.
 		Ephemeral: owner != nil && owner.Kind == "Pod" && strings.HasPrefix(c.Name, owner.Name+"-"),
 	}
 }
@@ -62,8 +62,8 @@ func (v *View) LocalNodeOf(volume Volume) *Node {
 	return nil
 }
 
-// localNodesOf returns the nodes whose disks hold a volume: those that its affinity names one by one, as
-// that of a replicated volume does too. There are none for a volume on the network.
+// localNodesOf returns the nodes whose disks hold a volume: those that its affinity lists, which are
+// several for a replicated volume. A network volume has none.
 func (v *View) localNodesOf(volume Volume) []*Node {
 	if volume.Nodes == nil {
 		return nil
@@ -109,7 +109,7 @@ func (v *View) namedBy(term *corev1.NodeSelectorTerm) (nodes []*Node, named bool
 	return nil, false
 }
 
-// namesNodes reports whether each value of a label stands for one node. A zone that has only one does not.
+// namesNodes reports whether each value of a label identifies one node. A zone never does, even if it has only one.
 func (v *View) namesNodes(key string) bool {
 	endsIn := func(suffixes ...string) bool {
 		return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(strings.ToLower(key), suffix) })
@@ -155,7 +155,7 @@ func (v *View) LocalVolumes() map[string][]LocalVolume {
 	return byNode
 }
 
-// nodesUsing names the nodes whose pods mount a claim, which is all that tells where a bare hostPath is.
+// nodesUsing names the nodes whose pods mount a claim. Nothing else locates a hostPath volume without node affinity.
 func (v *View) nodesUsing(claim Key) []string {
 	var nodes []string
 	for c := range v.candidates(claim.Namespace, nil) {
@@ -168,7 +168,7 @@ func (v *View) nodesUsing(claim Key) []string {
 	return nodes
 }
 
-// attachLimitsOf returns how many volumes each CSI driver can attach to a CSINode's node, for those that say.
+// attachLimitsOf returns how many volumes each CSI driver can attach to a node, for the drivers that have a limit.
 func attachLimitsOf(n *storagev1.CSINode) map[string]int {
 	limits := map[string]int{}
 	for _, driver := range n.Spec.Drivers {

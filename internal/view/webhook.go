@@ -54,7 +54,7 @@ func webhookOf(name string, namespaces, objects *metav1.LabelSelector, condition
 	return hook
 }
 
-// handlesEvictions leaves out a policy engine, which checks every resource of every group and starts nothing.
+// handlesEvictions ignores policy engines, which match every resource and have no side effects.
 func handlesEvictions(rules []admissionv1.RuleWithOperations, effects *admissionv1.SideEffectClass) bool {
 	inert := effects != nil && *effects == admissionv1.SideEffectClassNone
 	return slices.ContainsFunc(rules, func(rule admissionv1.RuleWithOperations) bool {
@@ -106,7 +106,8 @@ func (s *Objects) namespaceLabels(namespace string) labels.Set {
 	return labels.Set{corev1.LabelMetadataName: namespace}
 }
 
-// maxConditionCost is far above what a test of a name takes, and keeps a decision quick whatever a cluster holds.
+// maxConditionCost is far above the cost of matching a name, and bounds the time that a webhook's
+// conditions add to a decision.
 const maxConditionCost = 10_000
 
 var (

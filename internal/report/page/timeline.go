@@ -25,7 +25,7 @@ type zone struct {
 	Rows []row
 }
 
-// row is one node. On a page with both results, Course is what happened and Forecast lies under it.
+// row is one node. On a page with both results, Track is what happened and Forecast lies under it.
 type row struct {
 	Name            string
 	Track, Forecast *track
@@ -35,7 +35,7 @@ type track struct {
 	Bars   []bar
 	Failed bool
 	Took   forecast.Seconds
-	// Description is the course in words, for a pointer or a screen reader.
+	// Description is the track in words, for a tooltip or a screen reader.
 	Description string
 }
 
