@@ -11,6 +11,9 @@ import (
 // Scheduler places pods as kube-scheduler's default profile does, but for ImageLocality: a View
 // does not know which images a node holds. In a large cluster it scores only a sample of them.
 type Scheduler struct {
+	// AbsoluteBalance scores a node's balance itself and not the change in it, as Kubernetes before 1.36 does.
+	AbsoluteBalance bool
+
 	checker
 
 	random *rand.Rand

@@ -26,6 +26,7 @@ func TestPlacePrefers(t *testing.T) {
 	member := func(p *view.Pod) {
 		p.Workload.Kind, p.Labels["statefulset.kubernetes.io/pod-name"] = "StatefulSet", p.Name
 	}
+	boundIn := func(value string) func(*view.Pod) { return func(p *view.Pod) { p.Labels[zone] = value } }
 	for name, c := range map[string]struct {
 		view *view.View
 		pod  *view.Pod
@@ -38,13 +39,37 @@ func TestPlacePrefers(t *testing.T) {
 		"a busy node with a sibling to an outdated one": {
 			cluster([]*view.Node{node("a", "east", outdated), node("b", "east")}, replica("web", 2, "b", cpu(3000))), replica("web", 1, ""), []string{"b"},
 		},
-		"a zone without siblings":      {cluster(threeNodes(), replica("web", 2, "a")), replica("web", 1, ""), []string{"c"}},
-		"so too for a StatefulSet":     {cluster(threeNodes(), replica("db", 0, "a", member)), replica("db", 1, "", member), []string{"c"}},
+		"a zone without siblings":  {cluster(threeNodes(), replica("web", 2, "a")), replica("web", 1, ""), []string{"c"}},
+		"so too for a StatefulSet": {cluster(threeNodes(), replica("db", 0, "a", member)), replica("db", 1, "", member), []string{"c"}},
+		"so too for pods that have their node's zone as a label": {
+			cluster(threeNodes(), replica("web", 2, "a", boundIn("east"))), replica("web", 1, "", boundIn("west")), []string{"c"},
+		},
 		"any empty node for a Job":     {cluster(threeNodes(), replica("sum", 1, "a", job)), replica("sum", 2, "", job), []string{"b", "c"}},
 		"a pod that requires it close": {cluster(threeNodes(), replica("db", 1, "b", near("web", host))), replica("web", 1, ""), []string{"b"}},
 	} {
 		if got := choices(c.view, c.pod); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+// The expected scores follow balancedResourceScorer of Kubernetes 1.37: 50 + (50 + after - before) / 2.
+func TestBalanceScoresTheChangeThatAPodMakes(t *testing.T) {
+	// The node has 4 CPUs and 16 GiB. Half of its CPU and none of its memory is a balance of 75.
+	v := cluster([]*view.Node{node("a", "east")}, replica("db", 1, "a", func(p *view.Pod) { p.Needs.Requests = view.Resources{MilliCPU: 2000} }))
+	for name, c := range map[string]struct {
+		requests         view.Resources
+		change, absolute int64
+	}{
+		"evens it out":  {view.Resources{Memory: 8 << 30}, 87, 100},
+		"keeps it":      {view.Resources{MilliCPU: 1000, Memory: 4 << 30}, 75, 75},
+		"tilts it more": {view.Resources{MilliCPU: 2000}, 62, 50},
+		"best effort":   {view.Resources{}, 0, 0},
+	} {
+		change := new(Scheduler).balancedAllocation(v.Node("a"), &c.requests)
+		absolute := (&Scheduler{AbsoluteBalance: true}).balancedAllocation(v.Node("a"), &c.requests)
+		if change != c.change || absolute != c.absolute {
+			t.Errorf("%s: got %d, and %d before 1.36; want %d and %d", name, change, absolute, c.change, c.absolute)
 		}
 	}
 }

@@ -33,7 +33,7 @@ func (s *Scheduler) score(pod *view.Pod) {
 	requests := &pod.Needs.Requests
 	for i, index := range s.feasible {
 		node := s.view.Nodes()[index]
-		s.totals[i] = leastAllocated(node, requests) + balancedAllocation(node, requests)
+		s.totals[i] = leastAllocated(node, requests) + s.balancedAllocation(node, requests)
 		s.raw[i] = intolerableSoftTaints(pod.Needs, node)
 	}
 	s.addNormalized(-taintWeight, 0)
@@ -84,18 +84,25 @@ func percentFree(capacity, used int64) int64 {
 	return int64(float64((capacity-used)*maxScore) / float64(capacity))
 }
 
-// balancedAllocation scores how evenly the node's CPU and memory would be used, as Kubernetes 1.34
-// does. Later schedulers score the change in that balance instead.
-func balancedAllocation(node *view.Node, requests *view.Resources) int64 {
-	has, used := &node.Allocatable, node.Requested()
+// balancedAllocation scores how much the pod would improve the balance between a node's CPU and memory.
+func (s *Scheduler) balancedAllocation(node *view.Node, requests *view.Resources) int64 {
 	if requests.MilliCPU == 0 && requests.Memory == 0 {
 		return 0
 	}
+	used := node.Requested()
+	after := balance(&node.Allocatable, used.MilliCPU+requests.MilliCPU, used.Memory+requests.Memory)
+	if s.AbsoluteBalance {
+		return after
+	}
+	return maxScore/2 + (maxScore/2+after-balance(&node.Allocatable, used.MilliCPU, used.Memory))/2
+}
+
+func balance(has *view.Resources, milliCPU, memory int64) int64 {
 	if has.MilliCPU == 0 || has.Memory == 0 {
 		return maxScore
 	}
-	cpuShare := float64(min(used.MilliCPU+requests.MilliCPU, has.MilliCPU)) / float64(has.MilliCPU)
-	memoryShare := float64(min(used.Memory+requests.Memory, has.Memory)) / float64(has.Memory)
+	cpuShare := float64(min(milliCPU, has.MilliCPU)) / float64(has.MilliCPU)
+	memoryShare := float64(min(memory, has.Memory)) / float64(has.Memory)
 	return int64((1 - math.Abs(cpuShare-memoryShare)/2) * maxScore)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -89,14 +90,16 @@ func (f *PodGroup) SpreadSelector(i int) *PodSelector {
 	return f.spread[i]
 }
 
-// SiblingSelector stands in for the selector of the pods' controller. It has the group's labels,
-// except those that tell the pods of a StatefulSet apart.
+// SiblingSelector stands in for the selector of the pods' controller. It has the group's labels, except those that
+// differ between replicas: a StatefulSet's, and the zone and region that Kubernetes 1.35 and later copy from the node.
 func (f *PodGroup) SiblingSelector() *PodSelector {
 	if f.siblings == nil {
 		shared := maps.Clone(f.Labels)
 		delete(shared, appsv1.StatefulSetPodNameLabel)
 		delete(shared, appsv1.PodIndexLabel)
 		delete(shared, appsv1.StatefulSetRevisionLabel)
+		delete(shared, corev1.LabelTopologyZone)
+		delete(shared, corev1.LabelTopologyRegion)
 		f.siblings = selectorIn(labels.SelectorFromValidatedSet(shared), f.Namespace)
 	}
 	return f.siblings

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/version"
 
 	"poolwright.dev/poolwright/internal/fit"
 	"poolwright.dev/poolwright/internal/view"
@@ -30,7 +29,6 @@ const podsPerCluster = 10
 func TestFitAgreesWithTheScheduler(t *testing.T) {
 	s := newStage(t)
 	s.bind(medley.Volumes())
-	scoresAlike := s.scoresAlike()
 	var placed int
 	var reasons []string
 	for seed := range uint64(*pairs / podsPerCluster) {
@@ -63,7 +61,7 @@ func TestFitAgreesWithTheScheduler(t *testing.T) {
 				s.check(s.client.CoreV1().Pods(pod.Namespace).Delete(t.Context(), pod.Name, atOnce))
 				continue
 			}
-			if best := favourites(v, pod); scoresAlike && !slices.Contains(best, chosen) {
+			if best := s.favourites(v, pod); !slices.Contains(best, chosen) {
 				t.Errorf("the scheduler put %s on %s, but Place scores %v highest", pod.Name, chosen, best)
 			}
 			// The pod stays, so the next one meets another cluster.
@@ -107,29 +105,20 @@ func temptWithRefusedNodes(pod *corev1.Pod, v *view.View) {
 }
 
 // favourites returns the nodes among which Place draws.
-func favourites(v *view.View, pod *view.Pod) []string {
+func (s *stage) favourites(v *view.View, pod *view.Pod) []string {
 	var names []string
 	for seed := range uint64(64) {
-		if node := fit.NewScheduler(v, seed).Place(pod); node != nil && !slices.Contains(names, node.Name) {
+		scheduler := fit.NewScheduler(v, seed)
+		scheduler.AbsoluteBalance = s.absoluteBalance
+		if node := scheduler.Place(pod); node != nil && !slices.Contains(names, node.Name) {
 			names = append(names, node.Name)
 		}
 	}
 	return names
 }
 
-// scoresAlike reports whether the scheduler scores balance as Place does. The sandbox runs a later
-// one where it has to build Kubernetes from source.
-func (s *stage) scoresAlike() bool {
-	info, err := s.client.Discovery().ServerVersion()
-	s.check(err)
-	return version.MustParseGeneric(info.GitVersion).LessThan(version.MajorMinor(1, 36))
-}
-
 func TestPlaceSpreadsReplicasAsTheSchedulerDoes(t *testing.T) {
 	s := newStage(t)
-	if !s.scoresAlike() {
-		t.Skip("this scheduler scores the change in a node's balance, and Place the balance itself")
-	}
 	var cluster medley.Cluster
 	for i, cpus := range []string{"4", "8", "16", "32", "8", "16", "6"} {
 		spec := machine.Spec{
@@ -158,7 +147,7 @@ func TestPlaceSpreadsReplicasAsTheSchedulerDoes(t *testing.T) {
 			}
 			return added.Node != "", nil
 		})
-		if best := favourites(v, &added); !slices.Contains(best, added.Node) {
+		if best := s.favourites(v, &added); !slices.Contains(best, added.Node) {
 			t.Errorf("the scheduler put replica %d on %s, but Place scores %v highest", replicas, added.Node, best)
 		}
 		v.SetPod(&added)

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -34,6 +35,8 @@ type stage struct {
 	client   kubernetes.Interface
 	config   *rest.Config
 	clusters int
+	// absoluteBalance is set for the packaged Kubernetes, which is older than the one built from source.
+	absoluteBalance bool
 }
 
 func (s *stage) check(err error) {
@@ -53,6 +56,9 @@ func (s *stage) await(what string, done wait.ConditionWithContextFunc) {
 func newStage(t *testing.T) *stage {
 	plane := controlplane.Shared(t)
 	s := &stage{T: t, client: plane.Client, config: plane.Config}
+	info, err := s.client.Discovery().ServerVersion()
+	s.check(err)
+	s.absoluteBalance = version.MustParseGeneric(info.GitVersion).LessThan(version.MajorMinor(1, 36))
 	for _, namespace := range medley.Namespaces() {
 		if _, err := s.client.CoreV1().Namespaces().Create(t.Context(), namespace, create); !apierrors.IsAlreadyExists(err) {
 			s.check(err)
