@@ -89,18 +89,14 @@ func (p *checker) check(index int) refusal {
 		return refusal{cause: portTaken, port: port}
 	}
 	if len(p.attachments)+len(p.devices) > 0 {
-		if r := p.checkAttachmentsAndDevices(node); r.cause != none {
+		if driver := p.fullDriver(node); driver != "" {
+			return refusal{cause: attachLimit, subject: driver}
+		}
+		if r := p.checkDevices(node); r.cause != none {
 			return r
 		}
 	}
 	return p.checkInterPod(index)
-}
-
-func (p *checker) checkAttachmentsAndDevices(node *view.Node) refusal {
-	if driver := p.fullDriver(node); driver != "" {
-		return refusal{cause: attachLimit, subject: driver}
-	}
-	return p.checkDevices(node)
 }
 
 func (p *checker) checkInterPod(node int) refusal {

@@ -76,7 +76,7 @@ func (s *simulation) assumedOfOperators() []Assumption {
 	var assumed []Assumption
 	for o, set := range s.operatorActions {
 		objects := slices.Sorted(maps.Keys(set))
-		assumed = append(assumed, Assumption{Name: o.name, Value: someOf(objects), Source: o.source, Objects: objects})
+		assumed = append(assumed, Assumption{Name: o.name, Value: rollout.SomeOf(objects, shownNames), Source: o.source, Objects: objects})
 	}
 	slices.SortFunc(assumed, func(a, b Assumption) int { return strings.Compare(a.Name+a.Source, b.Name+b.Source) })
 	return assumed

@@ -22,6 +22,7 @@ const (
 	maxExceptions = 20
 	// suggestedDeadline is how long protected pods get to end.
 	suggestedDeadline = time.Hour
+	shownNames        = 3
 )
 
 // Workaround is the settings with which a blocked rollout got further in a simulation.
@@ -221,7 +222,7 @@ func (s *settings) workaround(left []string) *Workaround {
 	result := &Workaround{Left: left}
 	flags := s.forAll() && !slices.ContainsFunc(s.remedies, func(c *remedy) bool { return c.flag == "" })
 	for _, c := range s.remedies {
-		result.Costs = append(result.Costs, someOf(slices.Compact(slices.Sorted(slices.Values(s.objects[c]))))+": "+c.cost)
+		result.Costs = append(result.Costs, rollout.SomeOf(slices.Compact(slices.Sorted(slices.Values(s.objects[c]))), shownNames)+": "+c.cost)
 		switch {
 		case flags || c.line == "":
 			result.Flags = append(result.Flags, c.flag)
@@ -239,13 +240,4 @@ func (s *settings) workaround(left []string) *Workaround {
 		result.Policy += fmt.Sprintf("- %s\n", line)
 	}
 	return result
-}
-
-// someOf names the first few of a list.
-func someOf(names []string) string {
-	const shown = 3
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

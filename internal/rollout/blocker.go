@@ -102,3 +102,11 @@ func commonLabels(a, b map[string]string) map[string]string {
 func compareCauses(a, b *Blocker) int {
 	return cmp.Or(cmp.Compare(a.Reason, b.Reason), cmp.Compare(cmp.Or(a.Workload, a.Object), cmp.Or(b.Workload, b.Object)), cmp.Compare(a.Remedy, b.Remedy))
 }
+
+// SomeOf lists the first few names and counts the rest.
+func SomeOf(names []string, shown int) string {
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}

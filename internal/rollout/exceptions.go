@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -22,17 +21,6 @@ type Exception struct {
 func NewException(stated v1alpha1.Exception) (Exception, error) {
 	selector, err := labels.Parse(stated.Selector)
 	return Exception{stated, selector}, err
-}
-
-func (p *Policy) readExceptions(stated *v1alpha1.RolloutPolicy) error {
-	for i := range stated.Exceptions {
-		exception, err := NewException(stated.Exceptions[i])
-		if err != nil {
-			return fmt.Errorf("exceptions[%d].selector: %w", i, err)
-		}
-		p.Exceptions = append(p.Exceptions, exception)
-	}
-	return nil
 }
 
 // Matches reports whether the exception is for an object of this namespace and these labels.

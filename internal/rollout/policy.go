@@ -93,12 +93,29 @@ func NewPolicy(stated *v1alpha1.RolloutPolicy) (Policy, error) {
 	if stated.Canary != nil {
 		p.Canaries, p.Soak = int(stated.Canary.Nodes), stated.Canary.Soak.Duration
 	}
-	for _, read := range []func(*v1alpha1.RolloutPolicy) error{p.readBudgets, p.readWindows, p.readWaitFor, p.readHooks, p.readExceptions} {
-		if err := read(stated); err != nil {
-			return Policy{}, err
-		}
+	if err := cmp.Or(
+		p.readBudgets(stated),
+		parseEach(&p.Windows, "windows[%d]: %w", stated.Windows, newWindow),
+		p.readWaitFor(stated),
+		parseEach(&p.BeforeDrain, "beforeDrain[%d]: %w", stated.BeforeDrain, newHook),
+		parseEach(&p.AfterUpdate, "afterUpdate[%d]: %w", stated.AfterUpdate, newHook),
+		parseEach(&p.Exceptions, "exceptions[%d].selector: %w", stated.Exceptions, NewException),
+	); err != nil {
+		return Policy{}, err
 	}
 	return p, nil
+}
+
+// parseEach parses a list. format gives an error the index of its item.
+func parseEach[From, To any](into *[]To, format string, stated []From, parse func(From) (To, error)) error {
+	for i, item := range stated {
+		parsed, err := parse(item)
+		if err != nil {
+			return fmt.Errorf(format, i, err)
+		}
+		*into = append(*into, parsed)
+	}
+	return nil
 }
 
 func (p *Policy) readBudgets(stated *v1alpha1.RolloutPolicy) (err error) {
@@ -129,17 +146,6 @@ func (p *Policy) readBudgets(stated *v1alpha1.RolloutPolicy) (err error) {
 	return nil
 }
 
-func (p *Policy) readWindows(stated *v1alpha1.RolloutPolicy) error {
-	for i, w := range stated.Windows {
-		window, err := newWindow(w)
-		if err != nil {
-			return fmt.Errorf("windows[%d]: %w", i, err)
-		}
-		p.Windows = append(p.Windows, window)
-	}
-	return nil
-}
-
 func (p *Policy) readWaitFor(stated *v1alpha1.RolloutPolicy) (err error) {
 	if stated.WaitFor == nil {
 		return nil
@@ -155,31 +161,16 @@ func (p *Policy) readWaitFor(stated *v1alpha1.RolloutPolicy) (err error) {
 	return nil
 }
 
-func (p *Policy) readHooks(stated *v1alpha1.RolloutPolicy) (err error) {
-	if p.BeforeDrain, err = newHooks("beforeDrain", stated.BeforeDrain); err != nil {
-		return err
+func newHook(stated v1alpha1.Hook) (Hook, error) {
+	pods, kind := stated.RestartPods, RestartPods
+	if pods == nil {
+		pods, kind = stated.WaitForPods, WaitForPods
 	}
-	p.AfterUpdate, err = newHooks("afterUpdate", stated.AfterUpdate)
-	return err
-}
-
-func newHooks(field string, stated []v1alpha1.Hook) ([]Hook, error) {
-	var hooks []Hook
-	for i, h := range stated {
-		hook := Hook{Kind: Exec, Command: h.Exec}
-		if pods := cmp.Or(h.RestartPods, h.WaitForPods); pods != nil {
-			selector, err := labels.Parse(pods.Selector)
-			if err != nil {
-				return nil, fmt.Errorf("%s[%d]: %w", field, i, err)
-			}
-			hook = Hook{Kind: WaitForPods, Namespace: pods.Namespace, Selector: selector}
-			if h.RestartPods != nil {
-				hook.Kind = RestartPods
-			}
-		}
-		hooks = append(hooks, hook)
+	if pods == nil {
+		return Hook{Kind: Exec, Command: stated.Exec}, nil
 	}
-	return hooks, nil
+	selector, err := labels.Parse(pods.Selector)
+	return Hook{Kind: kind, Namespace: pods.Namespace, Selector: selector}, err
 }
 
 // Protects reports whether an annotation or waitFor says that a pod is to end by itself, however long that takes.

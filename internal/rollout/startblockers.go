@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"poolwright.dev/poolwright/internal/budget"
@@ -135,14 +134,9 @@ func (s *step) nodeBudgetBlocker(m *Member, b *budget.Budget) *Blocker {
 		return blocker
 	}
 	spenders := s.ledger.Spenders(b)
-	const shown = 10
-	names := strings.Join(spenders[:min(len(spenders), shown)], ", ")
-	if len(spenders) > shown {
-		names += fmt.Sprintf(" and %d more", len(spenders)-shown)
-	}
 	blocker.Reason, blocker.transient = NodeBudgetSpent, true
 	s.expectReturn(blocker, m, spenders...)
-	blocker.Message = fmt.Sprintf("budget %s allows %d of %d nodes down, and is spent by %s", b.Name, b.Limit, b.Total, names)
+	blocker.Message = fmt.Sprintf("budget %s allows %d of %d nodes down, and is spent by %s", b.Name, b.Limit, b.Total, SomeOf(spenders, 10))
 	blocker.Remedy = "bring those nodes back, or raise the budget"
 	return blocker
 }

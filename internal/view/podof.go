@@ -114,7 +114,8 @@ func (p *Pod) readOwner(source *corev1.Pod) {
 	}
 	p.Workload = Workload{owner.Kind, Key{p.Namespace, owner.Name}}
 	switch owner.Kind {
-	case "DaemonSet", "StorageCluster": // the Portworx operator runs one pod a node without a DaemonSet
+	// The Portworx operator runs one pod on each node without a DaemonSet.
+	case "DaemonSet", "StorageCluster":
 		p.Daemon = true
 	case "ReplicaSet":
 		if name, found := strings.CutSuffix(owner.Name, "-"+hash); hashed && found {

@@ -20,18 +20,15 @@ type headline struct {
 func headlineOf(both results) headline {
 	r := both.Main()
 	var troubles []string
-	if n := len(r.Blockers); n > 0 {
-		troubles = append(troubles, report.Count(n, "blocker"))
+	note := func(n int, noun, suffix string) {
+		if n > 0 {
+			troubles = append(troubles, report.Count(n, noun)+suffix)
+		}
 	}
-	if n := len(failed(r)); n > 0 {
-		troubles = append(troubles, report.Count(n, "node")+" failed")
-	}
-	if n := len(untouched(r)); n > 0 {
-		troubles = append(troubles, report.Count(n, "node")+" not rolled")
-	}
-	if n := len(r.Losses); n > 0 {
-		troubles = append(troubles, report.Count(n, "object")+" lost")
-	}
+	note(len(r.Blockers), "blocker", "")
+	note(len(failed(r)), "node", " failed")
+	note(len(untouched(r)), "node", " not rolled")
+	note(len(r.Losses), "object", " lost")
 	switch {
 	case len(troubles) > 0:
 		return headline{Text: strings.Join(troubles, ", ")}
