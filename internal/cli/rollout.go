@@ -198,7 +198,7 @@ func (a *App) abortCommand() *cobra.Command {
 
 func (a *App) printAborted(record *runner.Record) {
 	a.printSteered(record, "is aborted")
-	cordoned := slices.DeleteFunc(slices.Clone(record.Members), func(m rollout.Member) bool { return !m.Held && !m.Phase.InFlight() })
+	cordoned := slices.DeleteFunc(slices.Clone(record.Members), func(m rollout.Member) bool { return !m.KeepCordon && !m.Phase.InFlight() })
 	for i := range cordoned {
 		m := &cordoned[i]
 		advice := "stays cordoned; check it, then kubectl uncordon it"

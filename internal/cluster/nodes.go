@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -25,7 +26,7 @@ var ErrChanged = errors.New("the Node changed meanwhile")
 // SetMarks gives a node exactly these marks of ours, provided that it has not changed since the
 // view showed it. That way a cordon that someone else has just set never becomes ours.
 func (c *Cluster) SetMarks(ctx context.Context, node *view.Node, marks view.Marks) error {
-	before, after := node.Outline(), node.Outline()
+	before, after := node.MarksOnly(), node.MarksOnly()
 	view.SetMarks(after, marks)
 	change := objectPatch{Metadata: metadataPatch{
 		ResourceVersion: strconv.FormatUint(node.Version, 10),
@@ -51,11 +52,7 @@ func (c *Cluster) SetMarks(ctx context.Context, node *view.Node, marks view.Mark
 
 // DeleteNode removes a Node, but not a later one of the same name.
 func (c *Cluster) DeleteNode(ctx context.Context, node *view.Node) error {
-	err := c.Client.CoreV1().Nodes().Delete(ctx, node.Name, *metav1.NewPreconditionDeleteOptions(node.UID))
-	if apierrors.IsConflict(err) {
-		return nil
-	}
-	return unlessGone(err)
+	return unlessReplaced(c.Client.CoreV1().Nodes().Delete(ctx, node.Name, *metav1.NewPreconditionDeleteOptions(node.UID)))
 }
 
 // CheckDrained asks the API server itself whether a node is cordoned and has no pod left to move
@@ -115,4 +112,25 @@ func (c *Cluster) CheckNoNode(ctx context.Context, machine string) error {
 		}
 	}
 	return err
+}
+
+// unlessReplaced also ignores a failed UID precondition, which means that the object to delete is gone.
+func unlessReplaced(err error) error {
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return unlessGone(err)
+}
+
+// Heartbeat returns when a node's kubelet last renewed its Lease, by the node's own clock.
+// It is zero if there is no such Lease, or if it may not be read.
+func (c *Cluster) Heartbeat(ctx context.Context, node string) (time.Time, error) {
+	lease, err := c.Client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, node, metav1.GetOptions{})
+	switch {
+	case apierrors.IsForbidden(err):
+		return time.Time{}, nil
+	case err != nil || lease.Spec.RenewTime == nil:
+		return time.Time{}, unlessGone(err)
+	}
+	return lease.Spec.RenewTime.Time, nil
 }

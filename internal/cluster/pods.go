@@ -10,7 +10,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -42,9 +41,9 @@ func (c *Cluster) evict(ctx context.Context, pod *view.Pod, dryRun []string) err
 	// Some webhooks look for a dry run in the request's options, and others in the Eviction's.
 	request := c.Client.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
 		SubResource("eviction").VersionedParams(&metav1.CreateOptions{DryRun: dryRun}, scheme.ParameterCodec)
-	// client-go would sleep through a refusal's Retry-After, and evict whatever has become of the node.
+	// client-go would wait out Retry-After and try again, even if the node has been given back by then.
 	err := request.MaxRetries(0).Body(eviction).Do(ctx).Error()
-	// What is not found may be the budget, which an operator has just replaced, and the pod then lives on.
+	// NotFound may refer to a budget that an operator has just replaced, in which case the pod is still there.
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == "pods" {
 		return unlessGone(err)
 	}
@@ -53,11 +52,7 @@ func (c *Cluster) evict(ctx context.Context, pod *view.Pod, dryRun []string) err
 
 // DeletePod removes a pod, with its grace period, whatever its disruption budget says.
 func (c *Cluster) DeletePod(ctx context.Context, pod *view.Pod) error {
-	err := c.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(pod.UID))
-	if apierrors.IsConflict(err) {
-		return nil
-	}
-	return unlessGone(err)
+	return unlessReplaced(c.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(pod.UID)))
 }
 
 // Detach takes a Deployment's pod from its ReplicaSet, which then starts another. The pod keeps its
@@ -67,8 +62,7 @@ func (c *Cluster) DeletePod(ctx context.Context, pod *view.Pod) error {
 // which could then outlive the Deployment.
 func (c *Cluster) Detach(ctx context.Context, pod *view.Pod) error {
 	// A rollout has the right to list pods, but need not have the right to get one.
-	named := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, pod.Name).String()}
-	list, err := c.Client.CoreV1().Pods(pod.Namespace).List(ctx, named)
+	list, err := c.Client.CoreV1().Pods(pod.Namespace).List(ctx, metav1.ListOptions{FieldSelector: named(pod.Name)})
 	if err != nil || len(list.Items) == 0 {
 		return err
 	}

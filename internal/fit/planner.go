@@ -11,23 +11,23 @@ import (
 // any place, not the one that the scheduler would choose, and counts stopping pods as gone for
 // affinity and host ports.
 type Planner struct {
-	probe
+	checker
 
-	tour tour
+	order nodeOrder
 	// cursors holds, for each selection of nodes, the one that last took a pod.
-	cursors  map[*view.Selection]int
-	deadEnds map[*view.Flock]*deadEnd
+	cursors       map[*view.Selection]int
+	knownFailures map[*view.PodGroup]*knownFailure
 }
 
-// deadEnd records that a flock fits nowhere, for reasons that last.
-type deadEnd struct {
+// knownFailure records that a PodGroup fits nowhere, and that further bookings cannot change that.
+type knownFailure struct {
 	// untried is a node that was closed only for that search, or -1.
 	untried    int
 	constraint string
 }
 
-// Misfit is a pod with nowhere to go.
-type Misfit struct {
+// Unschedulable is a pod with nowhere to go.
+type Unschedulable struct {
 	// Pod is one of those to be moved, or a pod whose only room was booked on their node.
 	Pod *view.Pod
 	// Constraint follows the words "fits on no other node: ".
@@ -38,7 +38,7 @@ type Misfit struct {
 
 // NewPlanner returns a Planner with nothing booked. It never changes v.
 func NewPlanner(v *view.View) *Planner {
-	return &Planner{probe: probe{scene: scene{view: v, settled: true}}}
+	return &Planner{checker: checker{overlay: overlay{view: v, ignoreStopping: true}}}
 }
 
 // Close keeps pods off a node, and counts its movable pods as gone. What was booked there is
@@ -49,7 +49,7 @@ func (p *Planner) Close(name string) {
 		return
 	}
 	p.setClosed(node.Index(), true)
-	for _, pod := range p.guests(node.Index()) {
+	for _, pod := range p.bookedOn(node.Index()) {
 		p.place(pod, search{source: -1})
 	}
 }
@@ -57,8 +57,8 @@ func (p *Planner) Close(name string) {
 // Reserve books room for the replacement of pod, or for pod itself if it is unscheduled, and
 // reports whether there is any.
 func (p *Planner) Reserve(pod *view.Pod) bool {
-	if p.lift(pod) {
-		clear(p.deadEnds)
+	if p.removePod(pod) {
+		clear(p.knownFailures)
 	}
 	_, placed := p.place(pod, search{source: -1})
 	return placed
@@ -66,43 +66,43 @@ func (p *Planner) Reserve(pod *view.Pod) bool {
 
 // Evacuate books room for all of pods on the other nodes that allow accepts (all, if it is nil),
 // and closes node. If one of them has nowhere to go, it changes nothing and returns that one.
-func (p *Planner) Evacuate(node *view.Node, pods []*view.Pod, allow func(*view.Node) bool) *Misfit {
+func (p *Planner) Evacuate(node *view.Node, pods []*view.Pod, allow func(*view.Node) bool) *Unschedulable {
 	for _, pod := range pods {
 		p.volumes = appendVolumes(p.volumes[:0], p.view, pod)
 		for i := range p.volumes {
 			if p.volumes[i].livesOn(p.view, node) {
-				return &Misfit{Pod: pod, Constraint: "volume " + p.volumes[i].name + " lives on this node", LocalVolume: true}
+				return &Unschedulable{Pod: pod, Constraint: "volume " + p.volumes[i].name + " lives on this node", LocalVolume: true}
 			}
 		}
 	}
 	source := node.Index()
 	queue, wasClosed := slices.Clone(pods), p.isClosed(source)
 	if !wasClosed {
-		queue = append(queue, p.guests(source)...)
+		queue = append(queue, p.bookedOn(source)...)
 	}
 	slices.SortFunc(queue, hardestFirst)
 	p.setClosed(source, true)
-	misfit := p.pack(queue, search{source: source, allow: allow})
-	if misfit != nil {
+	unschedulable := p.pack(queue, search{source: source, allow: allow})
+	if unschedulable != nil {
 		p.setClosed(source, wasClosed)
 	}
-	return misfit
+	return unschedulable
 }
 
-// mostPackings bounds the orders tried: packing is NP-hard, and the scheduler does not search at all.
-const mostPackings = 4
+// maxPackings bounds the orders tried: packing is NP-hard, and the scheduler does not search at all.
+const maxPackings = 4
 
 // pack books all of queue or none. A pod that others crowded out goes first in the next attempt.
-func (p *Planner) pack(queue []*view.Pod, s search) *Misfit {
+func (p *Planner) pack(queue []*view.Pod, s search) *Unschedulable {
 	for attempt := 1; ; attempt++ {
 		booked, stuck := p.placeAll(queue, s)
 		if stuck == nil {
 			return nil
 		}
-		if attempt == mostPackings || len(booked) == 0 || seeksCompany(stuck.Needs) {
-			misfit := &Misfit{Pod: stuck, Constraint: p.explain(stuck, s)}
+		if attempt == maxPackings || len(booked) == 0 || requiresPodAffinity(stuck.Needs) {
+			unschedulable := &Unschedulable{Pod: stuck, Constraint: p.explain(stuck, s)}
 			p.cancel(booked)
-			return misfit
+			return unschedulable
 		}
 		p.cancel(booked)
 		i := slices.Index(queue, stuck)
@@ -111,8 +111,7 @@ func (p *Planner) pack(queue []*view.Pod, s search) *Misfit {
 	}
 }
 
-// placeAll stops at a pod that fits nowhere. A pod that may only be waiting for its companion
-// gets another turn after the rest.
+// placeAll stops at a pod that fits nowhere. A pod with pod affinity is tried again after the rest, which may satisfy it.
 func (p *Planner) placeAll(queue []*view.Pod, s search) (booked []booking, stuck *view.Pod) {
 	for len(queue) > 0 {
 		var waiting []*view.Pod
@@ -122,7 +121,7 @@ func (p *Planner) placeAll(queue []*view.Pod, s search) (booked []booking, stuck
 			switch {
 			case placed:
 				booked = append(booked, b)
-			case seeksCompany(pod.Needs):
+			case requiresPodAffinity(pod.Needs):
 				waiting = append(waiting, pod)
 			default:
 				return booked, pod
@@ -136,26 +135,20 @@ func (p *Planner) placeAll(queue []*view.Pod, s search) (booked []booking, stuck
 	return booked, nil
 }
 
-func seeksCompany(needs *view.Needs) bool {
+func requiresPodAffinity(needs *view.Needs) bool {
 	a := needs.Affinity
 	return a != nil && a.PodAffinity != nil && len(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution) > 0
 }
 
 func hardestFirst(a, b *view.Pod) int {
 	first, second := &a.Needs.Requests, &b.Needs.Requests
-	if order := cmp.Or(
-		cmp.Compare(demands(b.Needs), demands(a.Needs)),
-		cmp.Compare(second.MilliCPU, first.MilliCPU),
-		cmp.Compare(second.Memory, first.Memory),
-	); order != 0 {
-		return order
-	}
-	return view.ComparePods(a, b)
+	return cmp.Or(cmp.Compare(constraintCount(b.Needs), constraintCount(a.Needs)),
+		cmp.Compare(second.MilliCPU, first.MilliCPU), cmp.Compare(second.Memory, first.Memory), view.ComparePods(a, b))
 }
 
-// demands counts the ways in which a pod narrows its choice of nodes.
-func demands(n *view.Needs) int {
-	count := len(n.Requests.Extended) + len(n.NodeSelector) + len(n.Spread) + len(n.HostPorts) + len(n.Claims) + len(n.Devices)
+// constraintCount counts the ways in which a pod narrows its choice of nodes.
+func constraintCount(n *view.Needs) int {
+	count := len(n.Requests.Extended) + len(n.NodeSelector) + len(n.Spread) + len(n.HostPorts) + len(n.VolumeClaims) + len(n.Devices)
 	if n.Affinity != nil {
 		count++
 	}

@@ -27,8 +27,8 @@ type volume struct {
 
 // appendVolumes skips claims that are unbound or unknown: nothing says where they will be.
 func appendVolumes(volumes []volume, v *view.View, pod *view.Pod) []volume {
-	for _, claim := range pod.Needs.Claims {
-		name := v.Claims[view.Key{Namespace: pod.Namespace, Name: claim}].Volume
+	for _, claim := range pod.Needs.VolumeClaims {
+		name := v.VolumeClaims[view.Key{Namespace: pod.Namespace, Name: claim}].Volume
 		source, known := v.Volumes[name]
 		if !known {
 			continue
@@ -44,9 +44,7 @@ func appendVolumes(volumes []volume, v *view.View, pod *view.Pod) []volume {
 
 func (v *volume) reaches(node *view.Node) bool {
 	if v.selector != nil {
-		var subject corev1.Node
-		subject.Name, subject.Labels = node.Name, node.Labels
-		if matches, _ := v.selector.Match(&subject); !matches {
+		if matches, _ := v.selector.Match(node.Stub()); !matches {
 			return false
 		}
 	}
@@ -72,5 +70,5 @@ func (v *volume) sharesZone(node *view.Node) bool {
 
 // livesOn reports whether the volume's affinity singles out node.
 func (v *volume) livesOn(cluster *view.View, node *view.Node) bool {
-	return cluster.HomeOf(v.Volume) == node && v.reaches(node)
+	return cluster.LocalNodeOf(v.Volume) == node && v.reaches(node)
 }

@@ -13,36 +13,37 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// Course forecasts the rest of a rollout from now on. It changes neither v nor state, and gives the
+// Simulate forecasts the rest of a rollout from now on. It changes neither v nor state, and gives the
 // same answer for the same input.
-func Course(ctx context.Context, v *view.View, state *rollout.State, stated Assumptions, now time.Time) (*Result, error) {
-	result, _, err := inputOf(v, state, stated, now).course(ctx)
+func Simulate(ctx context.Context, v *view.View, state *rollout.State, stated Assumptions, now time.Time) (*Result, error) {
+	result, _, err := inputOf(v, state, stated, now).simulate(ctx)
 	return result, err
 }
 
-// Run is Course with the bottleneck and the way past any blockers, which it finds by simulating again with other settings.
+// Run is Simulate plus the bottleneck and a workaround for any blockers, which it finds by simulating
+// again with other settings.
 func Run(ctx context.Context, v *view.View, state *rollout.State, stated Assumptions, now time.Time) (*Result, error) {
 	in := inputOf(v, state, stated, now)
-	var result, roomier *Result
+	var result, relaxed *Result
 	var waited *delays
-	// Node budgets are always suspects, so their trial need not wait for the first run.
+	// The run with raised node budgets is always needed, so it need not wait for the first.
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		result, waited, err = in.course(groupCtx)
+		result, waited, err = in.simulate(groupCtx)
 		return err
 	})
 	group.Go(func() (err error) {
-		roomier, err = in.try(groupCtx, func(s *simulation) { s.state.Spec.Relax = raised })
+		relaxed, err = in.try(groupCtx, func(s *simulation) { s.state.Spec.Relax = raised })
 		return err
 	})
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	var err error
-	if result.WayPast, err = in.wayPast(ctx, result); err != nil {
+	if result.Workaround, err = in.workaround(ctx, result); err != nil {
 		return nil, err
 	}
-	result.Bottleneck, err = in.bottleneck(ctx, result, roomier, waited)
+	result.Bottleneck, err = in.bottleneck(ctx, result, relaxed, waited)
 	return result, err
 }
 
@@ -58,7 +59,7 @@ func inputOf(v *view.View, state *rollout.State, stated Assumptions, now time.Ti
 	return input{v, state, timesOf(v, stated), now}
 }
 
-func (in input) course(ctx context.Context) (*Result, *delays, error) {
+func (in input) simulate(ctx context.Context) (*Result, *delays, error) {
 	s := newSimulation(in.v.Clone(), in.state, in.times, in.now)
 	result, err := s.run(ctx)
 	if err != nil {
@@ -67,7 +68,7 @@ func (in input) course(ctx context.Context) (*Result, *delays, error) {
 	result.Assumed = in.times.describe(podsToMove(in.v, in.state.Members), in.state.Spec.Kind == rollout.Update)
 	result.Assumed = append(result.Assumed, s.assumedOfOperators()...)
 	result.NotModelled = notModelled(in.v, &in.state.Spec)
-	if len(s.openings) > 0 {
+	if len(s.operatorActions) > 0 {
 		result.NotModelled = append(result.NotModelled, "the time that operators take to open their budgets, and their data to recover")
 	}
 	return result, new(s.delays), nil
@@ -79,7 +80,7 @@ func (in input) try(ctx context.Context, change func(*simulation)) (*Result, err
 	return s.run(ctx)
 }
 
-// End returns when a rollout under way is expected to end, or zero if that cannot be told. It uses v up.
+// End returns when a rollout under way is expected to end, or zero if that is unknown. It modifies v.
 func End(ctx context.Context, v *view.View, state *rollout.State, stated Assumptions, now time.Time) time.Time {
 	result, err := newSimulation(v, state, timesOf(v, stated), now).run(ctx)
 	if err != nil || len(result.Nodes) == 0 {
@@ -88,8 +89,8 @@ func End(ctx context.Context, v *view.View, state *rollout.State, stated Assumpt
 	return now.Add(result.Duration.Duration())
 }
 
-// Nothing is the forecast of a rollout without nodes.
-func Nothing(now time.Time) *Result { return (&Recorder{start: now}).Result() }
+// Empty is the forecast of a rollout without nodes.
+func Empty(now time.Time) *Result { return (&Recorder{start: now}).Result() }
 
 func notModelled(v *view.View, spec *rollout.Spec) []string {
 	left := []string{
@@ -131,7 +132,7 @@ func notModelled(v *view.View, spec *rollout.Spec) []string {
 
 // checksOf says what goes unchecked without each kind.
 var checksOf = map[string]string{
-	"configmaps":                      "the budgets in ibm-cluster-update-configuration",
+	"configmaps":                      "the budgets in " + view.UpdateConfigName,
 	"daemonsets":                      "the room that DaemonSets take on new nodes",
 	"deployments":                     "whether a single replica may have a twin",
 	"csinodes":                        "limits on attached volumes",

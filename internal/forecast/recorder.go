@@ -9,7 +9,7 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// Recorder notes the course of a rollout, simulated or real. Its zero value is ready.
+// Recorder records the progress of a rollout, simulated or real. Its zero value is ready.
 type Recorder struct {
 	start, now time.Time
 	members    []*rollout.Member
@@ -49,7 +49,7 @@ func (r *Recorder) Observe(v *view.View, state *rollout.State, d *rollout.Decisi
 			}
 		case !g.since.IsZero():
 			g.Duration, g.since = g.Duration+SecondsOf(now.Sub(g.since)), time.Time{}
-		case sheltered(v, workload):
+		case hasSafeReplica(v, workload):
 			delete(r.watched, workload)
 		}
 	}
@@ -109,13 +109,13 @@ func (r *Recorder) observeEviction(v *view.View, pod *view.Pod) {
 		r.again[pod.UID] = true
 	}
 	// A pod that was made for its node serves nothing while that is down.
-	if pod.Ready && pod.Workload.Kind != "" && !pod.NodeBound && r.watched[pod.Workload] == nil && !sheltered(v, pod.Workload) {
+	if pod.Ready && pod.Workload.Kind != "" && !pod.NodeBound && r.watched[pod.Workload] == nil && !hasSafeReplica(v, pod.Workload) {
 		r.watched[pod.Workload] = cmp.Or(r.gaps[pod.Workload], &gap{})
 	}
 }
 
-// sheltered reports whether a workload has a ready pod on a node that is not being drained.
-func sheltered(v *view.View, workload view.Workload) bool {
+// hasSafeReplica reports whether a workload has a ready pod on a node that is not being drained.
+func hasSafeReplica(v *view.View, workload view.Workload) bool {
 	return slices.ContainsFunc(v.Replicas(workload), func(pod *view.Pod) bool {
 		node := v.Node(pod.Node)
 		return pod.Healthy() && node != nil && !node.Cordoned()
@@ -132,7 +132,7 @@ func (r *Recorder) open(workload view.Workload, g *gap) {
 
 func (r *Recorder) since(t time.Time) Seconds { return SecondsOf(max(t.Sub(r.start), 0)) }
 
-// Result returns the course so far.
+// Result returns what has happened so far.
 func (r *Recorder) Result() *Result {
 	result := &Result{
 		Start: r.start, Pods: r.pods, MovedTwice: len(r.again), Budgets: append([]BudgetUse{}, r.budgets...),
@@ -144,7 +144,7 @@ func (r *Recorder) Result() *Result {
 		if m.Phase != rollout.Done && m.Phase != rollout.Skipped {
 			result.Left = append(result.Left, m.Name)
 		}
-		if node, rolled := r.courseOf(m); rolled {
+		if node, rolled := r.timesOfNode(m); rolled {
 			result.Nodes, result.Duration = append(result.Nodes, node), max(result.Duration, node.End)
 		}
 	}
@@ -152,7 +152,7 @@ func (r *Recorder) Result() *Result {
 	for _, g := range r.gaps {
 		outage := g.Outage
 		if !g.since.IsZero() {
-			outage.Duration, outage.Lasting = outage.Duration+SecondsOf(r.now.Sub(g.since)), true
+			outage.Duration, outage.Ongoing = outage.Duration+SecondsOf(r.now.Sub(g.since)), true
 		}
 		result.Outages = append(result.Outages, outage)
 	}
@@ -162,7 +162,7 @@ func (r *Recorder) Result() *Result {
 	return result
 }
 
-func (r *Recorder) courseOf(m *rollout.Member) (node Node, rolled bool) {
+func (r *Recorder) timesOfNode(m *rollout.Member) (node Node, rolled bool) {
 	end := cmp.Or(m.Ended, r.now)
 	if m.Started.IsZero() || m.Phase == rollout.Skipped || end.Before(r.start) {
 		return Node{}, false

@@ -3,16 +3,19 @@ package forecast
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
+
+	"k8s.io/utils/ptr"
 
 	"poolwright.dev/poolwright/internal/view"
 )
 
 // The times that hold where neither the user nor the cluster gives one.
 const (
-	usualUpdate   = 5 * time.Minute
-	usualPodStart = 10 * time.Second
+	defaultUpdate   = 5 * time.Minute
+	defaultPodStart = 10 * time.Second
 )
 
 // Assumptions are the times that a user states. Each is nil unless stated.
@@ -28,8 +31,8 @@ type times struct {
 	startups map[view.Workload]time.Duration
 	// typical is the median of startups, for the workloads that do not show their own.
 	typical time.Duration
-	// hurried is a workload whose pods stop at once, to find out what waiting for them costs.
-	hurried view.Workload
+	// stopsAtOnce is a workload whose pods stop at once, to find out what waiting for them costs.
+	stopsAtOnce view.Workload
 }
 
 func timesOf(v *view.View, stated Assumptions) times {
@@ -40,40 +43,29 @@ func timesOf(v *view.View, stated Assumptions) times {
 			sums[pod.Workload] = sum{sums[pod.Workload].total + pod.Startup, sums[pod.Workload].pods + 1}
 		}
 	}
-	t := times{Assumptions: stated, startups: make(map[view.Workload]time.Duration, len(sums)), typical: usualPodStart}
-	means := make([]time.Duration, 0, len(sums))
+	t := times{Assumptions: stated, startups: make(map[view.Workload]time.Duration, len(sums)), typical: defaultPodStart}
 	for workload, s := range sums {
 		t.startups[workload] = s.total / s.pods
-		means = append(means, s.total/s.pods)
 	}
-	if slices.Sort(means); len(means) > 0 {
+	if means := slices.Sorted(maps.Values(t.startups)); len(means) > 0 {
 		t.typical = means[len(means)/2]
 	}
 	return t
 }
 
 func (t *times) update() time.Duration {
-	if t.Update != nil {
-		return *t.Update
-	}
-	return cmp.Or(t.PastUpdate, usualUpdate)
+	return ptr.Deref(t.Update, cmp.Or(t.PastUpdate, defaultUpdate))
 }
 
 func (t *times) start(pod *view.Pod) time.Duration {
-	if t.PodStart != nil {
-		return *t.PodStart
-	}
-	return cmp.Or(t.startups[pod.Workload], t.typical)
+	return ptr.Deref(t.PodStart, cmp.Or(t.startups[pod.Workload], t.typical))
 }
 
 func (t *times) stop(pod *view.Pod) time.Duration {
-	switch {
-	case pod.Pending || pod.Workload == t.hurried && t.hurried.Kind != "":
+	if pod.Pending || pod.Workload == t.stopsAtOnce && t.stopsAtOnce.Kind != "" {
 		return 0
-	case t.PodStop != nil:
-		return *t.PodStop
 	}
-	return pod.Grace
+	return ptr.Deref(t.PodStop, pod.Grace)
 }
 
 // describe lists the times as they apply to these pods.

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -46,8 +47,7 @@ func NewLive(out io.Writer, style Style) *Live {
 // Update implements progress.Sink.
 func (l *Live) Update(status progress.Status) {
 	// The caller may go on to change its slices while a frame is drawn from them.
-	status.Rows = append([]progress.Row(nil), status.Rows...)
-	status.Budgets = append([]progress.Budget(nil), status.Budgets...)
+	status.Rows, status.Budgets = slices.Clone(status.Rows), slices.Clone(status.Budgets)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.status = status
@@ -57,7 +57,7 @@ func (l *Live) Update(status progress.Status) {
 func (l *Live) Note(note string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.notes = append(l.notes, stamp(time.Now(), note))
+	l.notes = append(l.notes, timestamped(time.Now(), note))
 }
 
 // Close leaves the last notes and the last table on the screen, and gives the terminal back.

@@ -14,7 +14,7 @@ func (s *step) soak(i int) {
 	if !m.Canary || m.Soaked {
 		return
 	}
-	node, _ := s.holderOf(m)
+	node, _ := s.slotNodeOf(m)
 	followed := slices.ContainsFunc(s.members, func(other *Member) bool { return other.Target == m.Target && other.Phase == Pending })
 	var fault string
 	switch {
@@ -25,12 +25,12 @@ func (s *step) soak(i int) {
 	case s.before(m.Ended.Add(s.policyOf(m).Soak)):
 		return
 	default:
-		fault = s.ailment(m, node)
+		fault = s.soakFailure(m, node)
 	}
 	changed := s.change(i)
 	if changed.Soaked = fault == ""; !changed.Soaked {
-		// Without its update on record, a later run repeats the update and the soak.
-		changed.Held, changed.Drained, changed.Updated, changed.Outdated = true, time.Time{}, time.Time{}, false
+		// Clear the update from the record, so that a later run repeats it and the soak.
+		changed.KeepCordon, changed.Drained, changed.Updated, changed.Outdated = true, time.Time{}, time.Time{}, false
 		canary := "the canary"
 		if node != nil && node.Name != m.Name {
 			canary = "its successor " + node.Name + ", the canary, stays cordoned as it"
@@ -39,10 +39,10 @@ func (s *step) soak(i int) {
 	}
 }
 
-// ailment says what is wrong with a canary at the end of its soak, if anything.
-func (s *step) ailment(m *Member, node *view.Node) string {
-	if lack := s.v.Lack(node, s.targetOf(m).Wants, m.Before.Excused); lack != "" {
-		return "it still waits for " + lack
+// soakFailure says what is wrong with a canary at the end of its soak, if anything.
+func (s *step) soakFailure(m *Member, node *view.Node) string {
+	if missing := s.v.WaitingFor(node, s.targetOf(m).Wants, m.Before.Excused); missing != "" {
+		return "it still waits for " + missing
 	}
 	for _, pod := range node.Pods() {
 		wellElsewhere := func(other *view.Pod) bool { return other.Node != node.Name && other.Healthy() }

@@ -1,9 +1,11 @@
 package rollout
 
 import (
+	"fmt"
 	"time"
 
 	"poolwright.dev/poolwright/internal/budget"
+	"poolwright.dev/poolwright/internal/view"
 )
 
 // Outcome is how a run of a rollout ends.
@@ -24,8 +26,8 @@ const (
 	Aborted     Outcome = "aborted"
 )
 
-// Verdict is an outcome with its reasons.
-type Verdict struct {
+// EndState is an outcome with its reasons.
+type EndState struct {
 	Outcome  Outcome   `json:"outcome"`
 	Blockers []Blocker `json:"blockers,omitempty"`
 	// Until is when the next window opens.
@@ -42,8 +44,8 @@ type Decision struct {
 	Wake time.Time
 	// Idle is set when no node is in flight and nothing is to be done just now.
 	Idle bool
-	// End is set once the run is over and has tidied up.
-	End *Verdict
+	// End is set once the run is over and its marks are removed.
+	End *EndState
 
 	// Waits says what the members in flight wait for, and Waiting what holds back the others.
 	Waits   []Wait
@@ -55,4 +57,37 @@ type Decision struct {
 	memory  memory
 	// closedBudgets is set by the decision that fills in State.ClosedBudgets.
 	closedBudgets []string
+}
+
+// Wait is what one member waits for. It is formatted only on demand, as most are never shown.
+type Wait struct {
+	Member int
+	// Budget is the disruption budget that holds up the drain, if one does.
+	Budget view.Key
+	// Workload is the one whose pod the drain waits for, if any.
+	Workload view.Workload
+
+	left, of int
+	// pod is the subject of cause.
+	pod   view.Key
+	cause string
+	text  string
+}
+
+func (w Wait) String() string {
+	text := "waiting for " + w.text
+	switch {
+	case w.Budget != view.Key{} && w.pod != view.Key{}:
+		text = fmt.Sprintf("budget %s allows 0 until %s %s", w.Budget, w.pod.Name, w.cause)
+	case w.Budget != view.Key{} && w.cause != "":
+		text = fmt.Sprintf("budget %s allows 0 until %s", w.Budget, w.cause)
+	case w.Budget != view.Key{}:
+		text = fmt.Sprintf("budget %s allows 0", w.Budget)
+	case w.pod != view.Key{}:
+		text = fmt.Sprintf("%s %s", w.pod, w.cause)
+	}
+	if w.left > 0 {
+		return fmt.Sprintf("%d of %d pods left: %s", w.left, w.of, text)
+	}
+	return text
 }

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -22,17 +21,6 @@ type Exception struct {
 func NewException(stated v1alpha1.Exception) (Exception, error) {
 	selector, err := labels.Parse(stated.Selector)
 	return Exception{stated, selector}, err
-}
-
-func (p *Policy) readExceptions(stated *v1alpha1.RolloutPolicy) error {
-	for i := range stated.Exceptions {
-		exception, err := NewException(stated.Exceptions[i])
-		if err != nil {
-			return fmt.Errorf("exceptions[%d].selector: %w", i, err)
-		}
-		p.Exceptions = append(p.Exceptions, exception)
-	}
-	return nil
 }
 
 // Matches reports whether the exception is for an object of this namespace and these labels.
@@ -67,7 +55,7 @@ func (p *Policy) MayDelete(v *view.View, volume view.LocalVolume) bool {
 	claim := volume.Claim
 	for i := range p.Exceptions {
 		e := &p.Exceptions[i]
-		if e.Matches(claim.Namespace, v.Claims[claim].Labels) || e.selectsUserOf(v, claim) {
+		if e.Matches(claim.Namespace, v.VolumeClaims[claim].Labels) || e.selectsUserOf(v, claim) {
 			return ptr.Deref(e.DeleteLocalVolumes, p.DeleteLocalVolumes)
 		}
 	}
@@ -75,13 +63,6 @@ func (p *Policy) MayDelete(v *view.View, volume view.LocalVolume) bool {
 }
 
 func (e *Exception) selectsUserOf(v *view.View, claim view.Key) bool {
-	if e.Namespace != "" && e.Namespace != claim.Namespace {
-		return false
-	}
-	for pod := range v.PodsMatching(claim.Namespace, e.selector) {
-		if slices.Contains(pod.Needs.Claims, claim.Name) {
-			return true
-		}
-	}
-	return false
+	mounts := func(pod *view.Pod) bool { return slices.Contains(pod.Needs.VolumeClaims, claim.Name) }
+	return (e.Namespace == "" || e.Namespace == claim.Namespace) && slices.ContainsFunc(slices.Collect(v.PodsMatching(claim.Namespace, e.selector)), mounts)
 }

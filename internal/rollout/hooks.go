@@ -26,7 +26,7 @@ func (s *step) runHooks(i int, node *view.Node, phase string, hooks []Hook) stri
 			if m := s.members[i]; m.Running == "" && s.state.Host != "" {
 				s.change(i).Running = s.state.Host
 			}
-			s.do(Action{Verb: RunHook, Member: i, Node: node, Command: hook.Command, Step: step, Resumed: s.members[i].scratch.unsure})
+			s.do(Action{Verb: RunHook, Member: i, Node: node, Command: hook.Command, Step: step, Resumed: s.members[i].scratch.mayHaveRun})
 			// The command itself may hold a secret, so it is not shown.
 			waiting = "hook " + step + " to end"
 		case RestartPods:
@@ -51,7 +51,7 @@ func (s *step) restartPods(i int, node *view.Node, hook *Hook) string {
 	found := s.members[i].scratch.restarting
 	if found == nil {
 		found = findPods(node, hook)
-		s.jot(i).restarting = found
+		s.editScratch(i).restarting = found
 	}
 	waiting, ready := "", 0
 	for _, pod := range node.Pods() {
@@ -61,7 +61,7 @@ func (s *step) restartPods(i int, node *view.Node, hook *Hook) string {
 			if pod.Stopping() {
 				continue
 			}
-			// A daemon was down with its node just now, so its disruption budget has nothing to save.
+			// A DaemonSet's pod was just down with its node, so its disruption budget protects nothing.
 			if pod.Daemon {
 				s.do(Action{Verb: DeletePod, Member: i, Node: node, Pod: pod})
 			} else if node.Cordoned() {
@@ -93,8 +93,8 @@ func findPods(node *view.Node, hook *Hook) *restart {
 
 func (s *step) waitForPods(i int, hook *Hook) string {
 	// The awaited pods may need this very node, as a storage daemon with a local disk does.
-	if m := s.members[i]; m.Phase == Verifying && !m.Released {
-		s.change(i).Released = true
+	if m := s.members[i]; m.Phase == Verifying && !m.Schedulable {
+		s.change(i).Schedulable = true
 	}
 	waiting := fmt.Sprintf("a pod %s in %s to exist", hook.Selector, hook.Namespace)
 	for pod := range s.v.PodsMatching(hook.Namespace, hook.Selector) {

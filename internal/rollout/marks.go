@@ -11,17 +11,17 @@ import (
 func (s *step) mark(ending bool) {
 	// Marks that no node waits for are written a few at a time.
 	spare := 8*s.batch() - s.state.busyVerbs[SetMarks]
-	if !s.removes() && !ending && s.opening() {
+	if !s.removes() && !ending && s.inFirstDrains() {
 		spare = 0
 	}
 	for i, m := range s.members {
-		if m.handedOver() && !m.Phase.InFlight() {
-			// The old machine is on its way out, and keeps its cordon so as to take no pod meanwhile.
+		if m.replaced() && !m.Phase.InFlight() {
+			// The old machine keeps its cordon until it is gone, so that it takes no pod meanwhile.
 			if old := s.nodeOf(m); old != nil {
 				s.setMarks(i, old, old.Ours&old.Marks&view.Cordon)
 			}
 		}
-		node := s.holders[i]
+		node := s.slotNodes[i]
 		if node == nil {
 			continue
 		}
@@ -30,22 +30,22 @@ func (s *step) mark(ending bool) {
 			continue
 		}
 		urgent := (wanted|node.Ours)&^(view.Outdated|view.Leaving) != 0 || m.Try > 0
-		if s.untidy = true; (urgent || spare > 0) && s.setMarks(i, node, wanted) {
+		if s.effectsPending = true; (urgent || spare > 0) && s.setMarks(i, node, wanted) {
 			spare--
 		}
 	}
 }
 
-// opening reports whether the first nodes are draining with nowhere better for their pods to go. Taints
+// inFirstDrains reports whether the first nodes are draining with nowhere better for their pods to go. Taints
 // would steer nothing yet, and their writes would slow the largest burst of evictions.
-func (s *step) opening() bool {
-	return !s.outside && slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase == Draining }) &&
+func (s *step) inFirstDrains() bool {
+	return !s.hasNonMember && slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase == Draining }) &&
 		!slices.ContainsFunc(s.members, func(m *Member) bool { return !m.Updated.IsZero() || m.Retires() })
 }
 
-// hasMarks also asks after writes that the view does not show yet, which may have set a mark that is no longer wanted.
+// hasMarks also considers writes that the view does not show yet, which may have set a mark that is no longer wanted.
 func (s *step) hasMarks(i int, node *view.Node, wanted view.Marks) bool {
-	return node.Marked(wanted) && (s.members[i].Phase.InFlight() || wanted.Has(s.unechoed(i, node)))
+	return node.Marked(wanted) && (s.members[i].Phase.InFlight() || wanted.Has(s.pendingMarks(i, node)))
 }
 
 func (s *step) setMarks(i int, node *view.Node, wanted view.Marks) bool {
@@ -71,23 +71,23 @@ func (s *step) wantedMarks(i int, node *view.Node, ending bool) view.Marks {
 		return s.flightMarks(m)
 	case m.Phase == Done && s.removes() && !s.state.Aborted:
 		return view.Cordon | view.Leaving | node.Ours&view.NoTraffic
-	case m.Phase == Failed && m.Held && (down(node, nil) || !s.overspent(i)):
+	case m.Phase == Failed && m.KeepCordon && (down(node, nil) || !s.overspent(i)):
 		wanted = view.Cordon
-	case m.Held && node.Cordoned():
-		// Whoever uncordons a node that we left cordoned has taken it back.
+	case m.KeepCordon && node.Cordoned():
+		// Once someone uncordons a node that we left cordoned, we do not cordon it again.
 		wanted = node.Ours & view.Cordon
 	}
 	switch {
 	case s.removes() && m.Phase != Skipped && !s.state.Aborted:
 		wanted |= view.Leaving
-	case !s.removes() && m.Phase == Pending && !ending && (s.refuge || node.Marks.Has(view.Outdated)):
+	case !s.removes() && m.Phase == Pending && !ending && (s.hasFinalNode || node.Marks.Has(view.Outdated)):
 		wanted |= view.Outdated
 	}
 	return wanted
 }
 
 func (s *step) flightMarks(m *Member) view.Marks {
-	if m.Released {
+	if m.Schedulable {
 		return view.Shields
 	}
 	marks := view.Cordon | view.Shields
@@ -100,9 +100,9 @@ func (s *step) flightMarks(m *Member) view.Marks {
 	return marks
 }
 
-// guardHealthChecks keeps MachineHealthChecks paused while a node is in flight, as they would
+// pauseHealthChecks keeps MachineHealthChecks paused while a node is in flight, as they would
 // take a reboot for a fault and delete the machine.
-func (s *step) guardHealthChecks(ending bool) {
+func (s *step) pauseHealthChecks(ending bool) {
 	if len(s.v.HealthChecks) == 0 || s.removes() {
 		return
 	}

@@ -8,29 +8,29 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// settle is how long a finding must hold before the rollout gives up on a node. Controllers
-// pass through states that look hopeless for a moment.
-const settle = 2 * time.Second
+// settleTime is how long a blocker must last before the rollout gives up on a node, because
+// controllers pass through blocking states for a moment.
+const settleTime = 2 * time.Second
 
 // Next decides what the rollout does now. It changes neither v nor state.
 func Next(v *view.View, state *State, now time.Time) *Decision {
 	s := newStep(v, state, now)
 	s.noteBudgets()
-	s.claimSuccessors()
-	s.steer()
+	s.matchSuccessors()
+	s.applyRequests()
 	s.followUpdates()
 	s.followDrains()
 	s.countSlots()
-	s.readmit()
+	s.recheckBudgets()
 	s.start()
-	verdict := s.verdict()
-	s.mark(verdict != nil)
-	s.guardHealthChecks(verdict != nil)
+	end := s.endState()
+	s.mark(end != nil)
+	s.pauseHealthChecks(end != nil)
 	s.reattach()
-	return s.conclude(verdict)
+	return s.finalize(end)
 }
 
-// step is one decision in the making.
+// step holds the working data of one call of Next.
 type step struct {
 	v     *view.View
 	state *State
@@ -40,20 +40,20 @@ type step struct {
 	// members is state.Members with this decision's changes, and own says which are copies already.
 	members []*Member
 	own     []bool
-	config  *budget.UpdateConfig
-	// untidy is set when some effect is wanted, whether or not it could be asked for just now.
-	untidy bool
+	config  budget.UpdateConfig
+	// effectsPending is set when some action is needed, even if it could not be asked for now.
+	effectsPending bool
 
 	slots
 	// uses holds what this decision knows of each disruption budget.
 	uses []budgetUse
-	// awaited holds a budget for each eviction that waits for one, until uses counts them.
-	awaited []*view.DisruptionBudget
-	queue   queue
-	// relapse is what a node that was done lacks again. Nothing starts meanwhile.
-	relapse string
-	// lasting holds the blockers that end the run unless they pass soon.
-	lasting []Blocker
+	// queuedFor holds a budget for each eviction that waits for one, until uses counts them.
+	queuedFor []*view.DisruptionBudget
+	queue     queue
+	// regression says what a node that was done is missing again. Nothing starts meanwhile.
+	regression string
+	// finalBlockers holds the blockers that end the run unless they pass soon.
+	finalBlockers []Blocker
 
 	// These are worked out when first needed.
 	localVolumes        map[string][]view.LocalVolume
@@ -70,19 +70,19 @@ func newStep(v *view.View, state *State, now time.Time) *step {
 	}
 	s.decision.Waits = make([]Wait, 0, state.memory.waits)
 	if v.UpdateConfig != nil {
-		s.config = new(budget.ParseUpdateConfig(v.UpdateConfig))
+		s.config = budget.ParseUpdateConfig(v.UpdateConfig)
 	}
 	return s
 }
 
-// change returns member i for a change that the record must hold before anything else happens.
+// change returns a copy of member i to edit, and makes the decision durable.
 func (s *step) change(i int) *Member {
 	s.decision.Durable = true
 	return s.copyOf(i)
 }
 
-// jot returns member i's scratch for a change.
-func (s *step) jot(i int) *scratch { return &s.copyOf(i).scratch }
+// editScratch returns member i's scratch to edit. Unlike change, it causes no write of the record.
+func (s *step) editScratch(i int) *scratch { return &s.copyOf(i).scratch }
 
 func (s *step) copyOf(i int) *Member {
 	if !s.own[i] {
@@ -145,9 +145,9 @@ func (s *step) successorOf(m *Member) *view.Node {
 	return s.v.Node(m.Successor)
 }
 
-// holderOf returns the Node and the machine that fill the member's slot now. Either may be nil.
-func (s *step) holderOf(m *Member) (*view.Node, *view.Machine) {
-	if m.handedOver() {
+// slotNodeOf returns the Node and the machine that fill the member's slot now. Either may be nil.
+func (s *step) slotNodeOf(m *Member) (*view.Node, *view.Machine) {
+	if m.replaced() {
 		return s.successorOf(m), s.machine(m.Successor)
 	}
 	return s.nodeOf(m), s.machine(m.Machine)
@@ -170,7 +170,7 @@ func (s *step) rolloutBegan() time.Time {
 	return s.firstStart
 }
 
-// lastReturn returns when a node was last done with, or when this runner began if that is later.
+// lastReturn returns when a member last ended, or when this runner began if that is later.
 func (s *step) lastReturn() time.Time {
 	s.readTimes()
 	return s.lastEnd

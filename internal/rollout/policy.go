@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/budget"
@@ -14,8 +16,8 @@ import (
 )
 
 const (
-	usualDrainTimeout  = 10 * time.Minute
-	usualUpdateTimeout = time.Hour
+	defaultDrainTimeout  = 10 * time.Minute
+	defaultUpdateTimeout = time.Hour
 )
 
 // Policy is a RolloutPolicy, parsed and with its defaults filled in.
@@ -36,7 +38,7 @@ type Policy struct {
 	Exceptions                                                                []Exception
 	// ExpectChanges accepts a node that comes back offering less than it did.
 	ExpectChanges bool
-	// SurgeSingles starts the twin of a Deployment's only pod before that stops.
+	// SurgeSingles starts a second pod before a Deployment's only pod is stopped.
 	SurgeSingles bool
 
 	OneAtATime string
@@ -75,9 +77,11 @@ type Hook struct {
 func NewPolicy(stated *v1alpha1.RolloutPolicy) (Policy, error) {
 	stated = cmp.Or(stated, &v1alpha1.RolloutPolicy{})
 	p := Policy{
-		MaxFailures:         1,
+		MaxFailures:         int(ptr.Deref(stated.MaxFailures, 1)),
+		DrainTimeout:        ptr.Deref(stated.DrainTimeout, metav1.Duration{}).Duration,
 		OnDrainTimeout:      cmp.Or(stated.OnDrainTimeout, v1alpha1.DrainTimeoutDefer),
-		UpdateTimeout:       usualUpdateTimeout,
+		UpdateTimeout:       ptr.Deref(stated.UpdateTimeout, metav1.Duration{Duration: defaultUpdateTimeout}).Duration,
+		LoadBalancerDelay:   ptr.Deref(stated.LoadBalancerDelay, metav1.Duration{}).Duration,
 		AllowPending:        stated.AllowPending,
 		DeleteEmptyDirData:  stated.DeleteEmptyDirData,
 		DeleteUnmanagedPods: stated.DeleteUnmanagedPods,
@@ -86,27 +90,32 @@ func NewPolicy(stated *v1alpha1.RolloutPolicy) (Policy, error) {
 		SurgeSingles:        stated.SingleReplica == v1alpha1.SingleReplicaSurge,
 		OneAtATime:          stated.OneAtATime,
 	}
-	if stated.MaxFailures != nil {
-		p.MaxFailures = int(*stated.MaxFailures)
-	}
-	if stated.DrainTimeout != nil {
-		p.DrainTimeout = stated.DrainTimeout.Duration
-	}
-	if stated.UpdateTimeout != nil {
-		p.UpdateTimeout = stated.UpdateTimeout.Duration
-	}
-	if stated.LoadBalancerDelay != nil {
-		p.LoadBalancerDelay = stated.LoadBalancerDelay.Duration
-	}
 	if stated.Canary != nil {
 		p.Canaries, p.Soak = int(stated.Canary.Nodes), stated.Canary.Soak.Duration
 	}
-	for _, read := range []func(*v1alpha1.RolloutPolicy) error{p.readBudgets, p.readWindows, p.readWaitFor, p.readHooks, p.readExceptions} {
-		if err := read(stated); err != nil {
-			return Policy{}, err
-		}
+	if err := cmp.Or(
+		p.readBudgets(stated),
+		parseEach(&p.Windows, "windows[%d]: %w", stated.Windows, newWindow),
+		p.readWaitFor(stated),
+		parseEach(&p.BeforeDrain, "beforeDrain[%d]: %w", stated.BeforeDrain, newHook),
+		parseEach(&p.AfterUpdate, "afterUpdate[%d]: %w", stated.AfterUpdate, newHook),
+		parseEach(&p.Exceptions, "exceptions[%d].selector: %w", stated.Exceptions, NewException),
+	); err != nil {
+		return Policy{}, err
 	}
 	return p, nil
+}
+
+// parseEach parses a list. format gives an error the index of its item.
+func parseEach[From, To any](into *[]To, format string, stated []From, parse func(From) (To, error)) error {
+	for i, item := range stated {
+		parsed, err := parse(item)
+		if err != nil {
+			return fmt.Errorf(format, i, err)
+		}
+		*into = append(*into, parsed)
+	}
+	return nil
 }
 
 func (p *Policy) readBudgets(stated *v1alpha1.RolloutPolicy) (err error) {
@@ -137,17 +146,6 @@ func (p *Policy) readBudgets(stated *v1alpha1.RolloutPolicy) (err error) {
 	return nil
 }
 
-func (p *Policy) readWindows(stated *v1alpha1.RolloutPolicy) error {
-	for i, w := range stated.Windows {
-		window, err := newWindow(w)
-		if err != nil {
-			return fmt.Errorf("windows[%d]: %w", i, err)
-		}
-		p.Windows = append(p.Windows, window)
-	}
-	return nil
-}
-
 func (p *Policy) readWaitFor(stated *v1alpha1.RolloutPolicy) (err error) {
 	if stated.WaitFor == nil {
 		return nil
@@ -163,31 +161,16 @@ func (p *Policy) readWaitFor(stated *v1alpha1.RolloutPolicy) (err error) {
 	return nil
 }
 
-func (p *Policy) readHooks(stated *v1alpha1.RolloutPolicy) (err error) {
-	if p.BeforeDrain, err = newHooks("beforeDrain", stated.BeforeDrain); err != nil {
-		return err
+func newHook(stated v1alpha1.Hook) (Hook, error) {
+	pods, kind := stated.RestartPods, RestartPods
+	if pods == nil {
+		pods, kind = stated.WaitForPods, WaitForPods
 	}
-	p.AfterUpdate, err = newHooks("afterUpdate", stated.AfterUpdate)
-	return err
-}
-
-func newHooks(field string, stated []v1alpha1.Hook) ([]Hook, error) {
-	var hooks []Hook
-	for i, h := range stated {
-		hook := Hook{Kind: Exec, Command: h.Exec}
-		if pods := cmp.Or(h.RestartPods, h.WaitForPods); pods != nil {
-			selector, err := labels.Parse(pods.Selector)
-			if err != nil {
-				return nil, fmt.Errorf("%s[%d]: %w", field, i, err)
-			}
-			hook = Hook{Kind: WaitForPods, Namespace: pods.Namespace, Selector: selector}
-			if h.RestartPods != nil {
-				hook.Kind = RestartPods
-			}
-		}
-		hooks = append(hooks, hook)
+	if pods == nil {
+		return Hook{Kind: Exec, Command: stated.Exec}, nil
 	}
-	return hooks, nil
+	selector, err := labels.Parse(pods.Selector)
+	return Hook{Kind: kind, Namespace: pods.Namespace, Selector: selector}, err
 }
 
 // Protects reports whether an annotation or waitFor says that a pod is to end by itself, however long that takes.

@@ -24,14 +24,14 @@ func (s *step) protectionBlocker(m *Member, pod *view.Pod) *Blocker {
 			blocker.expect("the protection of pod "+pod.String()+" to end", pod.ProtectedUntil)
 		}
 		return blocker
-	case s.v.Hides("jobs"):
+	case s.v.Unreadable("jobs"):
 		return podBlocker(ProtectedPod, pod, "belongs to a Job that may not be read, so nothing tells whether it would be retried",
 			"get the right to list and watch jobs, or set waitFor.deadline")
 	}
 	blocker := podBlocker(ProtectedPod, pod, "belongs to a Job that has no retry to spare, and would fail for good",
 		"let it end, raise the Job's backoffLimit, or set waitFor.deadline")
 	// One that a CronJob has only just started is likely to end soon.
-	if blocker.passing = true; pod.Created.After(s.rolloutBegan()) {
+	if blocker.transient = true; pod.Created.After(s.rolloutBegan()) {
 		blocker.expect("pod "+pod.String()+", the last attempt of its Job, to end", pod.Created.Add(s.drainTimeout(m)))
 	}
 	return blocker
@@ -42,7 +42,7 @@ func (s *step) jobOf(pod *view.Pod) *view.Job {
 	if pod.Workload.Kind != "Job" {
 		return nil
 	}
-	if job, found := s.v.Jobs[pod.Workload.Key]; found && !job.Forgives {
+	if job, found := s.v.Jobs[pod.Workload.Key]; found && !job.IgnoresEvictions {
 		return &job
 	}
 	return nil
@@ -53,7 +53,7 @@ func (s *step) lastAttempt(m *Member, pod *view.Pod) bool {
 	job := s.jobOf(pod)
 	switch {
 	case job == nil:
-		return pod.Workload.Kind == "Job" && s.v.Hides("jobs")
+		return pod.Workload.Kind == "Job" && s.v.Unreadable("jobs")
 	case job.IndexRetries != nil && int(pod.IndexFailures) >= *job.IndexRetries:
 		return true
 	}
@@ -91,7 +91,7 @@ func (s *step) drainingJobPods() map[view.Workload]int {
 
 // retriesOf allows for our evictions that the Job's status does not show yet.
 func (s *State) retriesOf(job *view.Job) int {
-	if left, drawn := s.jobRetries[job.UID]; drawn {
+	if left, charged := s.jobRetries[job.UID]; charged {
 		return min(left, job.Retries)
 	}
 	return job.Retries

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"slices"
 
 	"poolwright.dev/poolwright/internal/budget"
@@ -14,37 +13,31 @@ const noSlot = -1
 type slots struct {
 	ledger *budget.Ledger
 	list   []budget.Slot
-	// slotOf and holders give each member's slot and the Node in it.
-	slotOf  []int
-	holders []*view.Node
+	// slotOf and slotNodes give each member's slot and the Node in it.
+	slotOf    []int
+	slotNodes []*view.Node
 	// inFlight counts the slots that we hold.
 	inFlight int
-	// refuge is set when some node takes pods and will not be drained later.
-	refuge bool
-	// outside is set when one of those is no member.
-	outside bool
+	// hasFinalNode is set when some node takes pods and will not be drained later.
+	hasFinalNode bool
+	// hasNonMember is set when such a node is not part of the rollout.
+	hasNonMember bool
 }
 
 // countSlots fills the ledger: one slot for each member, and one for each other node or machine.
 func (s *step) countSlots() {
 	s.list = make([]budget.Slot, 0, max(len(s.v.Nodes()), len(s.members)))
 	s.decision.memory.outages = map[string]outage{}
-	s.slotOf, s.holders = make([]int, len(s.members)), make([]*view.Node, len(s.members))
-	// Members mostly come in the nodes' own order, which spares most of them a look-up.
-	nodes, next := s.v.Nodes(), 0
-	taken, machines := make([]bool, len(nodes)), map[string]bool{}
+	s.slotOf, s.slotNodes = make([]int, len(s.members)), make([]*view.Node, len(s.members))
+	taken, machines := make([]bool, len(s.v.Nodes())), map[string]bool{}
 	take := func(node *view.Node) {
-		if node == nil {
-			return
+		if node != nil {
+			taken[node.Index()] = true
 		}
-		if next >= len(nodes) || nodes[next] != node {
-			next, _ = slices.BinarySearchFunc(nodes, node, func(a, b *view.Node) int { return cmp.Compare(a.Name, b.Name) })
-		}
-		taken[next], next = true, next+1
 	}
 	for i, m := range s.members {
-		node, machine := s.holderOf(m)
-		s.holders[i], s.slotOf[i] = node, noSlot
+		node, machine := s.slotNodeOf(m)
+		s.slotNodes[i], s.slotOf[i] = node, noSlot
 		if take(node); m.Successor != "" {
 			take(s.nodeOf(m))
 			take(s.successorOf(m))
@@ -69,7 +62,7 @@ func (s *step) countSlots() {
 func (s *step) countOthers(takenNodes []bool, takenMachines map[string]bool) {
 	awaited := len(s.state.known) > 0 && slices.ContainsFunc(s.members, s.awaitsSuccessor)
 	for i, node := range s.v.Nodes() {
-		if !takenNodes[i] && !s.leftOver(node, awaited) {
+		if !takenNodes[i] && !s.isStaleNode(node, awaited) {
 			s.list = append(s.list, s.slotOfNode(node))
 		}
 	}
@@ -95,19 +88,19 @@ func (s *step) slotOfMember(i int, node *view.Node, machine *view.Machine) budge
 	case m.Phase.InFlight():
 		slot.Down, slot.InFlight = true, true
 	case m.Phase == Failed:
-		slot.Down = slot.Down || m.Held
+		slot.Down = slot.Down || m.KeepCordon
 	case m.Phase == Done && s.removes():
 		slot.Down = false
-	case node != nil && !m.Held && (node.Ours.Has(view.Cordon) && node.Cordoned() || s.unechoed(i, node).Has(view.Cordon)):
+	case node != nil && !m.KeepCordon && (node.Ours.Has(view.Cordon) && node.Cordoned() || s.pendingMarks(i, node).Has(view.Cordon)):
 		// The slot is free once the view shows that the node was given back.
 		slot.Down, slot.InFlight = true, true
-	case slot.Down && !m.Held:
+	case slot.Down && !m.KeepCordon:
 		s.noteOutage(m.Name, node, machine)
 	}
 	if slot.InFlight {
 		s.inFlight++
 	}
-	s.refuge = s.refuge || !m.Drained.IsZero() || m.Retires()
+	s.hasFinalNode = s.hasFinalNode || !m.Drained.IsZero() || m.Retires()
 	return slot
 }
 
@@ -119,7 +112,7 @@ func (s *step) slotOfNode(node *view.Node) budget.Slot {
 	slot := budget.Slot{Name: node.Name, Labels: node.Labels, Pool: s.poolOf(node.Labels), ControlPlane: node.ControlPlane}
 	slot.Down = down(node, s.machine(node.Machine))
 	if !slot.Down && !node.ControlPlane {
-		s.refuge, s.outside = true, true
+		s.hasFinalNode, s.hasNonMember = true, true
 	}
 	if node.Marks.Has(view.Leaving) && node.Load().Pods == 0 {
 		slot.Down = false
@@ -130,8 +123,8 @@ func (s *step) slotOfNode(node *view.Node) budget.Slot {
 	return slot
 }
 
-// leftOver reports whether a Node stands for no machine, or for one that another Node stands for.
-func (s *step) leftOver(node *view.Node, awaited bool) bool {
+// isStaleNode reports whether a Node has no machine, or another Node has taken over its machine.
+func (s *step) isStaleNode(node *view.Node, awaited bool) bool {
 	if node.Machine == "" || len(s.v.Machines()) == 0 {
 		return false
 	}
@@ -154,9 +147,7 @@ func (s *step) poolOf(labels map[string]string) int {
 // rules lists every budget that holds, from the policies and from the cluster.
 func (s *step) rules() []budget.Rule {
 	rules := []budget.Rule{{Name: "control plane", Limit: budget.Limit{Amount: 1}, Covers: budget.ControlPlaneNodes}}
-	if s.config != nil {
-		rules = append(rules, s.config.Rules...)
-	}
+	rules = append(rules, s.config.Rules...)
 	var defaults []budget.Rule
 	for i := range s.state.Spec.Targets {
 		target := &s.state.Spec.Targets[i]
@@ -183,12 +174,12 @@ func (s *step) overspent(i int) bool {
 	return slices.ContainsFunc(s.ledger.Selecting(s.slotOf[i]), func(b *budget.Budget) bool { return b.Down > b.Limit })
 }
 
-// readmit gives back a started member that is still to be cordoned, if others have spent its
-// budget since. That gap can be long: the runner may have been killed in it. A member that started
-// while it was down, and is Ready again, needs a place in its budgets like any other.
-func (s *step) readmit() {
+// recheckBudgets gives back a started member that is not cordoned yet, if others have spent its budget
+// since. That gap is long if the runner was killed in it. A member that started while it was down, and is
+// Ready again, needs room in its budgets like any other.
+func (s *step) recheckBudgets() {
 	for i, m := range s.members {
-		node := s.holders[i]
+		node := s.slotNodes[i]
 		switch {
 		case m.Phase != Draining || node == nil:
 		case m.WasDown && node.Ready && s.overspent(i):
@@ -204,7 +195,7 @@ func (s *step) readmit() {
 	}
 }
 
-// budgetsInUse lists the budgets for display, those that say the same once.
+// budgetsInUse lists the budgets for display, without duplicates.
 func (s *step) budgetsInUse() []budget.Budget {
 	var shown []budget.Budget
 	seen := map[budget.Budget]bool{}

@@ -21,7 +21,7 @@ const (
 	LeaveUpdates
 )
 
-// Steering is what people have asked of a rollout.
+// Steering is what users have asked of a running rollout.
 type Steering struct {
 	Paused bool `json:"paused,omitempty"`
 	// Aborted ends the rollout for good.
@@ -53,7 +53,7 @@ type State struct {
 
 	// begun is when this runner took over. No timeout counts the time before.
 	begun time.Time
-	// known holds the machines, or without a provider the Nodes, that can be nobody's successor.
+	// known holds the machines, or without a provider the Nodes, that have been seen and so cannot be new successors.
 	known map[string]bool
 	// unsaved is set when Finish has changed what the record holds.
 	unsaved bool
@@ -63,11 +63,11 @@ type State struct {
 
 // memory is what one decision passes to the next.
 type memory struct {
-	// stuck is since when nothing has been in flight and nothing could start.
+	// stuck is when it began that nothing was in flight and nothing could start.
 	stuck time.Time
-	// patience is how long that must last to be final.
-	patience time.Duration
-	// outages holds the nodes that are down through no act of ours. It is nil until the first decision.
+	// grace is how long that must last before the run ends.
+	grace time.Duration
+	// outages holds the nodes that are down though we did not take them down. It is nil until the first decision.
 	outages map[string]outage
 	// closed is State.ClosedBudgets by the hash of the name. Of those, opened have been open since, and stillClosed not.
 	closed      map[uint64]closedBudget
@@ -101,7 +101,7 @@ func NewState(spec Spec, members []Member, v *view.View, now time.Time) *State {
 	for _, m := range s.Members {
 		// An earlier rollout left this node cordoned; giving it back now would hide that failure.
 		if node := v.Node(m.Node); node != nil && node.Cordoned() && node.Ours.Has(view.Cordon) {
-			m.Held = true
+			m.KeepCordon = true
 		}
 	}
 	return s
@@ -111,7 +111,7 @@ func NewState(spec Spec, members []Member, v *view.View, now time.Time) *State {
 func Resume(spec Spec, members []Member, known []string, now time.Time) *State {
 	s := &State{Spec: spec, begun: now, known: map[string]bool{}, attempts: newAttempts(len(members))}
 	for _, m := range members {
-		m.scratch = scratch{unsure: m.Phase == Updating || m.Phase.InFlight() && m.Running != "", retry: m.Phase == Failed}
+		m.scratch = scratch{mayHaveRun: m.Phase == Updating || m.Phase.InFlight() && m.Running != "", retry: m.Phase == Failed}
 		s.Members = append(s.Members, &m)
 	}
 	for _, id := range known {
@@ -143,7 +143,7 @@ func (s *State) StoredBudgets(d *Decision) []string {
 	return s.ClosedBudgets
 }
 
-// Copy returns the rollout as a runner would see it that had nothing under way and no reason to wait.
+// Copy returns the state without its running actions, pauses and stops, for a simulation.
 func (s *State) Copy() *State {
 	c := &State{Spec: s.Spec, Members: slices.Clone(s.Members), begun: s.begun, known: maps.Clone(s.known), memory: s.memory, attempts: newAttempts(len(s.Members))}
 	maps.Copy(c.jobRetries, s.jobRetries)

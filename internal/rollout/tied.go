@@ -9,29 +9,29 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// recreateLimit is how long after the uncordon a controller may take to create a pod again. One that
-// does not has no more use for it.
+// recreateLimit is how long after the uncordon to wait for a controller to create a pod again. After
+// that the pod is taken to be unwanted.
 const recreateLimit = 2 * time.Minute
 
-// Awaited is some pods of one workload that can run only on their node.
-type Awaited struct {
+// TiedPods is some pods of one workload that can run only on their node.
+type TiedPods struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
 	Pods      int    `json:"pods"`
 }
 
-func (a Awaited) workload() view.Workload {
+func (a TiedPods) workload() view.Workload {
 	return view.Workload{Kind: a.Kind, Key: view.Key{Namespace: a.Namespace, Name: a.Name}}
 }
 
-// Awaiting reports whether pods of this workload are tied to the member's node.
-func (m *Member) Awaiting(workload view.Workload) bool {
-	return slices.ContainsFunc(m.Awaits, func(a Awaited) bool { return a.workload() == workload })
+// HasTiedPods reports whether pods of this workload are tied to the member's node.
+func (m *Member) HasTiedPods(workload view.Workload) bool {
+	return slices.ContainsFunc(m.Tied, func(a TiedPods) bool { return a.workload() == workload })
 }
 
 // waitsForNode reports whether a pod that fits nowhere else may go down and wait for its node without
-// anyone's leave, given the pods of that node that will too.
+// allowPending. others are the pods of that node that will wait too.
 func (s *step) waitsForNode(m *Member, pod *view.Pod, others []*view.Pod) bool {
 	if s.destroys(m) || !fit.Tied(s.v, pod) {
 		return false
@@ -45,10 +45,10 @@ func (s *step) waitsForNode(m *Member, pod *view.Pod, others []*view.Pod) bool {
 		return s.openerOf(m, pod, b) != ""
 	}
 	// None of them comes back before all have gone.
-	return under(others, b) < b.Capacity() || s.managerOf(m, pod, b) != ""
+	return countUnder(others, b) < b.Capacity() || s.managerOf(m, pod, b) != ""
 }
 
-func under(pods []*view.Pod, b *view.DisruptionBudget) (count int) {
+func countUnder(pods []*view.Pod, b *view.DisruptionBudget) (count int) {
 	for _, pod := range pods {
 		if pod.Healthy() && slices.Contains(pod.Budgets(), b) {
 			count++
@@ -57,8 +57,8 @@ func under(pods []*view.Pod, b *view.DisruptionBudget) (count int) {
 	return count
 }
 
-// unbudgetedByOperator reports whether the pod's operator keeps a disruption budget for its like, and has left
-// this pod out. That is how one lets a whole failure domain, or a standby, go down.
+// unbudgetedByOperator reports whether the pod's operator keeps a disruption budget for similar pods, and
+// has left this one out. That is how an operator lets a failure domain, or a standby, go down.
 func (s *step) unbudgetedByOperator(pod *view.Pod) bool {
 	owner := s.v.OperatorOf(pod)
 	alike := func(other *view.Pod) bool {
@@ -72,76 +72,76 @@ func (s *step) unbudgetedByOperator(pod *view.Pod) bool {
 // operatorAwaited reports whether a node in flight waits for a pod of the same operator as this one.
 func (s *step) operatorAwaited(pod *view.Pod) bool {
 	owner := s.v.OperatorOf(pod)
-	same := func(a Awaited) bool {
+	same := func(a TiedPods) bool {
 		return a.workload() == pod.Workload || a.Namespace == pod.Namespace && s.v.OperatorOf(&view.Pod{Key: pod.Key, Workload: a.workload()}) == owner
 	}
-	return owner.Custom && slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase.InFlight() && slices.ContainsFunc(m.Awaits, same) })
+	return owner.Custom && slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase.InFlight() && slices.ContainsFunc(m.Tied, same) })
 }
 
-// allowanceFor reports whether the budgets of these tied pods have room beside those of the nodes in flight.
-// Allowance that a tied pod takes comes back only with its node, so a second drain would wait in vain.
+// allowanceFor reports whether the budgets of these tied pods have room beside those of the nodes in flight. A
+// tied pod restores its budget only when its node is back, so a second drain would wait in vain.
 func (s *step) allowanceFor(tied []*view.Pod) bool {
 	for _, pod := range tied {
 		switch {
 		case s.inFlight == 0 || !pod.Healthy():
 			continue
 		case len(pod.Budgets()) == 0 && s.operatorAwaited(pod):
-			// With no budget to say how many may be down, one node's are.
+			// Without a budget, only one node's pods may be down at a time.
 			return false
 		case len(pod.Budgets()) == 0:
 			continue
 		}
 		b, reserved := pod.Budgets()[0], 0
 		for i, m := range s.members {
-			if m.Phase == Draining && len(m.Awaits) > 0 && s.holders[i] != nil {
-				reserved += under(s.holders[i].Pods(), b)
+			if m.Phase == Draining && len(m.Tied) > 0 && s.slotNodes[i] != nil {
+				reserved += countUnder(s.slotNodes[i].Pods(), b)
 			}
 		}
-		if max(s.useOf(b).allowance, 0)-reserved < min(under(tied, b), max(b.Capacity(), 0)) {
+		if max(s.useOf(b).allowance, 0)-reserved < min(countUnder(tied, b), max(b.Capacity(), 0)) {
 			return false
 		}
 	}
 	return true
 }
 
-// awaitedOf lists what a member's node has to run again: the tied pods, and those that were made for it.
-func (s *step) awaitedOf(m *Member, node *view.Node, tied []*view.Pod) []Awaited {
+// tiedPodsOf lists what a member's node has to run again: the tied pods, and those that were made for it.
+func (s *step) tiedPodsOf(m *Member, node *view.Node, tied []*view.Pod) []TiedPods {
 	if s.destroys(m) {
 		return nil
 	}
 	// An earlier try may have evicted pods that have been waiting ever since.
-	awaited := slices.DeleteFunc(slices.Clone(m.Awaits), func(a Awaited) bool {
+	awaited := slices.DeleteFunc(slices.Clone(m.Tied), func(a TiedPods) bool {
 		return slices.ContainsFunc(node.Pods(), func(pod *view.Pod) bool { return pod.Workload == a.workload() })
 	})
 	for _, pod := range node.Pods() {
 		if !pod.Healthy() || pod.Workload.Kind == "Job" || !pod.NodeBound && !slices.Contains(tied, pod) {
 			continue
 		}
-		i := slices.IndexFunc(awaited, func(a Awaited) bool { return a.workload() == pod.Workload })
+		i := slices.IndexFunc(awaited, func(a TiedPods) bool { return a.workload() == pod.Workload })
 		if i < 0 {
-			i, awaited = len(awaited), append(awaited, Awaited{Kind: pod.Workload.Kind, Namespace: pod.Namespace, Name: pod.Workload.Name})
+			i, awaited = len(awaited), append(awaited, TiedPods{Kind: pod.Workload.Kind, Namespace: pod.Namespace, Name: pod.Workload.Name})
 		}
 		awaited[i].Pods++
 	}
 	return awaited
 }
 
-// awaitTied opens an updated node to pods, and says which of its own are not back yet.
+// awaitTied uncordons an updated node, and says which of its tied pods are not back yet.
 func (s *step) awaitTied(i int, node *view.Node) string {
 	m := s.members[i]
-	if len(m.Awaits) == 0 || node.CordonedByOthers() {
+	if len(m.Tied) == 0 || node.CordonedByOthers() {
 		return ""
 	}
-	if !m.Released {
-		s.change(i).Released = true
+	if !m.Schedulable {
+		s.change(i).Schedulable = true
 	}
 	if node.Cordoned() {
-		return withCause("the uncordon", s.trouble(SetMarks, node.Name))
+		return withCause("the uncordon", s.lastError(SetMarks, node.Name))
 	}
 	if m.scratch.uncordoned.IsZero() {
-		s.jot(i).uncordoned = s.now
+		s.editScratch(i).uncordoned = s.now
 	}
-	for _, awaited := range m.Awaits {
+	for _, awaited := range m.Tied {
 		if waiting := s.missing(awaited, node, s.members[i].scratch.uncordoned); waiting != "" {
 			return waiting
 		}
@@ -149,7 +149,7 @@ func (s *step) awaitTied(i int, node *view.Node) string {
 	return ""
 }
 
-func (s *step) missing(awaited Awaited, node *view.Node, uncordoned time.Time) string {
+func (s *step) missing(awaited TiedPods, node *view.Node, uncordoned time.Time) string {
 	var coming *view.Pod
 	back := 0
 	for _, pod := range s.v.Replicas(awaited.workload()) {
@@ -174,6 +174,6 @@ func (s *step) missing(awaited Awaited, node *view.Node, uncordoned time.Time) s
 // returnsWithNode reports whether an unscheduled pod waits for a node that is being updated.
 func (s *step) returnsWithNode(pod *view.Pod) bool {
 	return pod.Node == "" && slices.ContainsFunc(s.members, func(m *Member) bool {
-		return (m.Phase == Updating || m.Phase == Verifying) && m.Awaiting(pod.Workload)
+		return (m.Phase == Updating || m.Phase == Verifying) && m.HasTiedPods(pod.Workload)
 	})
 }

@@ -213,7 +213,7 @@ func (r *run) announce(event cluster.Event) {
 	r.events.Go(func() {
 		ctx, cancel := context.WithTimeout(r.ctx, eventTimeout)
 		defer cancel()
-		_ = r.cluster.Announce(ctx, event)
+		_ = r.cluster.RecordEvent(ctx, event)
 	})
 }
 

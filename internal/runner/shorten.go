@@ -21,7 +21,7 @@ var shortenings = []func(*Record){
 			r.Request.Machines, r.Request.Nodes = nil, first(r.Request.Nodes, 200)
 		}
 		r.eachDone(func(m *rollout.Member) {
-			m.Before, m.Offered, m.Awaits = rollout.Baseline{Excused: m.Before.Excused}, nil, nil
+			m.Before, m.CapacityBefore, m.Tied = rollout.Baseline{Excused: m.Before.Excused}, nil, nil
 		})
 	},
 	func(r *Record) {

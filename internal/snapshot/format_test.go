@@ -60,6 +60,16 @@ func TestStoredFileOfVersion1Opens(t *testing.T) {
 	wantSame(t, sample(), string(must(os.ReadFile("testdata/v1.json"))(t)))
 }
 
+func TestWriteGivesTheStoredFileOfVersion1(t *testing.T) {
+	if got, want := written(t, sample()), string(must(os.ReadFile("testdata/v1.json"))(t)); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestDeviceRequestWithoutAlternativesIsDropped(t *testing.T) {
+	wantSame(t, sample(), strings.ReplaceAll(written(t, sample()), `"requests":[[`, `"requests":[[],[`))
+}
+
 // The first release wrote this file.
 func TestFileFromBeforeTheLaterSectionsOpensAndNamesWhatItLacks(t *testing.T) {
 	v := must(parse(string(must(os.ReadFile("testdata/v1-first.json"))(t))))(t).View
@@ -83,8 +93,8 @@ func TestEveryFieldOfAViewIsSaved(t *testing.T) {
 	s := sample()
 	v := s.View
 	for _, value := range []any{
-		*s, v.Surroundings, *v.Node("worker-1"), *v.Pod(onePod), *v.Pod(onePod).Needs, v.Pod(onePod).Needs.Requests, *v.Budget(checkout),
-		v.Deployments[checkout], v.Claims[checkout], v.Volumes["disk"], v.ConfigPools["worker"], v.HealthChecks[checkout],
+		*s, v.Objects, *v.Node("worker-1"), *v.Pod(onePod), *v.Pod(onePod).Needs, v.Pod(onePod).Needs.Requests, *v.Budget(checkout),
+		v.Deployments[checkout], v.VolumeClaims[checkout], v.Volumes["disk"], v.ConfigPools["worker"], v.HealthChecks[checkout],
 		v.Jobs[checkout], operator, v.Webhooks[interceptor][0], v.Pod(onePod).Needs.Devices[0], v.DeviceClasses["gpu"], v.DeviceClaims[checkout],
 		v.DeviceClaims[checkout].Requests[0][0], v.DeviceSlices["worker-1-gpus"], v.DeviceSlices["worker-1-gpus"].Devices[0],
 	} {
@@ -119,7 +129,7 @@ func TestAnyClusterReadsBackTheSame(t *testing.T) {
 
 func TestLikePodsAreStatedOnceInRecordsOfBoundedSize(t *testing.T) {
 	s := sample()
-	for i := range 2*mostPodsInGroup + 1 {
+	for i := range 2*maxPodsInGroup + 1 {
 		pod := *s.View.Pod(onePod)
 		pod.Name = fmt.Sprint("web-", i)
 		s.View.SetPod(&pod)

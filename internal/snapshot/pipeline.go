@@ -3,39 +3,35 @@ package snapshot
 import (
 	"fmt"
 	"runtime"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// mostDecoders bounds the objects held at once. The splitter cannot feed more.
-const mostDecoders = 8
+// maxDecoders bounds the objects held at once. The splitter cannot feed more.
+const maxDecoders = 8
 
-// piece is the text of one object.
-type piece struct {
+// rawObject is the text of one object.
+type rawObject struct {
 	text []byte
-	// line is where a piece of YAML starts; 0 for JSON.
+	// line is where the object starts in a YAML file; 0 for JSON.
 	line int
 	// kind is that of an object that states none, if its list tells.
 	kind string
 }
 
-// pipeline decodes pieces on several cores, and hands over the objects in the order of the file.
+// pipeline decodes objects on several cores, and hands them over in the order of the file.
 type pipeline struct {
-	use     func(metav1.Object)
+	use     func(*typedObject)
 	pending []chan decoded
 	err     error
 }
 
 type decoded struct {
-	object metav1.Object
+	object *typedObject
 	err    error
 }
 
-func newPipeline(use func(metav1.Object)) *pipeline { return &pipeline{use: use} }
-
-// send returns the first fault of the pieces that have been decoded so far.
-func (p *pipeline) send(text piece) error {
-	if len(p.pending) >= 2*min(runtime.GOMAXPROCS(0), mostDecoders) {
+// send returns the first error among the objects that have been decoded so far.
+func (p *pipeline) send(text rawObject) error {
+	if len(p.pending) >= 2*min(runtime.GOMAXPROCS(0), maxDecoders) {
 		p.receive()
 	}
 	if p.err != nil {
@@ -67,7 +63,7 @@ func (p *pipeline) finish() error {
 	return p.err
 }
 
-func (p piece) decode() (metav1.Object, error) {
+func (p rawObject) decode() (*typedObject, error) {
 	if p.line == 0 {
 		return decodeObject(p.text, p.kind)
 	}

@@ -90,9 +90,9 @@ volumes:
 - {name: data, persistentVolumeClaim: {claimName: data-0}}
 `))
 	want := &view.Needs{
-		Requests:  view.Resources{MilliCPU: 1210, Memory: 4 << 30, Pods: 1, Extended: map[corev1.ResourceName]int64{"nvidia.com/gpu": 1}},
-		HostPorts: []corev1.ContainerPort{{HostPort: 2}, {HostPort: 3}},
-		Claims:    []string{"data-0"},
+		Requests:     view.Resources{MilliCPU: 1210, Memory: 4 << 30, Pods: 1, Extended: map[corev1.ResourceName]int64{"nvidia.com/gpu": 1}},
+		HostPorts:    []corev1.ContainerPort{{HostPort: 2}, {HostPort: 3}},
+		VolumeClaims: []string{"data-0"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -147,9 +147,10 @@ status: {observedGeneration: 1, expectedPods: 5, currentHealthy: 4, desiredHealt
 
 func TestAttachmentsAreKeptByNode(t *testing.T) {
 	v := view.New()
-	v.SetAttachment(object[storagev1.VolumeAttachment](t, "{metadata: {name: csi-1}, spec: {nodeName: a, source: {persistentVolumeName: disk}}}"))
+	put, drop := view.ChangesOf(object[storagev1.VolumeAttachment](t, "{metadata: {name: csi-1}, spec: {nodeName: a, source: {persistentVolumeName: disk}}}"))
+	put(v)
 	clone := v.Clone()
-	v.DeleteAttachment("a", "csi-1")
+	drop(v)
 	if len(v.Attachments) != 0 || clone.Attachments["a"]["csi-1"] != "disk" {
 		t.Errorf("got %v, and in the clone %v", v.Attachments, clone.Attachments)
 	}
@@ -181,7 +182,7 @@ func TestLackNamesOneThingAfterAnother(t *testing.T) {
 	} {
 		v.SetNode(node)
 		v.SetPod(daemon)
-		if got := v.Lack(v.Node("a"), wants, []string{"shop/excused"}); got != step.want {
+		if got := v.WaitingFor(v.Node("a"), wants, []string{"shop/excused"}); got != step.want {
 			t.Fatalf("got %q, want %q", got, step.want)
 		}
 		step.supply()

@@ -21,7 +21,7 @@ var deviceSelectors = sync.OnceValue(func() *cel.Cache {
 // DeviceSlice is a ResourceSlice. It never changes, so Views share it.
 type DeviceSlice struct {
 	Driver, Pool string
-	// Generation outdates the pool's slices that have a lower one.
+	// Generation is the pool's. Only the slices with the highest one are current.
 	Generation int64
 	Devices    []Device
 
@@ -31,18 +31,17 @@ type DeviceSlice struct {
 
 // Device is a GPU or the like.
 type Device struct {
-	Name string
+	Name string `json:"name"`
 	// Node is empty for a device that several nodes reach.
-	Node string
+	Node string `json:"node,omitempty"`
 	// Shareable is set if it serves several claims at once.
-	Shareable  bool
-	Attributes map[resourcev1.QualifiedName]resourcev1.DeviceAttribute
-	Capacity   map[resourcev1.QualifiedName]resourcev1.DeviceCapacity
-	Taints     []resourcev1.DeviceTaint
+	Shareable  bool                                                    `json:"shareable,omitempty"`
+	Attributes map[resourcev1.QualifiedName]resourcev1.DeviceAttribute `json:"attributes,omitempty"`
+	Capacity   map[resourcev1.QualifiedName]resourcev1.DeviceCapacity  `json:"capacity,omitempty"`
+	Taints     []resourcev1.DeviceTaint                                `json:"taints,omitempty"`
 }
 
-// DeviceSliceOf converts a ResourceSlice.
-func DeviceSliceOf(s *resourcev1.ResourceSlice) *DeviceSlice {
+func deviceSliceOf(s *resourcev1.ResourceSlice) *DeviceSlice {
 	slice := &DeviceSlice{Driver: s.Spec.Driver, Pool: s.Spec.Pool.Name, Generation: s.Spec.Pool.Generation}
 	for _, d := range s.Spec.Devices {
 		slice.Devices = append(slice.Devices, Device{
@@ -60,8 +59,8 @@ func (v *View) SetDeviceSlice(name string, slice *DeviceSlice) {
 	}
 }
 
-// selects takes an expression that this program cannot compile to select every device: a later
-// Kubernetes may know more functions, and the scheduler has the last word.
+// selects returns which devices an expression selects. One that does not compile selects all, because
+// a later Kubernetes may know more functions.
 func (s *DeviceSlice) selects(expression string) []bool {
 	if known, asked := s.selected.Load(expression); asked {
 		return known.([]bool)
@@ -71,7 +70,7 @@ func (s *DeviceSlice) selects(expression string) []bool {
 		if d := &s.Devices[i]; program.Error != nil {
 			selected[i] = true
 		} else {
-			// An error, such as a missing attribute, keeps the scheduler from the device too.
+			// The scheduler too skips a device on an error, such as a missing attribute.
 			selected[i], _, _ = program.DeviceMatches(context.Background(), cel.Device{
 				Driver: s.Driver, AllowMultipleAllocations: &d.Shareable, Attributes: d.Attributes, Capacity: d.Capacity,
 			})
@@ -81,8 +80,8 @@ func (s *DeviceSlice) selects(expression string) []bool {
 	return selected
 }
 
-// OfferedDevice is a Device of a current slice.
-type OfferedDevice struct {
+// PublishedDevice is a Device of a current slice.
+type PublishedDevice struct {
 	*Device
 	// ID is as in DeviceClaim.Allocated.
 	ID string
@@ -94,12 +93,12 @@ type OfferedDevice struct {
 func deviceID(driver, pool, name string) string { return driver + "/" + pool + "/" + name }
 
 // Matches reports whether all of some CEL expressions select the device.
-func (d *OfferedDevice) Matches(expressions []string) bool {
+func (d *PublishedDevice) Matches(expressions []string) bool {
 	return !slices.ContainsFunc(expressions, func(expression string) bool { return !d.slice.selects(expression)[d.index] })
 }
 
 // DevicesOf returns the devices that belong to a node of the View, or for nil those that belong to none.
-func (v *View) DevicesOf(node *Node) []OfferedDevice {
+func (v *View) DevicesOf(node *Node) []PublishedDevice {
 	if v.devicesByNode == nil {
 		v.indexDevices()
 	}
@@ -115,7 +114,7 @@ func (v *View) indexDevices() {
 		pool := [2]string{s.Driver, s.Pool}
 		newest[pool] = max(newest[pool], s.Generation)
 	}
-	v.devicesByNode = map[string][]OfferedDevice{}
+	v.devicesByNode = map[string][]PublishedDevice{}
 	for _, name := range slices.Sorted(maps.Keys(v.DeviceSlices)) {
 		s := v.DeviceSlices[name]
 		if s.Generation < newest[[2]string{s.Driver, s.Pool}] {
@@ -123,7 +122,7 @@ func (v *View) indexDevices() {
 		}
 		for i := range s.Devices {
 			d := &s.Devices[i]
-			v.devicesByNode[d.Node] = append(v.devicesByNode[d.Node], OfferedDevice{d, deviceID(s.Driver, s.Pool, d.Name), s, i})
+			v.devicesByNode[d.Node] = append(v.devicesByNode[d.Node], PublishedDevice{d, deviceID(s.Driver, s.Pool, d.Name), s, i})
 		}
 	}
 }

@@ -11,33 +11,37 @@ import (
 
 // DeviceClaimRef is one of a pod's resourceClaims. It names a ResourceClaim, which other pods may
 // share, or a template from which each pod gets its own.
-type DeviceClaimRef struct{ Name, Claim, Template string }
+type DeviceClaimRef struct {
+	Name     string `json:"name"`
+	Claim    string `json:"claim,omitempty"`
+	Template string `json:"template,omitempty"`
+}
 
 // DeviceClaim is a ResourceClaim or a ResourceClaimTemplate.
 type DeviceClaim struct {
 	// Requests must all be met, each by the first of its alternatives that can be.
-	Requests [][]DeviceRequest
-	// Allocated holds the ids of the devices that the claim keeps from others.
-	Allocated []string
+	Requests [][]DeviceRequest `json:"requests,omitempty"`
+	// Allocated holds the ids of the devices that other claims cannot have.
+	Allocated []string `json:"allocated,omitempty"`
 }
 
-// DeviceRequest asks for like devices.
+// DeviceRequest asks for devices of one class.
 type DeviceRequest struct {
-	Class string
-	// Selectors are CEL expressions, which hold besides those of the class.
-	Selectors []string
+	Class string `json:"class"`
+	// Selectors are CEL expressions, which apply in addition to those of the class.
+	Selectors []string `json:"selectors,omitempty"`
 	// Count is 0 for all the matching devices of a node.
-	Count int
-	// Admin access shares a device with whoever has it.
-	Admin       bool
-	Tolerations []resourcev1.DeviceToleration
+	Count int `json:"count"`
+	// Admin access can use a device that is allocated to another claim.
+	Admin       bool                          `json:"admin,omitempty"`
+	Tolerations []resourcev1.DeviceToleration `json:"tolerations,omitempty"`
 }
 
-// DeviceClass is what a request's class stands for.
+// DeviceClass is a DeviceClass of dynamic resource allocation.
 type DeviceClass struct {
-	Selectors []string
+	Selectors []string `json:"selectors,omitempty"`
 	// Resource is the extended resource, if any, that its devices also provide.
-	Resource corev1.ResourceName
+	Resource corev1.ResourceName `json:"resource,omitempty"`
 }
 
 func deviceClaimRefsOf(spec *corev1.PodSpec) (refs []DeviceClaimRef) {
@@ -47,9 +51,9 @@ func deviceClaimRefsOf(spec *corev1.PodSpec) (refs []DeviceClaimRef) {
 	return refs
 }
 
-// DeviceClaimKey is a claim's key in DeviceClaims. One that a template gave to a pod has a random
-// name, so it goes by that pod's UID and the pod's name for it.
-func DeviceClaimKey(c *resourcev1.ResourceClaim) Key {
+// deviceClaimKey is a claim's key in DeviceClaims. A claim made from a template has a random name, so
+// its key is the pod's UID and the pod's name for the claim.
+func deviceClaimKey(c *resourcev1.ResourceClaim) Key {
 	owner, ref := metav1.GetControllerOfNoCopy(c), c.Annotations[resourcev1.PodResourceClaimAnnotation]
 	if owner == nil || owner.Kind != "Pod" || ref == "" {
 		return Key{c.Namespace, c.Name}
@@ -60,7 +64,7 @@ func DeviceClaimKey(c *resourcev1.ResourceClaim) Key {
 func generatedKey(namespace, podUID, ref string) Key { return Key{namespace, podUID + "/" + ref} }
 
 // DeviceClaimFor returns what a pod's reference stands for; zero if that is unknown.
-func (s *Surroundings) DeviceClaimFor(pod *Pod, ref DeviceClaimRef) DeviceClaim {
+func (s *Objects) DeviceClaimFor(pod *Pod, ref DeviceClaimRef) DeviceClaim {
 	if ref.Claim != "" {
 		return s.DeviceClaims[Key{pod.Namespace, ref.Claim}]
 	}
@@ -70,8 +74,7 @@ func (s *Surroundings) DeviceClaimFor(pod *Pod, ref DeviceClaimRef) DeviceClaim 
 	return s.DeviceTemplates[Key{pod.Namespace, ref.Template}]
 }
 
-// DeviceClaimOf converts a ResourceClaim.
-func DeviceClaimOf(c *resourcev1.ResourceClaim) DeviceClaim {
+func deviceClaimOf(c *resourcev1.ResourceClaim) DeviceClaim {
 	claim := DeviceClaim{Requests: requestsOf(&c.Spec)}
 	if c.Status.Allocation == nil {
 		return claim
@@ -82,16 +85,6 @@ func DeviceClaimOf(c *resourcev1.ResourceClaim) DeviceClaim {
 		}
 	}
 	return claim
-}
-
-// DeviceTemplateOf converts a ResourceClaimTemplate.
-func DeviceTemplateOf(t *resourcev1.ResourceClaimTemplate) DeviceClaim {
-	return DeviceClaim{Requests: requestsOf(&t.Spec.Spec)}
-}
-
-// DeviceClassOf converts a DeviceClass.
-func DeviceClassOf(c *resourcev1.DeviceClass) DeviceClass {
-	return DeviceClass{expressionsOf(c.Spec.Selectors), corev1.ResourceName(ptr.Deref(c.Spec.ExtendedResourceName, ""))}
 }
 
 func requestsOf(spec *resourcev1.ResourceClaimSpec) (requests [][]DeviceRequest) {
@@ -128,19 +121,19 @@ func expressionsOf(selectors []resourcev1.DeviceSelector) (expressions []string)
 	return expressions
 }
 
-// Shares reports whether the flock's pods name a ResourceClaim.
-func (f *Flock) Shares(claim Key) bool {
+// Shares reports whether the group's pods name a ResourceClaim.
+func (f *PodGroup) Shares(claim Key) bool {
 	return f.Namespace == claim.Namespace && slices.ContainsFunc(f.Needs.Devices, func(ref DeviceClaimRef) bool { return ref.Claim == claim.Name })
 }
 
-// FlocksSharing returns the flocks whose pods name a ResourceClaim, in no fixed order.
-func (v *View) FlocksSharing(claim Key) (flocks []*Flock) {
+// PodGroupsSharing returns the pod groups whose pods name a ResourceClaim, in no fixed order.
+func (v *View) PodGroupsSharing(claim Key) (groups []*PodGroup) {
 	for c := range v.candidates(claim.Namespace, nil) {
-		for _, f := range c.flocks {
+		for _, f := range c.groups {
 			if f.Shares(claim) {
-				flocks = append(flocks, f)
+				groups = append(groups, f)
 			}
 		}
 	}
-	return flocks
+	return groups
 }

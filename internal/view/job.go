@@ -9,20 +9,20 @@ import (
 )
 
 const (
-	usualBackoffLimit = 6
+	defaultBackoffLimit = 6
 	// A container that an eviction stops exits with one of these, unless it handles the signal.
 	exitKilled, exitTerminated = 137, 143
 )
 
 // Job is what decides whether a Job survives the eviction of a pod.
 type Job struct {
-	UID string
+	UID string `json:"uid,omitempty"`
 	// Retries is how many more of its pods may fail.
-	Retries int
+	Retries int `json:"retries"`
 	// IndexRetries is how often each index may fail in all; nil if there is no such limit.
-	IndexRetries *int
-	// Forgives is set when its failure policy does not count evictions.
-	Forgives bool
+	IndexRetries *int `json:"indexRetries,omitempty"`
+	// IgnoresEvictions is set when its failure policy does not count evictions.
+	IgnoresEvictions bool `json:"forgives,omitempty"`
 }
 
 // JobOf converts a Job.
@@ -35,13 +35,13 @@ func JobOf(j *batchv1.Job) Job {
 	if j.Spec.PodFailurePolicy != nil || ptr.Deref(j.Spec.PodReplacementPolicy, "") == batchv1.Failed {
 		failed += int(ptr.Deref(j.Status.Terminating, 0))
 	}
-	job := Job{UID: string(j.UID), Retries: max(int(ptr.Deref(j.Spec.BackoffLimit, usualBackoffLimit))-failed, 0)}
+	job := Job{UID: string(j.UID), Retries: max(int(ptr.Deref(j.Spec.BackoffLimit, defaultBackoffLimit))-failed, 0)}
 	if limit := j.Spec.BackoffLimitPerIndex; limit != nil {
 		job.IndexRetries = new(int(*limit))
 	}
 	switch actionOnEviction(j.Spec.PodFailurePolicy) {
 	case batchv1.PodFailurePolicyActionIgnore:
-		job.Forgives = true
+		job.IgnoresEvictions = true
 	case batchv1.PodFailurePolicyActionFailJob, batchv1.PodFailurePolicyActionFailIndex:
 		job.Retries = 0
 	case batchv1.PodFailurePolicyActionCount:
@@ -49,8 +49,8 @@ func JobOf(j *batchv1.Job) Job {
 	return job
 }
 
-// actionOnEviction returns the action of the first rule that an evicted pod may meet. Nobody knows
-// its exit code beforehand, so a rule on exit codes is believed only if it does harm.
+// actionOnEviction returns the action of the first rule that an evicted pod may match. The exit code
+// is unknown beforehand, so a rule on exit codes counts only if it does harm.
 func actionOnEviction(policy *batchv1.PodFailurePolicy) batchv1.PodFailurePolicyAction {
 	if policy == nil {
 		return batchv1.PodFailurePolicyActionCount

@@ -6,14 +6,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// deepestOwner bounds the walk up a chain of owners, which a cluster does not keep free of loops.
-const deepestOwner = 8
+// maxOwnerDepth bounds the walk up a chain of owners, because Kubernetes allows loops.
+const maxOwnerDepth = 8
 
 // Owner is an object's owner, in the same namespace. It is zero for an object that has none.
 type Owner struct {
-	Kind, Name string
+	Kind string `json:"kind"`
+	Name string `json:"name"`
 	// Custom is set for a custom resource, behind which there is an operator.
-	Custom bool
+	Custom bool `json:"custom,omitempty"`
 }
 
 func (o Owner) String() string { return o.Kind + " " + o.Name }
@@ -33,7 +34,7 @@ func OwnerOf(object metav1.Object) Owner {
 }
 
 // SetOwner records the owner of a Deployment, a StatefulSet or the like. A zero owner forgets it.
-func (s *Surroundings) SetOwner(of Workload, owner Owner) {
+func (s *Objects) SetOwner(of Workload, owner Owner) {
 	if owner == (Owner{}) {
 		delete(s.Owners, of)
 		return
@@ -57,7 +58,7 @@ func (v *View) OperatorOfBudget(b *DisruptionBudget) Owner {
 }
 
 func (v *View) operatorAbove(namespace string, owner Owner) Owner {
-	for range deepestOwner {
+	for range maxOwnerDepth {
 		key := Key{namespace, owner.Name}
 		switch {
 		case owner.Custom || owner.Kind == "":

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // StartLimit is how long a pod that is not ready counts as still starting.
@@ -30,6 +31,11 @@ type Workload struct {
 	Key
 }
 
+// CompareWorkloads orders workloads by namespace, name and kind.
+func CompareWorkloads(a, b Workload) int {
+	return cmp.Or(a.Compare(b.Key), cmp.Compare(a.Kind, b.Kind))
+}
+
 // Pod is what decisions need of an unfinished pod. To change one, pass a changed copy to SetPod.
 type Pod struct {
 	Key
@@ -39,7 +45,7 @@ type Pod struct {
 	Workload Workload
 	// Operator is the custom resource that owns the pod itself, if one does. View.OperatorOf looks further.
 	Operator *Owner
-	// Labels and Needs are shared between like pods.
+	// Labels and Needs are shared within a PodGroup.
 	Labels map[string]string
 	Needs  *Needs
 
@@ -65,28 +71,28 @@ type Pod struct {
 	Daemon bool
 	// Protected is set by the do-not-disrupt annotations of Karpenter and the cluster autoscaler.
 	Protected bool
-	// EmptyDir is set for a pod with data in an emptyDir that is on disk, and that no annotation releases.
+	// EmptyDir is set for a pod with an emptyDir on disk that no annotation marks as safe to evict.
 	EmptyDir bool
 	// NodeBound is set for a pod that its controller created for this node, without the scheduler.
 	NodeBound bool
 
-	flock *Flock
+	group *PodGroup
 }
 
 // Needs is what a pod asks of a node.
 type Needs struct {
 	// Requests includes one unit of Pods.
-	Requests     Resources
-	NodeSelector map[string]string
-	Affinity     *corev1.Affinity
-	Tolerations  []corev1.Toleration
-	Spread       []corev1.TopologySpreadConstraint
-	HostPorts    []corev1.ContainerPort
-	// Claims names the PersistentVolumeClaims that follow the pod.
-	Claims []string
+	Requests     Resources                         `json:"requests"`
+	NodeSelector map[string]string                 `json:"nodeSelector,omitempty"`
+	Affinity     *corev1.Affinity                  `json:"affinity,omitempty"`
+	Tolerations  []corev1.Toleration               `json:"tolerations,omitempty"`
+	Spread       []corev1.TopologySpreadConstraint `json:"spread,omitempty"`
+	HostPorts    []corev1.ContainerPort            `json:"hostPorts,omitempty"`
+	// VolumeClaims names the PersistentVolumeClaims that follow the pod.
+	VolumeClaims []string `json:"claims,omitempty"`
 	// EphemeralVolumes names the volumes whose claims are made for each pod.
-	EphemeralVolumes []string
-	Devices          []DeviceClaimRef
+	EphemeralVolumes []string         `json:"ephemeralVolumes,omitempty"`
+	Devices          []DeviceClaimRef `json:"devices,omitempty"`
 }
 
 // ComparePods orders pods by namespace and name.
@@ -107,9 +113,14 @@ func (p *Pod) Starting(now time.Time) bool {
 }
 
 // Budgets returns the disruption budgets that select a pod of a View.
-func (p *Pod) Budgets() []*DisruptionBudget { return p.flock.cohort.budgets }
+func (p *Pod) Budgets() []*DisruptionBudget { return p.group.labelGroup.budgets }
 
-// Choosy reports whether only few nodes may suit a pod, so that a sum over the cluster says little.
-func (n *Needs) Choosy() bool {
-	return len(n.NodeSelector) > 0 || n.Affinity != nil && n.Affinity.NodeAffinity != nil || len(n.Claims)+len(n.Devices)+len(n.Requests.Extended) > 0
+// Constrained reports whether only few nodes may suit a pod, so that a sum over the cluster says little.
+func (n *Needs) Constrained() bool {
+	return len(n.NodeSelector) > 0 || n.Affinity != nil && n.Affinity.NodeAffinity != nil || len(n.VolumeClaims)+len(n.Devices)+len(n.Requests.Extended) > 0
+}
+
+// NodeAffinity returns the pod's node affinity, which is empty if it has none.
+func (n *Needs) NodeAffinity() corev1.NodeAffinity {
+	return ptr.Deref(ptr.Deref(n.Affinity, corev1.Affinity{}).NodeAffinity, corev1.NodeAffinity{})
 }

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
 )
 
 // DetachedAnnotation holds the name of the ReplicaSet from which we detached a pod.
@@ -36,22 +37,17 @@ func PodOf(p *corev1.Pod) *Pod {
 		Labels:   p.Labels,
 		Needs:    NeedsOf(&p.Spec),
 		Created:  p.CreationTimestamp.Time,
-		Grace:    corev1.DefaultTerminationGracePeriodSeconds * time.Second,
+		Grace:    time.Duration(ptr.Deref(p.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)) * time.Second,
+		StopBy:   ptr.Deref(p.DeletionTimestamp, metav1.Time{}).Time,
 		Pending:  p.Status.Phase == corev1.PodPending,
 		EmptyDir: keepsData(p),
 	}
-	if seconds := p.Spec.TerminationGracePeriodSeconds; seconds != nil {
-		pod.Grace = time.Duration(*seconds) * time.Second
-	}
-	if p.DeletionTimestamp != nil {
-		pod.StopBy = p.DeletionTimestamp.Time
-	}
 	pod.readOwner(p)
 	pod.readProtection(p)
-	pod.NodeBound = pod.Workload.Kind != "" && !pod.Daemon && madeForNode(p, pod.Operator != nil)
+	pod.NodeBound = pod.Workload.Kind != "" && !pod.Daemon && createdForNode(p, pod.Operator != nil)
 	pod.readStatus(&p.Status)
 	if pod.Daemon && pod.Needs.Affinity != nil {
-		// It names the pod's own node, so keeping it would stop the pods from sharing their Needs.
+		// The node affinity names the pod's own node, so keeping it would stop the pods from sharing their Needs.
 		affinity := *pod.Needs.Affinity
 		affinity.NodeAffinity = nil
 		pod.Needs.Affinity = &affinity
@@ -70,7 +66,7 @@ func keepsData(p *corev1.Pod) bool {
 func (p *Pod) readProtection(source *corev1.Pod) {
 	value := source.Annotations[doNotDisrupt]
 	p.Protected = value == "true" || source.Annotations[safeToEvict] == "false"
-	// Like Karpenter, take a value that is neither true nor a positive duration for none.
+	// Like Karpenter, ignore a value that is neither true nor a positive duration.
 	if span, err := time.ParseDuration(cmp.Or(value, "0")); err == nil && span > 0 {
 		if started := source.Status.StartTime; started != nil {
 			p.ProtectedUntil = started.Add(span)
@@ -84,8 +80,8 @@ func (p *Pod) readProtection(source *corev1.Pod) {
 	}
 }
 
-// madeForNode reports whether the pod's controller set its node. The scheduler's binding leaves no managed field.
-func madeForNode(p *corev1.Pod, operated bool) bool {
+// createdForNode reports whether the pod's controller set its node. The scheduler's binding leaves no managed field.
+func createdForNode(p *corev1.Pod, operated bool) bool {
 	for _, entry := range p.ManagedFields {
 		byController := operated || entry.Manager == "kube-controller-manager"
 		if byController && entry.Subresource == "" && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:nodeName"`)) {
@@ -95,7 +91,7 @@ func madeForNode(p *corev1.Pod, operated bool) bool {
 	if !operated || len(p.ManagedFields) > 0 || p.Spec.NodeName == "" {
 		return false
 	}
-	// kubectl leaves managed fields out. An operator labels such a pod with its node, as it does a VM, which has disks.
+	// kubectl omits managed fields, so go by a label with the node's name. A VM has such a label too, but also has disks.
 	hasDisk := func(v corev1.Volume) bool { return v.EmptyDir != nil || v.PersistentVolumeClaim != nil }
 	return slices.Contains(slices.Collect(maps.Values(p.Labels)), p.Spec.NodeName) && !slices.ContainsFunc(p.Spec.Volumes, hasDisk)
 }
@@ -118,7 +114,8 @@ func (p *Pod) readOwner(source *corev1.Pod) {
 	}
 	p.Workload = Workload{owner.Kind, Key{p.Namespace, owner.Name}}
 	switch owner.Kind {
-	case "DaemonSet", "StorageCluster": // the Portworx operator runs one pod a node without a DaemonSet
+	// The Portworx operator runs one pod on each node without a DaemonSet.
+	case "DaemonSet", "StorageCluster":
 		p.Daemon = true
 	case "ReplicaSet":
 		if name, found := strings.CutSuffix(owner.Name, "-"+hash); hashed && found {
@@ -149,14 +146,8 @@ func (p *Pod) readStatus(status *corev1.PodStatus) {
 }
 
 func failing(container corev1.ContainerStatus) bool {
-	if container.State.Waiting == nil {
-		return false
-	}
-	switch container.State.Waiting.Reason {
-	case "CrashLoopBackOff", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError", "ErrImageNeverPull":
-		return true
-	}
-	return false
+	reasons := []string{"CrashLoopBackOff", "ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError", "ErrImageNeverPull"}
+	return container.State.Waiting != nil && slices.Contains(reasons, container.State.Waiting.Reason)
 }
 
 // NeedsOf returns what a pod of this spec asks of a node.
@@ -180,7 +171,7 @@ func NeedsOf(spec *corev1.PodSpec) *Needs {
 	}
 	for i := range spec.Volumes {
 		if claim := spec.Volumes[i].PersistentVolumeClaim; claim != nil {
-			needs.Claims = append(needs.Claims, claim.ClaimName)
+			needs.VolumeClaims = append(needs.VolumeClaims, claim.ClaimName)
 		} else if spec.Volumes[i].Ephemeral != nil {
 			needs.EphemeralVolumes = append(needs.EphemeralVolumes, spec.Volumes[i].Name)
 		}

@@ -9,9 +9,12 @@ import (
 // Resources is an amount of each schedulable resource. Values are never changed in place,
 // so they can be shared.
 type Resources struct {
-	MilliCPU, Memory, Storage, Pods int64
+	MilliCPU int64 `json:"milliCPU,omitempty"`
+	Memory   int64 `json:"memory,omitempty"`
+	Storage  int64 `json:"storage,omitempty"`
+	Pods     int64 `json:"pods,omitempty"`
 	// Extended holds GPUs, huge pages and the like; it is nil for most pods.
-	Extended map[corev1.ResourceName]int64
+	Extended map[corev1.ResourceName]int64 `json:"extended,omitempty"`
 }
 
 // ResourcesOf converts a resource list.
@@ -55,7 +58,7 @@ func (r Resources) combine(other Resources, sign int64) Resources {
 		extended := make(map[corev1.ResourceName]int64, len(r.Extended)+1)
 		maps.Copy(extended, r.Extended)
 		for name, amount := range other.Extended {
-			// Without this, a sum would depend on what had once been part of it.
+			// Drop zeros, so that equal sums are equal maps.
 			if extended[name] += sign * amount; extended[name] == 0 {
 				delete(extended, name)
 			}
@@ -65,8 +68,8 @@ func (r Resources) combine(other Resources, sign int64) Resources {
 	return r
 }
 
-// Short names a resource of which r has less than wanted asks for, or returns "".
-func (r Resources) Short(wanted Resources) corev1.ResourceName {
+// Insufficient names a resource of which r has less than wanted asks for, or returns "".
+func (r Resources) Insufficient(wanted Resources) corev1.ResourceName {
 	switch {
 	case wanted.Pods > 0 && wanted.Pods > r.Pods:
 		return corev1.ResourcePods

@@ -2,34 +2,32 @@ package view
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-type verdict uint8
+type match uint8
 
 const (
-	unasked verdict = iota
+	unchecked match = iota
 	selected
-	passedOver
+	notSelected
 )
 
-// Selection is the nodes that a node selector and a required node affinity admit. Flocks that
+// Selection is the nodes that a node selector and a required node affinity admit. Pod groups that
 // ask for the same share one, which matches each node once. A nil Selection admits every node.
 type Selection struct {
 	view     *View
 	key      string
 	users    int
 	required nodeaffinity.RequiredNodeAffinity
-	verdicts []verdict
+	matches  []match
 }
 
-// Selection returns the nodes that the flock's pods ask for.
-func (f *Flock) Selection() *Selection {
-	var required *corev1.NodeSelector
-	if a := f.Needs.Affinity; a != nil && a.NodeAffinity != nil {
-		required = a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
-	}
+// Selection returns the nodes that the group's pods may run on.
+func (f *PodGroup) Selection() *Selection {
+	required := f.Needs.NodeAffinity().RequiredDuringSchedulingIgnoredDuringExecution
 	if f.selection != nil || required == nil && len(f.Needs.NodeSelector) == 0 {
 		return f.selection
 	}
@@ -38,8 +36,8 @@ func (f *Flock) Selection() *Selection {
 	if s == nil {
 		s = &Selection{view: f.view, key: key, required: nodeaffinity.NewRequiredNodeAffinity(f.Needs.NodeSelector, f.Needs.Affinity)}
 	}
-	// Nothing would ever release the selection of a flock outside the View.
-	if len(f.presence) > 0 {
+	// Only a group in the View ever releases its selection, so no other is cached.
+	if len(f.counts) > 0 {
 		f.selection, f.view.selections[key] = s, s
 		s.users++
 	}
@@ -55,27 +53,26 @@ func (v *View) release(s *Selection) {
 	}
 }
 
-// Has reports whether the node at this place in View.Nodes is selected.
+// Has reports whether the node at this index in View.Nodes is selected.
 func (s *Selection) Has(node int) bool {
 	return s == nil || s.has(node)
 }
 
-func (s *Selection) has(node int) bool {
-	if s.verdicts == nil || s.verdicts[node] == unasked {
-		s.ask(node)
+func (s *Selection) has(index int) bool {
+	if s.matches == nil {
+		s.matches = make([]match, len(s.view.nodes))
 	}
-	return s.verdicts[node] == selected
+	if s.matches[index] == unchecked {
+		s.matches[index] = notSelected
+		// Like the scheduler, let a malformed term match nothing.
+		if matches, _ := s.required.Match(s.view.nodes[index].Stub()); matches {
+			s.matches[index] = selected
+		}
+	}
+	return s.matches[index] == selected
 }
 
-func (s *Selection) ask(place int) {
-	if s.verdicts == nil {
-		s.verdicts = make([]verdict, len(s.view.nodes))
-	}
-	var subject corev1.Node
-	subject.Name, subject.Labels = s.view.nodes[place].Name, s.view.nodes[place].Labels
-	s.verdicts[place] = passedOver
-	// Like the scheduler, let a malformed term match nothing.
-	if matches, _ := s.required.Match(&subject); matches {
-		s.verdicts[place] = selected
-	}
+// Stub returns a Node with only the name and the labels, which is all that node selectors read.
+func (n *Node) Stub() *corev1.Node {
+	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels}}
 }

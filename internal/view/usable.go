@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -18,9 +19,9 @@ type Wants struct {
 	Allocatable Resources
 }
 
-// Lack says what a node still needs to be usable, in words that follow "waiting for";
+// WaitingFor says what a node still needs to be usable, in words that follow "waiting for";
 // it is empty for a usable node. Excused DaemonSets, as namespace/name, need not run.
-func (v *View) Lack(node *Node, wants Wants, excused []string) string {
+func (v *View) WaitingFor(node *Node, wants Wants, excused []string) string {
 	if !node.Ready {
 		return "node " + node.Name + " to be Ready"
 	}
@@ -34,24 +35,24 @@ func (v *View) Lack(node *Node, wants Wants, excused []string) string {
 			return fmt.Sprintf("taint %s on node %s", wanted.ToString(), node.Name)
 		}
 	}
-	for _, name := range v.AbsentDaemons(node) {
+	for _, name := range v.MissingDaemonSets(node) {
 		if !slices.Contains(excused, name) {
 			return fmt.Sprintf("DaemonSet %s to be ready on node %s", name, node.Name)
 		}
 	}
-	if name := node.Allocatable.Short(wants.Allocatable); name != "" {
+	if name := node.Allocatable.Insufficient(wants.Allocatable); name != "" {
 		return fmt.Sprintf("%s to be allocatable on node %s", name, node.Name)
 	}
 	return ""
 }
 
-// AbsentDaemons names the DaemonSets that should run on node and have no healthy pod there.
-func (v *View) AbsentDaemons(node *Node) []string {
+// MissingDaemonSets names the DaemonSets that should run on node and have no healthy pod there.
+func (v *View) MissingDaemonSets(node *Node) []string {
 	var absent []string
 	for key, daemonSet := range v.DaemonSets {
 		owner := Workload{"DaemonSet", key}
 		running := slices.ContainsFunc(node.Pods(), func(p *Pod) bool { return p.Daemon && p.Workload == owner && p.Healthy() })
-		if !running && daemonSet.Selects(node.Name, node.Labels) && daemonSet.RepelledBy(node.Taints) == nil {
+		if !running && daemonSet.Selects(node.Name, node.Labels) && daemonSet.UntoleratedTaint(node.Taints) == nil {
 			absent = append(absent, key.String())
 		}
 	}
@@ -66,21 +67,14 @@ func (d DaemonSet) Selects(name string, nodeLabels map[string]string) bool {
 	return matches && err == nil
 }
 
-// RepelledBy returns the first of taints that keeps the DaemonSet's pods away, or nil.
-func (d DaemonSet) RepelledBy(taints []corev1.Taint) *corev1.Taint {
-	for i := range taints {
-		taint := &taints[i]
-		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !passing(taint.Key) && !d.Needs.Tolerates(taint) {
-			return taint
-		}
-	}
-	return nil
+// UntoleratedTaint returns the first of taints that keeps the DaemonSet's pods away, or nil.
+func (d DaemonSet) UntoleratedTaint(taints []corev1.Taint) *corev1.Taint {
+	return d.Needs.Untolerated(taints, excusesNoDaemonSet)
 }
 
-// passing reports whether a taint is one that every DaemonSet tolerates, or that a starting
-// node sheds. Neither kind excuses a DaemonSet.
-func passing(key string) bool {
-	switch key {
+// excusesNoDaemonSet reports whether every DaemonSet tolerates a taint, or a starting node soon loses it.
+func excusesNoDaemonSet(taint corev1.Taint) bool {
+	switch taint.Key {
 	case corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable, corev1.TaintNodeUnschedulable,
 		corev1.TaintNodeDiskPressure, corev1.TaintNodeMemoryPressure, corev1.TaintNodePIDPressure,
 		corev1.TaintNodeNetworkUnavailable, "node.cloudprovider.kubernetes.io/uninitialized":
@@ -98,3 +92,21 @@ func (n *Needs) Tolerates(taint *corev1.Taint) bool {
 	}
 	return false
 }
+
+// IsConditionTaint reports whether a taint stands for one of a node's conditions, or for its cordon.
+func IsConditionTaint(taint corev1.Taint) bool {
+	return strings.HasPrefix(taint.Key, "node.kubernetes.io/")
+}
+
+// Untolerated returns the first of taints that keeps the pod off a node, or nil. ignore may be nil.
+func (n *Needs) Untolerated(taints []corev1.Taint, ignore func(corev1.Taint) bool) *corev1.Taint {
+	for i := range taints {
+		if taint := &taints[i]; taint.Effect != corev1.TaintEffectPreferNoSchedule && !n.Tolerates(taint) && (ignore == nil || !ignore(*taint)) {
+			return taint
+		}
+	}
+	return nil
+}
+
+// ToleratesCordon reports whether the scheduler may put the pod on a cordoned node.
+func (n *Needs) ToleratesCordon() bool { return n.Tolerates(&cordonTaint) }

@@ -6,40 +6,41 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// Claim is a PersistentVolumeClaim.
-type Claim struct {
+// VolumeClaim is a PersistentVolumeClaim.
+type VolumeClaim struct {
 	// Volume is empty while the claim is unbound.
-	Volume string
-	Labels map[string]string
+	Volume string            `json:"volume,omitempty"`
+	Labels map[string]string `json:"labels,omitempty"`
 	// Shared is set when pods on two nodes can mount it at once.
-	Shared bool
+	Shared bool `json:"shared,omitempty"`
 	// Ephemeral is set for a claim that is deleted with its pod.
-	Ephemeral bool
+	Ephemeral bool `json:"ephemeral,omitempty"`
 }
 
 // Volume is a PersistentVolume.
 type Volume struct {
 	// Nodes selects where it can be used; nil for anywhere.
-	Nodes  *corev1.NodeSelector
-	Labels map[string]string
+	Nodes  *corev1.NodeSelector `json:"nodes,omitempty"`
+	Labels map[string]string    `json:"labels,omitempty"`
 	// Local is set for data that lives on one node's disk.
-	Local bool
+	Local bool `json:"local,omitempty"`
 	// Driver is the CSI driver, if it has one.
-	Driver string
+	Driver string `json:"driver,omitempty"`
 }
 
-// ClaimOf converts a PersistentVolumeClaim.
-func ClaimOf(c *corev1.PersistentVolumeClaim) Claim {
+// VolumeClaimOf converts a PersistentVolumeClaim.
+func VolumeClaimOf(c *corev1.PersistentVolumeClaim) VolumeClaim {
 	modes, owner := c.Spec.AccessModes, metav1.GetControllerOfNoCopy(c)
-	return Claim{
+	return VolumeClaim{
 		Volume: c.Spec.VolumeName,
 		Labels: c.Labels,
 		Shared: slices.Contains(modes, corev1.ReadWriteMany) || slices.Contains(modes, corev1.ReadOnlyMany),
-		// A StatefulSet too may hand a claim to a pod, but does not name it after the pod.
+		// A StatefulSet can also make a pod the owner of a claim, but does not name the claim after the pod.
 		Ephemeral: owner != nil && owner.Kind == "Pod" && strings.HasPrefix(c.Name, owner.Name+"-"),
 	}
 }
@@ -53,21 +54,21 @@ func VolumeOf(p *corev1.PersistentVolume) Volume {
 	return volume
 }
 
-// HomeOf returns the only node that holds a volume, or nil.
-func (v *View) HomeOf(volume Volume) *Node {
-	if homes := v.homesOf(volume); len(homes) == 1 {
-		return homes[0]
+// LocalNodeOf returns the only node that holds a volume, or nil.
+func (v *View) LocalNodeOf(volume Volume) *Node {
+	if local := v.localNodesOf(volume); len(local) == 1 {
+		return local[0]
 	}
 	return nil
 }
 
-// homesOf returns the nodes whose disks hold a volume: those that its affinity names one by one, as
-// that of a replicated volume does too. There are none for a volume on the network.
-func (v *View) homesOf(volume Volume) []*Node {
+// localNodesOf returns the nodes whose disks hold a volume: those that its affinity lists, which are
+// several for a replicated volume. A network volume has none.
+func (v *View) localNodesOf(volume Volume) []*Node {
 	if volume.Nodes == nil {
 		return nil
 	}
-	var homes []*Node
+	var local []*Node
 	for i := range volume.Nodes.NodeSelectorTerms {
 		term := &volume.Nodes.NodeSelectorTerms[i]
 		nodes, named := v.namedBy(term)
@@ -78,10 +79,10 @@ func (v *View) homesOf(volume Volume) []*Node {
 		default:
 			return nil
 		}
-		homes = append(homes, nodes...)
+		local = append(local, nodes...)
 	}
-	slices.SortFunc(homes, func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) })
-	return slices.Compact(homes)
+	slices.SortFunc(local, func(a, b *Node) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.Compact(local)
 }
 
 // namedBy reports whether a term lists nodes, by name or by a label that stands for one, and returns those that exist.
@@ -108,7 +109,7 @@ func (v *View) namedBy(term *corev1.NodeSelectorTerm) (nodes []*Node, named bool
 	return nil, false
 }
 
-// namesNodes reports whether each value of a label stands for one node. A zone that has only one does not.
+// namesNodes reports whether each value of a label identifies one node. A zone never does, even if it has only one.
 func (v *View) namesNodes(key string) bool {
 	endsIn := func(suffixes ...string) bool {
 		return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(strings.ToLower(key), suffix) })
@@ -119,7 +120,7 @@ func (v *View) namesNodes(key string) bool {
 func (v *View) matching(term *corev1.NodeSelectorTerm) []*Node {
 	selector := nodeaffinity.NewLazyErrorNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{*term}})
 	return slices.DeleteFunc(slices.Clone(v.nodes), func(node *Node) bool {
-		matches, _ := selector.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}})
+		matches, _ := selector.Match(node.Stub())
 		return !matches
 	})
 }
@@ -134,12 +135,12 @@ type LocalVolume struct {
 // It reads every claim, so keep the result.
 func (v *View) LocalVolumes() map[string][]LocalVolume {
 	byNode := map[string][]LocalVolume{}
-	for key, claim := range v.Claims {
+	for key, claim := range v.VolumeClaims {
 		volume := v.Volumes[claim.Volume]
 		if claim.Ephemeral {
 			continue
 		}
-		for _, home := range v.homesOf(volume) {
+		for _, home := range v.localNodesOf(volume) {
 			byNode[home.Name] = append(byNode[home.Name], LocalVolume{claim.Volume, key})
 		}
 		if volume.Local && volume.Nodes == nil {
@@ -154,15 +155,66 @@ func (v *View) LocalVolumes() map[string][]LocalVolume {
 	return byNode
 }
 
-// nodesUsing names the nodes whose pods mount a claim, which is all that tells where a bare hostPath is.
+// nodesUsing names the nodes whose pods mount a claim. Nothing else locates a hostPath volume without node affinity.
 func (v *View) nodesUsing(claim Key) []string {
 	var nodes []string
 	for c := range v.candidates(claim.Namespace, nil) {
 		for _, pod := range c.pods {
-			if pod.Node != "" && slices.Contains(pod.Needs.Claims, claim.Name) && !slices.Contains(nodes, pod.Node) {
+			if pod.Node != "" && slices.Contains(pod.Needs.VolumeClaims, claim.Name) && !slices.Contains(nodes, pod.Node) {
 				nodes = append(nodes, pod.Node)
 			}
 		}
 	}
 	return nodes
+}
+
+// attachLimitsOf returns how many volumes each CSI driver can attach to a node, for the drivers that have a limit.
+func attachLimitsOf(n *storagev1.CSINode) map[string]int {
+	limits := map[string]int{}
+	for _, driver := range n.Spec.Drivers {
+		if driver.Allocatable != nil && driver.Allocatable.Count != nil {
+			limits[driver.Name] = int(*driver.Allocatable.Count)
+		}
+	}
+	return limits
+}
+
+// AttachLimit returns how many volumes of a CSI driver a node of the View can have, if that is limited.
+func (s *Objects) AttachLimit(node *Node, driver string) (limit int, limited bool) {
+	limit, limited = s.AttachLimits[node.model][driver]
+	return limit, limited
+}
+
+// driverOf names a volume's CSI driver, or the one to which its built-in plugin has been migrated.
+func driverOf(source *corev1.PersistentVolumeSource) string {
+	switch {
+	case source.CSI != nil:
+		return source.CSI.Driver
+	case source.AWSElasticBlockStore != nil:
+		return "ebs.csi.aws.com"
+	case source.GCEPersistentDisk != nil:
+		return "pd.csi.storage.gke.io"
+	case source.AzureDisk != nil:
+		return "disk.csi.azure.com"
+	case source.Cinder != nil:
+		return "cinder.csi.openstack.org"
+	case source.VsphereVolume != nil:
+		return "csi.vsphere.vmware.com"
+	}
+	return ""
+}
+
+// VolumeClaimCount is how many volumes a pod mounts through claims.
+func (n *Needs) VolumeClaimCount() int { return len(n.VolumeClaims) + len(n.EphemeralVolumes) }
+
+// VolumeClaimCount sums that of the node's pods, and so counts a shared volume for each pod.
+func (n *Node) VolumeClaimCount() int { return n.nodePods.claims }
+
+// VolumeName returns the PersistentVolume behind one of a pod's VolumeClaimCount claims; "" if it has none.
+func (s *Objects) VolumeName(pod *Pod, claim int) string {
+	needs := pod.Needs
+	if claim < len(needs.VolumeClaims) {
+		return s.VolumeClaims[Key{pod.Namespace, needs.VolumeClaims[claim]}].Volume
+	}
+	return s.VolumeClaims[Key{pod.Namespace, pod.Name + "-" + needs.EphemeralVolumes[claim-len(needs.VolumeClaims)]}].Volume
 }

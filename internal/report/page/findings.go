@@ -11,36 +11,33 @@ import (
 	"poolwright.dev/poolwright/internal/rollout"
 )
 
-// verdict is the page's answer in one line.
-type verdict struct {
+// headline is the page's answer in one line.
+type headline struct {
 	Text string
 	Good bool
 }
 
-func verdictOf(both results) verdict {
+func headlineOf(both results) headline {
 	r := both.Main()
 	var troubles []string
-	if n := len(r.Blockers); n > 0 {
-		troubles = append(troubles, report.Count(n, "blocker"))
+	note := func(n int, noun, suffix string) {
+		if n > 0 {
+			troubles = append(troubles, report.Count(n, noun)+suffix)
+		}
 	}
-	if n := len(failed(r)); n > 0 {
-		troubles = append(troubles, report.Count(n, "node")+" failed")
-	}
-	if n := len(untouched(r)); n > 0 {
-		troubles = append(troubles, report.Count(n, "node")+" not rolled")
-	}
-	if n := len(r.Losses); n > 0 {
-		troubles = append(troubles, report.Count(n, "object")+" lost")
-	}
+	note(len(r.Blockers), "blocker", "")
+	note(len(failed(r)), "node", " failed")
+	note(len(untouched(r)), "node", " not rolled")
+	note(len(r.Losses), "object", " lost")
 	switch {
 	case len(troubles) > 0:
-		return verdict{Text: strings.Join(troubles, ", ")}
+		return headline{Text: strings.Join(troubles, ", ")}
 	case len(r.Nodes) == 0:
-		return verdict{"No node to roll", true}
+		return headline{"No node to roll", true}
 	case both.Actual != nil:
-		return verdict{"Every node was rolled", true}
+		return headline{"Every node was rolled", true}
 	}
-	return verdict{"Nothing blocks this rollout", true}
+	return headline{"Nothing blocks this rollout", true}
 }
 
 func failed(r *forecast.Result) []forecast.Node {
@@ -102,9 +99,9 @@ func outagesOf(both results) []pair[forecast.Outage] {
 		func(o forecast.Outage) string { return o.Kind + " " + o.Workload })
 	slices.SortStableFunc(outages, func(p, q pair[forecast.Outage]) int {
 		switch a, b := p.Main(), q.Main(); {
-		case a.Lasting == b.Lasting:
+		case a.Ongoing == b.Ongoing:
 			return cmp.Compare(b.Duration, a.Duration)
-		case a.Lasting:
+		case a.Ongoing:
 			return -1
 		}
 		return 1

@@ -18,28 +18,28 @@ const (
 	pageSize    = 1000
 	pageTimeout = time.Minute
 	// watchSeconds makes the server end a watch now and then, which shows up a dead connection.
-	watchSeconds = 300
-	firstRetry   = 100 * time.Millisecond
-	lastRetry    = 2 * time.Second
+	watchSeconds  = 300
+	minRetryDelay = 100 * time.Millisecond
+	maxRetryDelay = 2 * time.Second
 )
 
-// feed turns one kind's objects into changes. An informer would do, but it keeps every object
-// whole and does not tell when it has lost the server.
-type feed struct {
+// reflector lists and watches one kind, and emits changes. An informer would keep every object whole,
+// and does not report when it has lost the server.
+type reflector struct {
 	kind
-	emit func([]change)
+	emit func([]view.Change)
 	// present holds how to drop each object, for those that vanish while no watch runs.
-	present map[view.Key]change
+	present map[view.Key]view.Change
 	version string
 	// emitted is the highest resourceVersion whose change has been emitted.
 	emitted atomic.Uint64
-	// lost is set while changes may be passing unseen, and points at how the last try ended.
+	// lost is set while changes may be missed, and points at the error of the last try.
 	lost atomic.Pointer[error]
 }
 
 // load lists every object, a page at a time.
-func (f *feed) load(ctx context.Context) error {
-	present := make(map[view.Key]change, len(f.present))
+func (f *reflector) load(ctx context.Context) error {
+	present := make(map[view.Key]view.Change, len(f.present))
 	options := metav1.ListOptions{FieldSelector: f.fields, LabelSelector: f.labels, Limit: pageSize}
 	for {
 		page, err := f.page(ctx, options, present)
@@ -51,7 +51,7 @@ func (f *feed) load(ctx context.Context) error {
 			break
 		}
 	}
-	var drops []change
+	var drops []view.Change
 	for key, drop := range f.present {
 		if present[key] == nil {
 			drops = append(drops, drop)
@@ -62,18 +62,18 @@ func (f *feed) load(ctx context.Context) error {
 	return nil
 }
 
-func (f *feed) page(ctx context.Context, options metav1.ListOptions, present map[view.Key]change) (metav1.ListInterface, error) {
+func (f *reflector) page(ctx context.Context, options metav1.ListOptions, present map[view.Key]view.Change) (metav1.ListInterface, error) {
 	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 	defer cancel()
 	list, err := f.list(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	var puts []change
+	var puts []view.Change
 	// Each item is copied, or one pointer into it would keep the whole page alive.
 	err = meta.EachListItemWithAlloc(list, func(object runtime.Object) error {
-		put, drop := f.convert(object)
-		key := keyOf(object.(metav1.Object))
+		put, drop := f.convert(object.(metav1.Object))
+		key := view.KeyOf(object.(metav1.Object))
 		puts, present[key] = append(puts, put), drop
 		if f.present != nil {
 			f.present[key] = drop
@@ -87,18 +87,18 @@ func (f *feed) page(ctx context.Context, options metav1.ListOptions, present map
 	return meta.ListAccessor(list)
 }
 
-func (f *feed) deliver(changes ...change) {
+func (f *reflector) deliver(changes ...view.Change) {
 	f.emit(changes)
 	f.emitted.Store(view.VersionOf(&metav1.ObjectMeta{ResourceVersion: f.version}))
 }
 
 // follow watches until ctx ends, and lists again where the server cannot resume.
-func (f *feed) follow(ctx context.Context) {
-	for pause := firstRetry; ; {
+func (f *reflector) follow(ctx context.Context) {
+	for pause := minRetryDelay; ; {
 		began := time.Now()
 		err := f.stream(ctx)
-		if time.Since(began) > lastRetry {
-			if pause = firstRetry; err == nil && ctx.Err() == nil {
+		if time.Since(began) > maxRetryDelay {
+			if pause = minRetryDelay; err == nil && ctx.Err() == nil {
 				continue
 			}
 		}
@@ -110,12 +110,12 @@ func (f *feed) follow(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-time.After(pause):
-			pause = min(2*pause, lastRetry)
+			pause = min(2*pause, maxRetryDelay)
 		}
 	}
 }
 
-func (f *feed) stream(ctx context.Context) error {
+func (f *reflector) stream(ctx context.Context) error {
 	// After a break only a list is known to be current: a resumed watch does not say when it has caught up.
 	if f.version == "" || f.lost.Load() != nil && f.required {
 		if err := f.load(ctx); err != nil {
@@ -142,9 +142,9 @@ func (f *feed) stream(ctx context.Context) error {
 		if f.version = object.GetResourceVersion(); event.Type == watch.Bookmark {
 			continue
 		}
-		put, drop := f.convert(event.Object)
-		if f.present[keyOf(object)] = drop; event.Type == watch.Deleted {
-			delete(f.present, keyOf(object))
+		put, drop := f.convert(object)
+		if f.present[view.KeyOf(object)] = drop; event.Type == watch.Deleted {
+			delete(f.present, view.KeyOf(object))
 			put = drop
 		}
 		f.deliver(put)

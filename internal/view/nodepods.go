@@ -2,10 +2,10 @@ package view
 
 import "slices"
 
-// residents holds the pods bound to one node name, which may be known before the Node is.
-type residents struct {
-	// place is the Node's index in View.Nodes, or -1.
-	place     int
+// nodePods holds the pods bound to one node name, which may be known before the Node is.
+type nodePods struct {
+	// index is the Node's index in View.Nodes, or -1.
+	index     int
 	requested Resources
 	// withoutCPU and withoutMemory count the pods that request none.
 	withoutCPU, withoutMemory int64
@@ -26,20 +26,20 @@ type Load struct {
 	Requested Resources
 	// Demands counts the ready ones under each disruption budget.
 	Demands []Demand
-	// Protected is set when one of them may be: it asks not to be disrupted, or belongs to a Job.
+	// Protected is set when one of them asks not to be disrupted, or belongs to a Job.
 	Protected bool
-	// Choosy is set when only few nodes may suit one of them.
-	Choosy bool
+	// Constrained is set when only few nodes may suit one of them.
+	Constrained bool
 }
 
-// Stamp is equal for two looks at a node of one View only if its pods, and which budgets select them, are the same.
-type Stamp struct {
-	of      *residents
+// PodsRevision changes whenever a node's pods, or the budgets that select them, change.
+type PodsRevision struct {
+	of      *nodePods
 	changes uint64
 }
 
-// Stamp returns the present stamp of a node of a View.
-func (n *Node) Stamp() Stamp { return Stamp{n.residents, n.residents.changes} }
+// PodsRevision returns the current revision of a node of a View.
+func (n *Node) PodsRevision() PodsRevision { return PodsRevision{n.nodePods, n.nodePods.changes} }
 
 // Demand is how many evictions a drain needs from one disruption budget.
 type Demand struct {
@@ -47,23 +47,11 @@ type Demand struct {
 	Pods   int
 }
 
-func (r *residents) add(pod *Pod) {
-	r.pods = insertPod(r.pods, pod)
-	r.requested = r.requested.Plus(pod.Needs.Requests)
-	r.countUnstated(pod, 1)
-	r.claims += pod.Needs.ClaimCount()
+// count adds a pod to the sums, or with a negative sign takes it out.
+func (r *nodePods) count(pod *Pod, sign int64) {
+	r.requested = r.requested.combine(pod.Needs.Requests, sign)
+	r.claims += int(sign) * pod.Needs.VolumeClaimCount()
 	r.changes++
-}
-
-func (r *residents) remove(pod *Pod) {
-	r.pods = removePod(r.pods, pod)
-	r.requested = r.requested.Minus(pod.Needs.Requests)
-	r.countUnstated(pod, -1)
-	r.claims -= pod.Needs.ClaimCount()
-	r.changes++
-}
-
-func (r *residents) countUnstated(pod *Pod, sign int64) {
 	if pod.Needs.Requests.MilliCPU == 0 {
 		r.withoutCPU += sign
 	}
@@ -72,7 +60,7 @@ func (r *residents) countUnstated(pod *Pod, sign int64) {
 	}
 }
 
-func (r *residents) load() *Load {
+func (r *nodePods) load() *Load {
 	if r.summarised == r.changes {
 		return &r.summary
 	}
@@ -83,7 +71,7 @@ func (r *residents) load() *Load {
 		}
 		load.Pods++
 		load.Requested = load.Requested.Plus(pod.Needs.Requests)
-		load.Protected, load.Choosy = load.Protected || pod.Protected || !pod.ProtectedUntil.IsZero() || pod.Workload.Kind == "Job", load.Choosy || pod.Needs.Choosy()
+		load.Protected, load.Constrained = load.Protected || pod.Protected || !pod.ProtectedUntil.IsZero() || pod.Workload.Kind == "Job", load.Constrained || pod.Needs.Constrained()
 		if !pod.Ready {
 			continue
 		}
@@ -100,20 +88,22 @@ func (r *residents) load() *Load {
 }
 
 // insertPod keeps pods in order, which makes every decision independent of the order of events.
-func insertPod(pods []*Pod, pod *Pod) []*Pod {
-	i, _ := slices.BinarySearchFunc(pods, pod, ComparePods)
-	return slices.Insert(pods, i, pod)
+func insertPod(pods []*Pod, pod *Pod) []*Pod { return insertSorted(pods, pod, ComparePods) }
+
+func insertSorted[T any](items []T, item T, compare func(a, b T) int) []T {
+	i, _ := slices.BinarySearchFunc(items, item, compare)
+	return slices.Insert(items, i, item)
 }
 
 func removePod(pods []*Pod, pod *Pod) []*Pod {
-	if i := placeOfPod(pods, pod); i >= 0 {
+	if i := indexOfPod(pods, pod); i >= 0 {
 		return slices.Delete(pods, i, i+1)
 	}
 	return pods
 }
 
-// placeOfPod returns -1 for a pod that is not there. In a short list, comparing pointers beats reading names.
-func placeOfPod(pods []*Pod, pod *Pod) int {
+// indexOfPod returns -1 for a pod that is not there. In a short list, comparing pointers is faster than comparing names.
+func indexOfPod(pods []*Pod, pod *Pod) int {
 	const short = 256
 	if len(pods) <= short {
 		return slices.Index(pods, pod)

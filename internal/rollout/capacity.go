@@ -16,16 +16,14 @@ import (
 )
 
 const (
-	// relapseLimit is how long an updated node may be unusable before it counts as failed.
-	relapseLimit = 10 * time.Minute
+	// regressionTimeout is how long an updated node may be unusable before it counts as failed.
+	regressionTimeout = 10 * time.Minute
 	// A new kernel or kubelet keeps a little more for itself. Devices have no such margin.
 	marginPercent = 10
-	// conditionTaints begins the taints that stand for a node's conditions, and its cordon.
-	conditionTaints = "node.kubernetes.io/"
 )
 
-// Offer is what a node offers to pods.
-type Offer struct {
+// Capacity is what a node offers to pods.
+type Capacity struct {
 	// Allocatable holds CPU in thousandths, and the other resources in their own units.
 	Allocatable map[string]int64 `json:"allocatable,omitempty"`
 	// Devices counts those in its ResourceSlices.
@@ -34,39 +32,39 @@ type Offer struct {
 	Taints []string `json:"taints,omitempty"`
 	// Labels holds those that its pods select.
 	Labels map[string]string `json:"labels,omitempty"`
-	// InstanceType tells a successor of another size, which the pool asked for, from a broken one.
+	// InstanceType tells a successor that is meant to be smaller from a broken one.
 	InstanceType string `json:"instanceType,omitempty"`
 }
 
-func offerOf(v *view.View, node *view.Node) *Offer {
-	offer := &Offer{Allocatable: map[string]int64{}, Devices: len(v.DevicesOf(node)), InstanceType: node.Labels[corev1.LabelInstanceTypeStable]}
+func capacityOf(v *view.View, node *view.Node) *Capacity {
+	capacity := &Capacity{Allocatable: map[string]int64{}, Devices: len(v.DevicesOf(node)), InstanceType: node.Labels[corev1.LabelInstanceTypeStable]}
 	basic := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods}
 	for _, name := range slices.AppendSeq(basic, maps.Keys(node.Allocatable.Extended)) {
 		// A newer kubelet no longer publishes the first kind, and the second is spare capacity that agents keep recomputing.
 		varies := strings.HasPrefix(string(name), corev1.ResourceAttachableVolumesPrefix) || strings.HasPrefix(string(name), corev1.ResourceDefaultNamespacePrefix)
 		if amount, _ := amountOf(node, name); amount > 0 && !varies {
-			offer.Allocatable[string(name)] = amount
+			capacity.Allocatable[string(name)] = amount
 		}
 	}
 	for i := range node.Taints {
-		if repels(&node.Taints[i]) {
-			offer.Taints = append(offer.Taints, node.Taints[i].Key)
+		if keepsPodsOff(&node.Taints[i]) {
+			capacity.Taints = append(capacity.Taints, node.Taints[i].Key)
 		}
 	}
 	for _, pod := range node.Pods() {
-		if pod.Movable() && pod.Needs.Choosy() {
-			offer.addLabels(node, pod.Needs)
+		if pod.Movable() && pod.Needs.Constrained() {
+			capacity.addLabels(node, pod.Needs)
 		}
 	}
-	return offer
+	return capacity
 }
 
-func (o *Offer) addLabels(node *view.Node, needs *view.Needs) {
+func (o *Capacity) addLabels(node *view.Node, needs *view.Needs) {
 	keys := slices.Collect(maps.Keys(needs.NodeSelector))
-	if a := needs.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+	if required := needs.NodeAffinity().RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
+		for _, term := range required.NodeSelectorTerms {
 			for _, r := range term.MatchExpressions {
-				// Where another value would do as well, a change is no loss.
+				// If the pod accepts other values too, a change loses nothing.
 				if r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 {
 					keys = append(keys, r.Key)
 				}
@@ -97,13 +95,13 @@ func amountOf(node *view.Node, name corev1.ResourceName) (amount int64, exact bo
 	return node.Allocatable.Extended[name], true
 }
 
-func repels(taint *corev1.Taint) bool {
+func keepsPodsOff(taint *corev1.Taint) bool {
 	return taint.Effect != corev1.TaintEffectPreferNoSchedule && taint.Key != corev1.TaintNodeUnschedulable && taint.Key != view.LeavingTaint
 }
 
-// shortfall says what a member's node offered before its update and does not now, in words that follow "waiting for".
-func (s *step) shortfall(m *Member, node *view.Node) string {
-	if m.Offered == nil || s.policyOf(m).ExpectChanges {
+// lostCapacity says what a member's node offered before its update and does not now, in words that follow "waiting for".
+func (s *step) lostCapacity(m *Member, node *view.Node) string {
+	if m.CapacityBefore == nil || s.policyOf(m).ExpectChanges {
 		return ""
 	}
 	return cmp.Or(s.newTaint(m, node), s.lostResource(m, node), s.lostLabel(m, node))
@@ -112,12 +110,12 @@ func (s *step) shortfall(m *Member, node *view.Node) string {
 func (s *step) newTaint(m *Member, node *view.Node) string {
 	for i := range node.Taints {
 		taint := &node.Taints[i]
-		if !repels(taint) || slices.Contains(m.Offered.Taints, taint.Key) {
+		if !keepsPodsOff(taint) || slices.Contains(m.CapacityBefore.Taints, taint.Key) {
 			continue
 		}
-		// A node that is done is its owners' to taint.
+		// Others may taint a node once it is done. Only a bad condition counts then.
 		wanted := slices.ContainsFunc(s.targetOf(m).Wants.Taints, func(t corev1.Taint) bool { return t.Key == taint.Key })
-		if !wanted && (m.Phase != Done || strings.HasPrefix(taint.Key, conditionTaints)) {
+		if !wanted && (m.Phase != Done || view.IsConditionTaint(*taint)) {
 			return fmt.Sprintf("node %s to lose taint %s, which it did not have before", node.Name, taint.ToString())
 		}
 	}
@@ -125,14 +123,14 @@ func (s *step) newTaint(m *Member, node *view.Node) string {
 }
 
 func (s *step) lostResource(m *Member, node *view.Node) string {
-	if m.handedOver() && node.Labels[corev1.LabelInstanceTypeStable] != m.Offered.InstanceType {
+	if m.replaced() && node.Labels[corev1.LabelInstanceTypeStable] != m.CapacityBefore.InstanceType {
 		return ""
 	}
-	if had := m.Offered.Devices; had > 0 && len(s.v.DevicesOf(node)) < had {
+	if had := m.CapacityBefore.Devices; had > 0 && len(s.v.DevicesOf(node)) < had {
 		return fmt.Sprintf("node %s to offer the %d devices that it had: its ResourceSlices have %d", node.Name, had, len(s.v.DevicesOf(node)))
 	}
 	lost := ""
-	for name, had := range m.Offered.Allocatable {
+	for name, had := range m.CapacityBefore.Allocatable {
 		has, exact := amountOf(node, corev1.ResourceName(name))
 		if has < had && (exact || has < had-had*marginPercent/100) && (lost == "" || name < lost) {
 			lost = name
@@ -142,7 +140,7 @@ func (s *step) lostResource(m *Member, node *view.Node) string {
 		return ""
 	}
 	has, _ := amountOf(node, corev1.ResourceName(lost))
-	return fmt.Sprintf("node %s to offer the %s that it had: %s of %s is allocatable", node.Name, lost, quantity(lost, has), quantity(lost, m.Offered.Allocatable[lost]))
+	return fmt.Sprintf("node %s to offer the %s that it had: %s of %s is allocatable", node.Name, lost, quantity(lost, has), quantity(lost, m.CapacityBefore.Allocatable[lost]))
 }
 
 func quantity(name string, amount int64) string {
@@ -157,13 +155,13 @@ func quantity(name string, amount int64) string {
 
 func (s *step) lostLabel(m *Member, node *view.Node) string {
 	// A provider's new machine has the labels that its pool states, which Wants holds.
-	if len(m.Offered.Labels) == 0 || m.Phase == Done || m.Machine != "" && s.destroys(m) {
+	if len(m.CapacityBefore.Labels) == 0 || m.Phase == Done || m.Machine != "" && s.destroys(m) {
 		return ""
 	}
-	for _, key := range slices.Sorted(maps.Keys(m.Offered.Labels)) {
-		// Kubernetes' own labels describe the machine, and a successor is another.
-		if value, has := node.Labels[key]; (!has || value != m.Offered.Labels[key]) && (!m.handedOver() || !strings.Contains(key, "kubernetes.io/")) {
-			return fmt.Sprintf("node %s to have label %s=%s again, which its pods select", node.Name, key, m.Offered.Labels[key])
+	for _, key := range slices.Sorted(maps.Keys(m.CapacityBefore.Labels)) {
+		// Kubernetes' own labels describe the machine, so a successor's may differ.
+		if value, has := node.Labels[key]; (!has || value != m.CapacityBefore.Labels[key]) && (!m.replaced() || !strings.Contains(key, "kubernetes.io/")) {
+			return fmt.Sprintf("node %s to have label %s=%s again, which its pods select", node.Name, key, m.CapacityBefore.Labels[key])
 		}
 	}
 	return ""
@@ -177,32 +175,32 @@ func scaledAway(m *Member, node *view.Node, machine *view.Machine) bool {
 	})
 }
 
-// watchUpdated holds the rollout while a node that is done is unusable again, and fails the node if that lasts.
+// watchUpdated pauses the rollout while a node that is done becomes unusable, and fails the node if that lasts.
 func (s *step) watchUpdated(i int) {
 	m := s.members[i]
 	if m.Phase != Done || s.removes() {
 		return
 	}
-	var lack string
-	switch node, machine := s.holderOf(m); {
+	var missing string
+	switch node, machine := s.slotNodeOf(m); {
 	case scaledAway(m, node, machine):
 	case !node.Ready:
-		lack = "node " + node.Name + " to be Ready again"
+		missing = "node " + node.Name + " to be Ready again"
 	default:
-		lack = s.shortfall(m, node)
+		missing = s.lostCapacity(m, node)
 	}
-	if (lack == "") != m.scratch.relapsed.IsZero() {
-		if s.jot(i).relapsed = s.now; lack == "" {
-			s.jot(i).relapsed = time.Time{}
+	if (missing == "") != m.scratch.regressedSince.IsZero() {
+		if s.editScratch(i).regressedSince = s.now; missing == "" {
+			s.editScratch(i).regressedSince = time.Time{}
 		}
 	}
-	switch limit := min(s.policyOf(m).UpdateTimeout, relapseLimit); {
-	case lack == "":
-	case s.before(s.members[i].scratch.relapsed.Add(limit)):
-		s.relapse = cmp.Or(s.relapse, lack)
+	switch limit := min(s.policyOf(m).UpdateTimeout, regressionTimeout); {
+	case missing == "":
+	case s.before(s.members[i].scratch.regressedSince.Add(limit)):
+		s.regression = cmp.Or(s.regression, missing)
 	default:
 		failed := s.change(i)
-		failed.Held, failed.Relapsed = true, true
-		failed.fail(fmt.Sprintf("it failed after its update: waited %s for %s", limit, lack), s.now)
+		failed.KeepCordon, failed.Regressed = true, true
+		failed.fail(fmt.Sprintf("it failed after its update: waited %s for %s", limit, missing), s.now)
 	}
 }

@@ -7,24 +7,24 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// steer applies what people and events have decided about members, ahead of their ordinary course.
-func (s *step) steer() {
+// applyRequests skips and retries members, before the phases are advanced.
+func (s *step) applyRequests() {
 	for i, m := range s.members {
 		switch {
 		case m.Phase == Done || m.Phase == Skipped:
 		case m.Phase != Updating && slices.Contains(s.state.Skip, m.Name):
 			skipped := s.change(i)
 			// An updated node that was never verified must not take pods.
-			skipped.Held = skipped.Held || m.Phase == Verifying && !m.Released
+			skipped.KeepCordon = skipped.KeepCordon || m.Phase == Verifying && !m.Schedulable
 			skipped.skip("skipped on request", s.now)
 		case m.Phase == Failed && m.Unknown:
 			if !s.stopping() {
-				s.settleUnknown(i)
+				s.resumeUnknown(i)
 			}
 		case m.Phase == Failed && m.scratch.retry && !s.stopping():
 			s.retry(i)
 		case m.Phase == Pending && !s.stopping():
-			s.dropIfMoot(i)
+			s.skipIfUnneeded(i)
 		}
 	}
 }
@@ -48,10 +48,10 @@ func (s *step) halted() bool {
 	return false
 }
 
-// dropIfMoot skips a pending member that no longer needs rolling.
-func (s *step) dropIfMoot(i int) {
+// skipIfUnneeded skips a pending member that no longer needs rolling.
+func (s *step) skipIfUnneeded(i int) {
 	m := s.members[i]
-	node, machine := s.holderOf(m)
+	node, machine := s.slotNodeOf(m)
 	switch {
 	case machine == nil && (node == nil || m.Machine != ""):
 		s.change(i).skip("the node is gone", s.now)
@@ -62,38 +62,38 @@ func (s *step) dropIfMoot(i int) {
 	}
 }
 
-// leftSelector reports whether a node that was chosen by its labels has lost them. One that we hold
-// after a failure may have lost them to that failure.
+// leftSelector reports whether a node that was chosen by its labels has lost them. A failed node is
+// exempt, as the failure may have removed them.
 func (s *step) leftSelector(m *Member, node *view.Node) bool {
-	return m.Machine == "" && !m.Held && !s.removes() && !s.targetOf(m).covers(node.Labels)
+	return m.Machine == "" && !m.KeepCordon && !s.removes() && !s.targetOf(m).covers(node.Labels)
 }
 
-// retry verifies a failed member again if its update took place or may still, and else queues it.
+// retry verifies a failed member again if its update happened or is still running, and otherwise requeues it.
 func (s *step) retry(i int) {
 	m := s.change(i)
 	m.scratch.retry = false
-	node, machine := s.holderOf(m)
-	if m.Relapsed && scaledAway(m, node, machine) {
+	node, machine := s.slotNodeOf(m)
+	if m.Regressed && scaledAway(m, node, machine) {
 		m.skip("it was updated, and the node is gone", s.now)
 		return
 	}
-	m.Relapsed = false
+	m.Regressed = false
 	asked := !m.Drained.IsZero()
 	expect := s.targetOf(m).Expect
-	shown := !m.Updated.IsZero() || expect == ExpectReplace || expect == ExpectReboot && !m.Botched
-	// Whether it stays up is for the verification to find out.
+	shown := !m.Updated.IsZero() || expect == ExpectReplace || expect == ExpectReboot && !m.UpdateFailed
+	// Assume that it stays up; verification checks that.
 	back := *m
 	back.Alive = true
 	underWay := machine != nil && machine.State == view.MachineBusy || node == nil && machine == nil
-	if asked && (underWay || shown && s.lack(&back, true) == "" && s.shortfall(m, node) == "") {
+	if asked && (underWay || shown && s.waitingFor(&back, true) == "" && s.lostCapacity(m, node) == "") {
 		if m.Updated.IsZero() {
 			m.Updated, m.Hook = s.now, 0
 		}
-		m.Phase, m.Message, m.Ended, m.Released, m.Try = Verifying, "", time.Time{}, false, m.Try+1
+		m.Phase, m.Message, m.Ended, m.Schedulable, m.Try = Verifying, "", time.Time{}, false, m.Try+1
 		m.Running, m.scratch.uncordoned = "", time.Time{}
 		return
 	}
-	if m.handedOver() {
+	if m.replaced() {
 		if m.Machine != "" {
 			m.Machine = m.Successor
 		}
@@ -106,5 +106,5 @@ func (s *step) retry(i int) {
 		m.Outdated = machine != nil && machine.Outdated
 	}
 	m.requeue("failed before: " + m.Message)
-	s.dropIfMoot(i)
+	s.skipIfUnneeded(i)
 }
