@@ -14,22 +14,27 @@ const (
 )
 
 var (
-	errTooDeep   = errors.New("nested more than 100 levels deep; check that this is a Pool file")
+	// ErrTooDeep is the one error of Check that is not about aliases.
+	ErrTooDeep   = errors.New("nested more than 100 levels deep; check that this is a Pool file")
 	errAliasBomb = errors.New("aliases repeat more than 4 MiB; write the values out, or use fewer aliases of aliases")
 	errAliasLoop = errors.New("an alias stands inside its own anchor; remove it")
 )
 
-// bounds measures what documents would expand to, without expanding them.
-type bounds struct {
+// Bounds measures what YAML documents would expand to, without expanding their aliases.
+type Bounds struct {
+	// Weigh returns the size of a node without its children. Aliases may repeat MaxAliased in all.
+	Weigh      func(*yaml.Node) int
+	MaxAliased int
+
 	anchors map[*yaml.Node]extent
 	aliased int
 	line    int
 }
 
-type extent struct{ bytes, depth int }
+type extent struct{ weight, depth int }
 
-// check returns the line at which the document passes a limit, if it does.
-func (b *bounds) check(doc *yaml.Node) (int, error) {
+// Check returns the line at which the document passes a limit, if it does.
+func (b *Bounds) Check(doc *yaml.Node) (int, error) {
 	if b.anchors == nil {
 		b.anchors = map[*yaml.Node]extent{}
 	}
@@ -37,27 +42,27 @@ func (b *bounds) check(doc *yaml.Node) (int, error) {
 	return b.line, err
 }
 
-func (b *bounds) measure(node *yaml.Node, depth int) (extent, error) {
+func (b *Bounds) measure(node *yaml.Node, depth int) (extent, error) {
 	b.line = node.Line
-	size := extent{bytes: nodeBytes + len(node.Value)}
+	size := extent{weight: b.Weigh(node)}
 	if node.Kind == yaml.AliasNode {
 		var closed bool
 		if size, closed = b.anchors[node.Alias]; !closed {
 			return size, errAliasLoop
 		}
-		if b.aliased += size.bytes; b.aliased > maxAliasedBytes {
+		if b.aliased += size.weight; b.aliased > b.MaxAliased {
 			return size, errAliasBomb
 		}
 	}
 	if depth+size.depth > maxDepth {
-		return size, errTooDeep
+		return size, ErrTooDeep
 	}
 	for _, child := range node.Content {
 		inner, err := b.measure(child, depth+1)
 		if err != nil {
 			return size, err
 		}
-		size = extent{bytes: size.bytes + inner.bytes, depth: max(size.depth, inner.depth+1)}
+		size = extent{weight: size.weight + inner.weight, depth: max(size.depth, inner.depth+1)}
 	}
 	if node.Anchor != "" {
 		b.anchors[node] = size

@@ -18,7 +18,7 @@ func malformed(file string, err error) Problem {
 	remedy := "check the indentation, quotes and brackets from this line on"
 	switch {
 	case mentions("max depth"):
-		return Problem{Position: position, Message: errTooDeep.Error()}
+		return Problem{Position: position, Message: ErrTooDeep.Error()}
 	case mentions("UTF-"), mentions("Unicode"), mentions("control characters"), mentions("surrogate"):
 		remedy = "save the file as UTF-8 text"
 	case mentions("tab character"), mentions("cannot start any token"):

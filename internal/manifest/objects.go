@@ -11,6 +11,7 @@ import (
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/budget"
+	"poolwright.dev/poolwright/internal/pool"
 )
 
 // object reads a document of any kind into the set.
@@ -101,7 +102,7 @@ func (r *Reader) pool(doc Document) {
 func (r *Reader) declareOnce(doc Document, what, remedy string) bool {
 	at := doc.At("metadata", "name")
 	if first, seen := r.declared[what]; seen {
-		doc.Fail(at, field{}.child("metadata").child("name").path, "%s is already declared at %s; %s", what, first, remedy)
+		doc.Fail(at, "metadata.name", "%s is already declared at %s; %s", what, first, remedy)
 		return false
 	}
 	r.declared[what] = doc.position(at)
@@ -128,14 +129,13 @@ func (r *Reader) policy(doc Document) *v1alpha1.RolloutPolicy {
 
 // HasAPIVersion reports a fault unless the document has this version.
 func (d Document) HasAPIVersion(want string) bool {
-	f := field{}.child("apiVersion")
 	switch got := d.Text("apiVersion"); got {
 	case want:
 		return true
 	case "":
-		d.Fail(d.Root, f.path, "missing; add apiVersion: %s", want)
+		d.Fail(d.Root, "apiVersion", "missing; add apiVersion: %s", want)
 	default:
-		d.Fail(d.At("apiVersion"), f.path, "%s is not a version that this release reads; use %s", Quote(got), want)
+		d.Fail(d.At("apiVersion"), "apiVersion", "%s is not a version that this release reads; use %s", Quote(got), want)
 	}
 	return false
 }

@@ -26,7 +26,7 @@ type Reader struct {
 	converters []Converter
 	schema     *Schema
 	rules      *ruleRunner
-	bounds     bounds
+	bounds     Bounds
 	bytes      int
 	files      map[string]bool
 	declared   map[string]Position
@@ -47,6 +47,7 @@ func newReader(options Options) (*Reader, error) {
 		return nil, err
 	}
 	r := &Reader{Options: options, schema: pool, rules: rules, files: map[string]bool{}, declared: map[string]Position{}, unknown: map[Problem]Document{}}
+	r.bounds = Bounds{MaxAliased: maxAliasedBytes, Weigh: func(node *yaml.Node) int { return nodeBytes + len(node.Value) }}
 	for _, extension := range options.Extensions {
 		if extension.NewConverter != nil {
 			r.converters = append(r.converters, extension.NewConverter(r))
@@ -142,7 +143,7 @@ func (r *Reader) parse(name string, data []byte, take func(Document)) {
 			r.report(malformed(name, err))
 			return
 		}
-		if line, err := r.bounds.check(&node); err != nil {
+		if line, err := r.bounds.Check(&node); err != nil {
 			r.report(Problem{Position: Position{name, line}, Message: err.Error()})
 			return
 		}

@@ -9,13 +9,12 @@ import (
 
 func (r *Reader) updateConfig(doc Document) {
 	doc.HasAPIVersion("v1")
-	metadata := field{}.child("metadata")
 	if name := doc.Text("metadata", "name"); name != "" && name != budget.UpdateConfigName {
-		doc.Fail(doc.At("metadata", "name"), metadata.child("name").path, "%s is not a ConfigMap that Poolwright reads; name it %s, or apply it with kubectl", Quote(name), budget.UpdateConfigName)
+		doc.Fail(doc.At("metadata", "name"), "metadata.name", "%s is not a ConfigMap that Poolwright reads; name it %s, or apply it with kubectl", Quote(name), budget.UpdateConfigName)
 		return
 	}
 	if namespace := doc.Text("metadata", "namespace"); namespace != "" && namespace != budget.UpdateConfigNamespace {
-		doc.Fail(doc.At("metadata", "namespace"), metadata.child("namespace").path, "the ConfigMap has no effect in %s; use %s", Quote(namespace), budget.UpdateConfigNamespace)
+		doc.Fail(doc.At("metadata", "namespace"), "metadata.namespace", "the ConfigMap has no effect in %s; use %s", Quote(namespace), budget.UpdateConfigNamespace)
 	}
 	r.declareOnce(doc, "the update ConfigMap", "merge the two")
 	var configMap corev1.ConfigMap

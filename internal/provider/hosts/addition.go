@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/provider/hosts/inventory"
 	"poolwright.dev/poolwright/internal/provider/hosts/remote"
 )
@@ -36,10 +37,9 @@ type Addition struct {
 	// Cordoned is set for a host that is not to take pods, and has no taint for that.
 	Cordoned bool  `json:"cordoned,omitempty"`
 	Stage    Stage `json:"stage"`
-	// Failures are the checks that it failed, and Error is why its join did.
-	Failures []string `json:"failures,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
-	Error    string   `json:"error,omitempty"`
+	checks
+	// Error is why its join failed.
+	Error string `json:"error,omitempty"`
 	// MovedTo holds the groups that the inventory now has it in.
 	MovedTo []string `json:"movedTo,omitempty"`
 
@@ -80,21 +80,25 @@ func newAddition(host *inventory.Host, c *Cluster) *Addition {
 // dress adds labels and taints, in place of any of the same key.
 func (a *Addition) dress(labels map[string]string, taints []corev1.Taint) {
 	maps.Copy(a.Labels, labels)
-	for _, taint := range taints {
-		a.Taints = append(slices.DeleteFunc(a.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }), taint)
-	}
+	a.Taints = append(pool.WithoutTaints(a.Taints, taints), taints...)
 }
 
-func (a *Addition) check(err error) {
+// checks collects the results of preflight checks.
+type checks struct {
+	Failures []string `json:"failures,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+func (c *checks) check(err error) {
 	if err != nil {
-		a.Failures = append(a.Failures, err.Error())
+		c.Failures = append(c.Failures, err.Error())
 	}
 }
 
-func (a *Addition) fail(format string, args ...any) { a.check(fmt.Errorf(format, args...)) }
+func (c *checks) fail(format string, args ...any) { c.check(fmt.Errorf(format, args...)) }
 
-func (a *Addition) warn(format string, args ...any) {
-	a.Warnings = append(a.Warnings, fmt.Sprintf(format, args...))
+func (c *checks) warn(format string, args ...any) {
+	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
 }
 
 // pending reports whether there is still work to do on the host, and hope for it.

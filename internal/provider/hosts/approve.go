@@ -26,9 +26,7 @@ const bootPatience = time.Hour
 type approvalJoin struct{ *Scaleup }
 
 func (j *approvalJoin) checkCluster(context.Context) {
-	if err := j.Cluster.canApprove(); err != nil {
-		j.fail(err)
-	}
+	j.check(j.Cluster.canApprove())
 }
 
 // checkHost asks the host for its names if it can. One that has yet to boot is taken at the inventory's word.
@@ -66,16 +64,7 @@ func (j *approvalJoin) checkHost(ctx context.Context, a *Addition) {
 func (j *approvalJoin) join(ctx context.Context) {
 	var hosts sync.WaitGroup
 	for _, a := range j.Pending() {
-		hosts.Go(func() {
-			err := j.approve(ctx, a, clientRequest)
-			if err == nil {
-				err = j.approve(ctx, a, servingRequest)
-			}
-			if err == nil {
-				err = j.finish(ctx, a)
-			}
-			j.conclude(ctx, a, err)
-		})
+		hosts.Go(func() { j.conclude(ctx, a, j.finish(ctx, a, clientRequest, servingRequest)) })
 	}
 	hosts.Wait()
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"poolwright.dev/poolwright/internal/pool"
 )
 
 const forever = time.Duration(math.MaxInt64)
@@ -25,10 +27,8 @@ func await(ctx context.Context, limit time.Duration, show func(string), look fun
 		}
 		last = waiting
 		show(waiting)
-		select {
-		case <-ctx.Done():
+		if pool.Sleep(ctx, min(max(time.Since(began)/20, 50*time.Millisecond), 3*time.Second)) != nil {
 			return stopped(ctx, last)
-		case <-time.After(min(max(time.Since(began)/20, 50*time.Millisecond), 3*time.Second)):
 		}
 	}
 }

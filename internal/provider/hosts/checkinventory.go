@@ -1,7 +1,6 @@
 package hosts
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,12 +9,6 @@ import (
 
 // advisedNodes is the most nodes that OKD's manual recommends.
 const advisedNodes = 2000
-
-func (s *Scaleup) fail(err error) { s.Failures = append(s.Failures, err.Error()) }
-
-func (s *Scaleup) warn(format string, args ...any) {
-	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
-}
 
 // warnOfStrays names the groups that look as if they held new hosts, and are not taken.
 func (s *Scaleup) warnOfStrays() {
@@ -31,12 +24,12 @@ func (s *Scaleup) checkInventory() {
 	if r.Group(clusterGroup) != nil || s.Cluster.Kind == OKD3 {
 		for _, name := range []string{newMasters, newNodes} {
 			if g := r.Group(name); len(g.Hosts()) > 0 && !g.Within(clusterGroup) {
-				s.fail(g.At.Problemf("%s is not a child of %s, so its hosts lack the cluster's variables; add it to [%[2]s:children]", name, clusterGroup))
+				s.check(g.At.Problemf("%s is not a child of %s, so its hosts lack the cluster's variables; add it to [%[2]s:children]", name, clusterGroup))
 			}
 		}
 		for _, a := range s.Additions {
 			if slices.Contains(a.Groups, newMasters) && !slices.Contains(a.Groups, newNodes) {
-				s.fail(a.host.At(newMasters).Problemf("%s is a new master but no new node, so it would not be on the pod network; add it to [%s] too", a.Host, newNodes))
+				s.check(a.host.At(newMasters).Problemf("%s is a new master but no new node, so it would not be on the pod network; add it to [%s] too", a.Host, newNodes))
 			}
 		}
 	}
@@ -60,7 +53,7 @@ func (s *Scaleup) checkInfra() {
 		}
 	}
 	if first != nil {
-		s.fail(first.At(s.roster.destination(newNodes)).Problemf("no infra host takes pods, so the registry and the router cannot be placed; set openshift_schedulable=true on %s, or add an infra node", first.Name))
+		s.check(first.At(s.roster.destination(newNodes)).Problemf("no infra host takes pods, so the registry and the router cannot be placed; set openshift_schedulable=true on %s, or add an infra node", first.Name))
 	}
 }
 

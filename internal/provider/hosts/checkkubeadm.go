@@ -2,7 +2,7 @@ package hosts
 
 import (
 	"context"
-	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -51,22 +51,13 @@ func (j *kubeadmJoin) checkLeftovers(a *Addition) {
 	case a.Stage == Registered && (!a.ControlPlane || isControlPlane(node)):
 	case f.authority != "" && hasControlPlane && !a.ControlPlane:
 		a.fail("it has been a control-plane host of this cluster; take it out with hosts remove first")
-	case f.authority != "" && j.hasNodeOf(a) && node == nil:
+	case f.authority != "" && slices.ContainsFunc(j.Cluster.nodes, f.hasMachineIDOf) && node == nil:
 		// checkUnique names the Node that it has under another name.
 	case f.authority != "":
 		a.Stage = HalfJoined
 	case len(f.leftovers) > 0:
 		a.fail("it has leftovers of an earlier cluster (%s); run kubeadm reset on it", strings.Join(f.leftovers, ", "))
 	}
-}
-
-func (j *kubeadmJoin) hasNodeOf(a *Addition) bool {
-	for _, node := range j.Cluster.nodes {
-		if a.facts.machineID != "" && node.Status.NodeInfo.MachineID == a.facts.machineID {
-			return true
-		}
-	}
-	return false
 }
 
 func checkRuntime(a *Addition) {
@@ -108,11 +99,11 @@ func (j *kubeadmJoin) checkCluster(ctx context.Context) {
 		return
 	}
 	if k.settings.ControlPlaneEndpoint == "" {
-		j.fail(fmt.Errorf("cluster %s has no controlPlaneEndpoint, so it can have only one control-plane host; give it a stable address in ConfigMap kubeadm-config and in the API's certificate", j.Cluster.Name))
+		j.fail("cluster %s has no controlPlaneEndpoint, so it can have only one control-plane host; give it a stable address in ConfigMap kubeadm-config and in the API's certificate", j.Cluster.Name)
 	}
 	var err error
 	if j.master, err = j.roster.openMaster(ctx, j.Cluster, j.dialer, hostNames(joining)...); err != nil {
-		j.fail(err)
+		j.check(err)
 		return
 	}
 	if !k.stacked() {
@@ -120,7 +111,7 @@ func (j *kubeadmJoin) checkCluster(ctx context.Context) {
 	}
 	members, err := j.master.etcdMembers(ctx)
 	if err != nil {
-		j.fail(err)
+		j.check(err)
 		return
 	}
 	for _, a := range joining {
@@ -135,7 +126,7 @@ func (j *kubeadmJoin) checkCluster(ctx context.Context) {
 		}
 	}
 	if ailing := members.ailing(); ailing != "" {
-		j.fail(fmt.Errorf("etcd is not healthy on %s, and another member could cost it its quorum; mend that host, or take it out with hosts remove", ailing))
+		j.fail("etcd is not healthy on %s, and another member could cost it its quorum; mend that host, or take it out with hosts remove", ailing)
 	}
 	if _, voters := members.votes(); (voters+len(joining))%2 == 0 {
 		j.warn("etcd will have %d members, which survive no more failures than %d; an odd number is better", voters+len(joining), voters+len(joining)-1)

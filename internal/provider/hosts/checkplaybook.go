@@ -3,7 +3,6 @@ package hosts
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -34,27 +33,27 @@ func (j *playbookJoin) playbook(role string) string {
 func (j *playbookJoin) checkCluster(ctx context.Context) {
 	c := j.Cluster
 	if c.Kind == OKD4 && c.minor() > lastPlaybookMinor {
-		j.fail(fmt.Errorf("OKD %s takes no RHEL workers; boot the hosts from oc adm node-image create, and pass --method approve", c.Release))
+		j.fail("OKD %s takes no RHEL workers; boot the hosts from oc adm node-image create, and pass --method approve", c.Release)
 		return
 	}
 	if _, err := exec.LookPath("ansible-playbook"); err != nil {
-		j.fail(errors.New("ansible-playbook is not on the PATH; install Ansible"))
+		j.fail("ansible-playbook is not on the PATH; install Ansible")
 	}
 	if _, err := os.Stat(j.folder()); err != nil {
-		j.fail(fmt.Errorf("there are no playbooks in %s; install openshift-ansible %s, or name its folder with --playbooks", j.folder(), c.Release))
+		j.fail("there are no playbooks in %s; install openshift-ansible %s, or name its folder with --playbooks", j.folder(), c.Release)
 		return
 	}
 	switch release := cmp.Or(releaseIn(j.options.PlaybookRelease), installedRelease(ctx, j.folder())); release {
 	case "":
-		j.fail(fmt.Errorf("the release of the playbooks in %s cannot be found out; if they are for %s, pass --playbook-release %[2]s", j.folder(), c.Release))
+		j.fail("the release of the playbooks in %s cannot be found out; if they are for %s, pass --playbook-release %[2]s", j.folder(), c.Release)
 	case c.Release:
 		for _, role := range j.roles() {
 			if _, err := os.Stat(j.playbook(role)); err != nil {
-				j.fail(fmt.Errorf("%s is missing; install openshift-ansible again", j.playbook(role)))
+				j.fail("%s is missing; install openshift-ansible again", j.playbook(role))
 			}
 		}
 	default:
-		j.fail(fmt.Errorf("the playbooks in %s are for release %s, and cluster %s runs %s; install that release's, or name them with --playbooks", j.folder(), release, c.Name, c.Release))
+		j.fail("the playbooks in %s are for release %s, and cluster %s runs %s; install that release's, or name them with --playbooks", j.folder(), release, c.Name, c.Release)
 	}
 }
 

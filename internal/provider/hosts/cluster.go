@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Kind is how a cluster was installed.
@@ -144,11 +145,8 @@ func (c *Cluster) identify(ctx context.Context) error {
 
 func (c *Cluster) get(ctx context.Context, path string, into any) (found bool, _ error) {
 	body, err := c.client.Discovery().RESTClient().Get().AbsPath(path).DoRaw(ctx)
-	switch {
-	case apierrors.IsNotFound(err):
-		return false, nil
-	case err != nil:
-		return false, c.explain("reading "+path, err)
+	if err != nil {
+		return false, c.explain("reading "+path, ctrlclient.IgnoreNotFound(err))
 	}
 	return json.Unmarshal(body, into) == nil, nil
 }
@@ -175,7 +173,11 @@ type unreachableError struct{ error }
 
 func (e unreachableError) Unwrap() error { return e.error }
 
+// explain adds the remedy to an error of the API server. It returns nil for nil.
 func (c *Cluster) explain(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
 	if unreachable, ok := errors.AsType[*url.Error](err); ok {
 		return unreachableError{fmt.Errorf("cannot reach cluster %s: %w; check the kubeconfig, the network and NO_PROXY", c.Name, unreachable.Err)}
 	}

@@ -109,6 +109,11 @@ func (f facts) isMachineOf(node *corev1.Node) bool {
 	return id == "" || id == f.machineID
 }
 
+// hasMachineIDOf is stricter than isMachineOf: both must state an id.
+func (f facts) hasMachineIDOf(node corev1.Node) bool {
+	return f.machineID != "" && node.Status.NodeInfo.MachineID == f.machineID
+}
+
 // assignments reads NAME=value lines, by upper-case name.
 func assignments(text string) map[string]string {
 	values := map[string]string{}

@@ -17,8 +17,13 @@ const (
 	rebootPatience   = 15 * time.Minute
 )
 
-// finish labels a host's Node as soon as it exists, and waits until it is Ready.
-func (s *Scaleup) finish(ctx context.Context, a *Addition) error {
+// finish approves some kinds of a host's CSRs, labels its Node as soon as that exists, and waits until it is Ready.
+func (s *Scaleup) finish(ctx context.Context, a *Addition, approve ...requestKind) error {
+	for _, kind := range approve {
+		if err := s.approve(ctx, a, kind); err != nil {
+			return err
+		}
+	}
 	show := s.board.phase(a.Host, "verifying", "")
 	var lastSearch time.Time
 	err := await(ctx, registerPatience, show, func() (string, error) {

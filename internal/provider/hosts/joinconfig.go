@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/yaml"
+
+	"poolwright.dev/poolwright/internal/pool"
 )
 
 type object = map[string]any
@@ -23,8 +25,7 @@ func kubeadmAPI(kubeadm string) string {
 }
 
 func joinConfiguration(k *kubeadmCluster, a *Addition, t token, certificateKey string) ([]byte, error) {
-	own := maps.Clone(a.Labels)
-	maps.DeleteFunc(own, func(key, _ string) bool { return !kubeletMaySet(key) })
+	own := pool.WithoutKeys(a.Labels, func(key string) bool { return !kubeletMaySet(key) })
 	flags := map[string]string{"node-labels": labels.Set(own).String(), "node-ip": a.address}
 	maps.DeleteFunc(flags, func(_, value string) bool { return value == "" })
 

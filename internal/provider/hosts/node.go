@@ -3,18 +3,16 @@ package hosts
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"poolwright.dev/poolwright/internal/pool"
 )
@@ -47,20 +45,15 @@ func readiness(node *corev1.Node) string {
 // findNode returns nil for a Node that does not exist.
 func (c *Cluster) findNode(ctx context.Context, name string) (*corev1.Node, error) {
 	node, err := c.client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err):
-		return nil, nil
-	case err != nil:
-		return nil, c.explain("reading node "+name, err)
+	if err != nil {
+		return nil, c.explain("reading node "+name, ctrlclient.IgnoreNotFound(err))
 	}
 	return node, nil
 }
 
 func (c *Cluster) deleteNode(ctx context.Context, name string) error {
-	if err := c.client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
-		return c.explain("deleting node "+name, err)
-	}
-	return nil
+	err := c.client.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{})
+	return c.explain("deleting node "+name, ctrlclient.IgnoreNotFound(err))
 }
 
 // editNode patches, since an update would drop the fields of an old release that today's types lack.
@@ -70,29 +63,15 @@ func (c *Cluster) editNode(ctx context.Context, name string, edit func(*corev1.N
 		if err != nil {
 			return err
 		}
-		// With the version only on one side, the patch holds it, and so fails if the Node has changed.
 		edited := node.DeepCopy()
-		node.ResourceVersion = ""
 		edit(edited)
-		patch, err := mergePatch(node, edited)
+		patch, err := ctrlclient.MergeFromWithOptions(node, ctrlclient.MergeFromWithOptimisticLock{}).Data(edited)
 		if err == nil {
 			_, err = c.client.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
 		}
 		return err
 	})
-	if err != nil {
-		return c.explain("labelling node "+name, err)
-	}
-	return nil
-}
-
-func mergePatch(before, after *corev1.Node) ([]byte, error) {
-	from, fromErr := json.Marshal(before)
-	to, toErr := json.Marshal(after)
-	if err := cmp.Or(fromErr, toErr); err != nil {
-		return nil, err
-	}
-	return jsonpatch.CreateMergePatch(from, to)
+	return c.explain("labelling node "+name, err)
 }
 
 // stamp gives a new Node its labels and taints, and lets pods onto it, in one write.
@@ -110,7 +89,7 @@ func (a *Addition) stamp(node *corev1.Node) {
 func (c *Cluster) misnamed(ctx context.Context, a *Addition) error {
 	nodes, _ := c.listNodes(ctx) // The wait goes on, and asks again.
 	for _, node := range nodes {
-		if a.facts.machineID != "" && node.Status.NodeInfo.MachineID == a.facts.machineID && node.Name != a.Node {
+		if a.facts.hasMachineIDOf(node) && node.Name != a.Node {
 			return fmt.Errorf("it was expected as node %s, but registered as %s; set its host name or its name override to the one that you want", a.Node, node.Name)
 		}
 	}

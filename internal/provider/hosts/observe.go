@@ -60,10 +60,7 @@ func (s *site) observe(g *inventory.Group, nodes map[string]*corev1.Node) *pool.
 			o.Labels, o.Taints = member.applied.Labels, member.applied.Taints
 		}
 	}
-	o.Spec.Labels = o.Labels
-	for _, t := range o.Taints {
-		o.Spec.Taints = append(o.Spec.Taints, v1alpha1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
-	}
+	o.Spec.Labels, o.Spec.Taints = o.Labels, pool.SpecTaints(o.Taints)
 	for _, node := range s.cluster.nodes {
 		if node.Labels[poolLabel] == g.Name && !listed[node.Name] {
 			o.Messages = append(o.Messages, fmt.Sprintf("node %s is no longer listed in group %s, and is left alone; to take it out of the cluster, list its host in any group and run hosts remove", node.Name, g.Name))

@@ -99,14 +99,11 @@ func (j *playbookJoin) noteRegistered(ctx context.Context, wave []*Addition) {
 
 func (j *playbookJoin) finishAll(ctx context.Context, wave []*Addition) {
 	inParallel(wave, func(a *Addition) {
-		var err error
+		var approve []requestKind
 		if a.Stage == HalfJoined {
-			err = j.approve(ctx, a, servingRequest)
+			approve = append(approve, servingRequest)
 		}
-		if err == nil {
-			err = j.finish(ctx, a)
-		}
-		j.conclude(ctx, a, err)
+		j.conclude(ctx, a, j.finish(ctx, a, approve...))
 	})
 	j.moveReady()
 }

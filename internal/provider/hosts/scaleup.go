@@ -52,9 +52,8 @@ type Scaleup struct {
 	Masters   int         `json:"masters"`
 	Nodes     int         `json:"nodes"`
 	Additions []*Addition `json:"additions"`
-	// Failures are the checks that the inventory or the cluster failed.
-	Failures []string `json:"failures,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
+	// checks are those of the inventory and the cluster.
+	checks
 	// Unmoved says why hosts that joined are still in a new group. Advice is what else is left to do.
 	Unmoved []string `json:"unmoved,omitempty"`
 	Advice  []string `json:"advice,omitempty"`

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const (
@@ -58,10 +58,8 @@ func (c *Cluster) mintToken(ctx context.Context, nodes []string, show func(strin
 
 func (c *Cluster) renewToken(ctx context.Context, t token) error {
 	patch := fmt.Appendf(nil, `{"stringData":{"expiration":%q}}`, c.expiry())
-	if _, err := c.client.CoreV1().Secrets(metav1.NamespaceSystem).Patch(ctx, t.name(), types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
-		return c.explain("renewing the bootstrap token", err)
-	}
-	return nil
+	_, err := c.client.CoreV1().Secrets(metav1.NamespaceSystem).Patch(ctx, t.name(), types.MergePatchType, patch, metav1.PatchOptions{})
+	return c.explain("renewing the bootstrap token", err)
 }
 
 // revokeTokens deletes our tokens for any of some nodes, those of a killed run too.
@@ -81,19 +79,15 @@ func (c *Cluster) revokeTokens(ctx context.Context, nodes []string) error {
 }
 
 func (c *Cluster) deleteSecret(ctx context.Context, name string) error {
-	if err := c.client.CoreV1().Secrets(metav1.NamespaceSystem).Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
-		return c.explain("deleting Secret "+name, err)
-	}
-	return nil
+	err := c.client.CoreV1().Secrets(metav1.NamespaceSystem).Delete(ctx, name, metav1.DeleteOptions{})
+	return c.explain("deleting Secret "+name, ctrlclient.IgnoreNotFound(err))
 }
 
 // withdrawCertificates deletes the control plane's keys that kubeadm uploaded, and the token that owns them.
 func (c *Cluster) withdrawCertificates(ctx context.Context) error {
 	secret, err := c.client.CoreV1().Secrets(metav1.NamespaceSystem).Get(ctx, "kubeadm-certs", metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil
-	} else if err != nil {
-		return c.explain("reading Secret kubeadm-certs", err)
+	if err != nil {
+		return c.explain("reading Secret kubeadm-certs", ctrlclient.IgnoreNotFound(err))
 	}
 	for _, owner := range secret.OwnerReferences {
 		if strings.HasPrefix(owner.Name, "bootstrap-token-") {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // unfinishedRecord is a ConfigMap in kube-system. It lists the hosts of an installer file whose playbook
@@ -16,10 +17,8 @@ const unfinishedRecord = "poolwright-unfinished-hosts"
 
 func (c *Cluster) unfinished(ctx context.Context) ([]string, error) {
 	record, err := c.client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, unfinishedRecord, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, c.explain("reading ConfigMap "+unfinishedRecord, err)
+	if err != nil {
+		return nil, c.explain("reading ConfigMap "+unfinishedRecord, ctrlclient.IgnoreNotFound(err))
 	}
 	return strings.Fields(record.Data["hosts"]), nil
 }
@@ -39,12 +38,9 @@ func (j *playbookJoin) recordUnfinished(ctx context.Context) error {
 	record := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: unfinishedRecord}, Data: map[string]string{"hosts": strings.Join(slices.Compact(hosts), "\n")}}
 	records := j.Cluster.client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
 	if len(hosts) == 0 {
-		err = records.Delete(ctx, unfinishedRecord, metav1.DeleteOptions{})
+		err = ctrlclient.IgnoreNotFound(records.Delete(ctx, unfinishedRecord, metav1.DeleteOptions{}))
 	} else if _, err = records.Update(ctx, record, metav1.UpdateOptions{}); apierrors.IsNotFound(err) {
 		_, err = records.Create(ctx, record, metav1.CreateOptions{})
 	}
-	if err != nil && (len(hosts) > 0 || !apierrors.IsNotFound(err)) {
-		return j.Cluster.explain("writing ConfigMap "+unfinishedRecord, err)
-	}
-	return nil
+	return j.Cluster.explain("writing ConfigMap "+unfinishedRecord, err)
 }

@@ -66,18 +66,8 @@ func (c *cluster) creation(d *draft) management.Call {
 
 // edit patches what a change alters, provided that the NodePool is still as it was just read.
 func (c *cluster) edit(ctx context.Context, name string, change func(*draft)) error {
-	path := c.hyperShiftPath("nodepools", name)
-	return explainRefusal(c.management.Persist(ctx, func() error {
-		live, err := c.management.Repeat(ctx, management.Call{Method: http.MethodGet, Path: path})
-		if err != nil {
-			return err
-		}
-		patch, err := patchOf(live, change)
-		if patch != nil {
-			_, err = c.management.Send(ctx, management.Call{Method: http.MethodPatch, Path: path, Body: patch})
-		}
-		return err
-	}))
+	patch := management.Call{Method: http.MethodPatch, Path: c.hyperShiftPath("nodepools", name)}
+	return explainRefusal(c.management.Update(ctx, patch, func(live []byte) ([]byte, error) { return patchOf(live, change) }))
 }
 
 // patchOf returns the merge patch that makes a change to a NodePool, or nil if it changes nothing.

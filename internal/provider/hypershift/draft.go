@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
@@ -27,7 +26,7 @@ type draft struct {
 // newDraft returns the NodePool with which a pool is created.
 func (c *cluster) newDraft(desired pool.Desired) *draft {
 	h := desired.Pool.Spec.HyperShift
-	d := &draft{nodePool: &nodePool{APIVersion: nodePoolAPI, Kind: "NodePool", Metadata: management.Metadata{Name: desired.Name, Namespace: c.namespace}}}
+	d := &draft{nodePool: &nodePool{APIVersion: nodePoolAPI, Kind: "NodePool", Metadata: metav1.ObjectMeta{Name: desired.Name, Namespace: c.namespace}}}
 	d.Spec.ClusterName, d.Spec.Arch, d.Spec.Platform.Type, d.Spec.Management.UpgradeType = c.name, h.Arch, awsPlatform, h.UpgradeType
 	if desired.Capacity != nil && h.UpgradeType == replaceType {
 		// HyperShift's own rollouts add a node first, and would wait for ever on a full reservation.
@@ -62,7 +61,7 @@ func (d *draft) take(step pool.Step, desired pool.Desired, observed *pool.Observ
 	case resume:
 		d.unpause()
 	case pool.Forget:
-		d.kept.DroppedLabels, d.kept.DroppedTaints = nil, nil
+		d.kept.DroppedMetadata = pool.DroppedMetadata{}
 	default:
 	}
 }
@@ -70,20 +69,8 @@ func (d *draft) take(step pool.Step, desired pool.Desired, observed *pool.Observ
 // mark sets the labels and the taints, and notes those that go.
 func (d *draft) mark(desired pool.Desired) {
 	spec := &desired.Pool.Spec
-	dropped := map[string]string{}
-	maps.Copy(dropped, d.kept.DroppedLabels)
-	maps.Copy(dropped, d.Spec.NodeLabels)
-	maps.DeleteFunc(dropped, func(key, _ string) bool { _, stays := spec.Labels[key]; return stays })
-	if d.kept.DroppedLabels = nil; len(dropped) > 0 {
-		d.kept.DroppedLabels = dropped
-	}
-	had := slices.Concat(d.kept.DroppedTaints, pool.TaintsOf(&v1alpha1.PoolSpec{Taints: d.Spec.Taints}))
-	d.kept.DroppedTaints = nil
-	for _, taint := range had {
-		if !slices.ContainsFunc(desired.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }) {
-			d.kept.DroppedTaints = append(d.kept.DroppedTaints, taint)
-		}
-	}
+	before := pool.NodeMetadata{Labels: d.Spec.NodeLabels, Taints: pool.TaintsOf(&v1alpha1.PoolSpec{Taints: d.Spec.Taints})}
+	d.kept.TrackDropped(before, pool.NodeMetadata{Labels: spec.Labels, Taints: desired.Taints})
 	d.Spec.NodeLabels, d.Spec.Taints = spec.Labels, spec.Taints
 }
 

@@ -119,8 +119,8 @@ func TestNotesOfVersion1StillOpen(t *testing.T) {
 		`"droppedLabels":{"team":"vision"},"droppedTaints":[{"key":"gpu","effect":"NoSchedule"}],"drainLead":"45m0s"}`)
 	want := notes{
 		Version: 1, Strategy: &strategy{rollingUpdate, &pace{MaxSurge: new(intstr.FromString("30%"))}}, Surge: 2, Retired: []string{"gpu-x7k2p"},
-		DroppedLabels: map[string]string{"team": "vision"}, DroppedTaints: []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}},
-		DrainLead: &metav1.Duration{Duration: 45 * time.Minute},
+		DroppedMetadata: pool.DroppedMetadata{DroppedLabels: map[string]string{"team": "vision"}, DroppedTaints: []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}},
+		DrainLead:       &metav1.Duration{Duration: 45 * time.Minute},
 	}
 	got, err := n.notes()
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {

@@ -6,8 +6,9 @@ import (
 	"reflect"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"poolwright.dev/poolwright/internal/pool"
 )
 
 const (
@@ -31,9 +32,8 @@ type notes struct {
 	Retiring []string `json:"retiring,omitempty"`
 	// Former holds what the outdated Machines were made with, for a plan that goes back.
 	Former []generation `json:"former,omitempty"`
-	// HyperShift never takes a label or a taint off a Node, so these are ours to.
-	DroppedLabels map[string]string `json:"droppedLabels,omitempty"`
-	DroppedTaints []corev1.Taint    `json:"droppedTaints,omitempty"`
+	// HyperShift never removes a label or a taint from a Node, so Poolwright must.
+	pool.DroppedMetadata
 	// DrainLead lets commands with no file tell when the pool's drain is due.
 	DrainLead *metav1.Duration `json:"drainLead,omitempty"`
 }
@@ -86,8 +86,5 @@ func (n *nodePool) annotate(key, value string) {
 		delete(n.Metadata.Annotations, key)
 		return
 	}
-	if n.Metadata.Annotations == nil {
-		n.Metadata.Annotations = map[string]string{}
-	}
-	n.Metadata.Annotations[key] = value
+	metav1.SetMetaDataAnnotation(&n.Metadata, key, value)
 }

@@ -47,9 +47,9 @@ func (c *cluster) observed(n *nodePool, in *machines.Inventory) (*pool.Observed,
 	}
 	name, spec := n.Metadata.Name, c.export(n, kept)
 	o := &pool.Observed{
-		Shape: shapeOf(name, &spec), ID: n.Metadata.UID, MachineType: spec.HyperShift.InstanceType, Spec: spec,
-		Selector: map[string]string{poolKey: name}, Machines: in.Observe(n.machines(in), in.Deployment(name)), Deleting: n.Metadata.Deleted != nil,
-		Messages: n.troubles(), Dropped: pool.NodeMetadata{Labels: kept.DroppedLabels, Taints: kept.DroppedTaints}, Failure: n.failure(), Surge: &pool.Headroom{},
+		Shape: shapeOf(name, &spec), ID: string(n.Metadata.UID), MachineType: spec.HyperShift.InstanceType, Spec: spec,
+		Selector: map[string]string{poolKey: name}, Machines: in.Observe(n.machines(in), in.Deployment(name)), Deleting: n.Metadata.DeletionTimestamp != nil,
+		Messages: n.troubles(), Dropped: kept.Dropped(), Failure: n.failure(), Surge: &pool.Headroom{},
 	}
 	labels := c.bornWith(name, &spec)
 	for i := range o.Machines {

@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -39,25 +38,24 @@ type Provider struct {
 	*capacityblock.Accounts
 	backoff time.Duration
 
-	mu     sync.Mutex
-	opened map[reference]*cluster
+	clusters pool.Cache[reference, pool.Cluster]
 }
 
 type reference struct{ context, namespace, name string }
 
 // New returns the provider. It makes no call until a pool needs one.
 func New(config Config) *Provider {
-	return &Provider{Accounts: capacityblock.NewAccounts(config.Getenv), backoff: cmp.Or(config.Backoff, 250*time.Millisecond), opened: map[reference]*cluster{}}
+	return &Provider{Accounts: capacityblock.NewAccounts(config.Getenv), backoff: cmp.Or(config.Backoff, 250*time.Millisecond)}
 }
 
 // WithSecret implements pool.Operable.
 func (p *Provider) WithSecret(variables map[string]string) pool.Operable {
-	return &Provider{Accounts: p.Accounts.Under(variables), backoff: p.backoff, opened: map[reference]*cluster{}}
+	return &Provider{Accounts: p.Accounts.Under(variables), backoff: p.backoff}
 }
 
 // WithoutCache implements pool.Operable.
 func (p *Provider) WithoutCache() pool.Provider {
-	return &Provider{Accounts: p.Accounts, backoff: p.backoff, opened: map[reference]*cluster{}}
+	return &Provider{Accounts: p.Accounts, backoff: p.backoff}
 }
 
 var (
@@ -88,25 +86,18 @@ func (*Provider) Refer(ref pool.Ref) v1alpha1.PoolSpec {
 
 // Open implements pool.Provider. The kubeconfig is the management cluster's.
 func (p *Provider) Open(ctx context.Context, stated *v1alpha1.Pool, kubeconfig pool.Kubeconfig) (pool.Cluster, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	ref := reference{stated.Spec.Context, stated.Spec.HyperShift.ClusterNamespace(), stated.Spec.HyperShift.Cluster}
-	if c := p.opened[ref]; c != nil {
-		return c, nil
-	}
-	config, err := kubeconfig()
-	if err != nil {
-		return nil, err
-	}
-	c := &cluster{reference: ref, accounts: p.Accounts}
-	if c.management, err = management.Connect(config, p.backoff, "docs/hypershift.md"); err != nil {
-		return nil, err
-	}
-	if err := c.load(ctx); err != nil {
-		return nil, err
-	}
-	p.opened[ref] = c
-	return c, nil
+	return p.clusters.Get(ref, func() (pool.Cluster, error) {
+		config, err := kubeconfig()
+		if err != nil {
+			return nil, err
+		}
+		c := &cluster{reference: ref, accounts: p.Accounts}
+		if c.management, err = management.Connect(config, p.backoff, "docs/hypershift.md"); err != nil {
+			return nil, err
+		}
+		return c, c.load(ctx)
+	})
 }
 
 // cluster is one hosted cluster, for the length of one command.
@@ -158,9 +149,13 @@ func (c *cluster) notFound(ctx context.Context) error {
 
 // Info implements pool.Cluster.
 func (c *cluster) Info() pool.Info {
-	return pool.Info{Provider: Name, Name: c.name, ID: c.hosted.Metadata.UID, PoolLabel: poolKey}
+	return pool.Info{Provider: Name, Name: c.name, ID: string(c.hosted.Metadata.UID), PoolLabel: poolKey}
 }
 
 func (c *cluster) hyperShiftPath(parts ...string) string {
 	return "/apis/" + nodePoolAPI + "/namespaces/" + c.namespace + "/" + strings.Join(parts, "/")
+}
+
+func (c *cluster) getNodePool(ctx context.Context, name string) (nodePool, error) {
+	return management.Read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", name))
 }

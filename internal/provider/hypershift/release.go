@@ -14,14 +14,6 @@ import (
 // An image named by its digest does not say its version, and is left to HyperShift to judge.
 var imageVersion = regexp.MustCompile(`:([0-9]+\.[0-9]+\.[0-9]+)[^/:]*$`)
 
-func versionOfImage(image string) *version.Version {
-	match := imageVersion.FindStringSubmatch(image)
-	if match == nil {
-		return nil
-	}
-	return parseVersion(match[1])
-}
-
 // parseVersion returns nil for a text that is no version.
 func parseVersion(text string) *version.Version {
 	parsed, _ := version.ParseGeneric(text)
@@ -47,7 +39,10 @@ func (h *hostedCluster) versionOf(image string) *version.Version {
 			return parsed
 		}
 	}
-	return versionOfImage(image)
+	if match := imageVersion.FindStringSubmatch(image); match != nil {
+		return parseVersion(match[1])
+	}
+	return nil
 }
 
 // version returns that of the release which the cluster has reached. It may be nil.

@@ -16,7 +16,7 @@ import (
 
 // Reserve implements pool.Reserver.
 func (c *cluster) Reserve(ctx context.Context, desired pool.Desired, observed *pool.Observed, reviewed *pool.Purchase) (pool.Desired, error) {
-	observed = living(observed)
+	observed = observed.UnlessDeleting()
 	h := overlay(desired.Pool.Spec.HyperShift, observed)
 	if h.CapacityBlock == nil && h.CapacityReservation == nil {
 		return desired, nil
@@ -138,7 +138,7 @@ func (c *cluster) Capacity(ctx context.Context, observed *pool.Observed) (*pool.
 
 // Buy implements pool.Reserver.
 func (c *cluster) Buy(ctx context.Context, desired pool.Desired, observed *pool.Observed, sink progress.Sink) error {
-	site, err := c.site(ctx, desired.Pool, living(observed))
+	site, err := c.site(ctx, desired.Pool, observed.UnlessDeleting())
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ var (
 // Resolve implements pool.Cluster.
 func (c *cluster) Resolve(_ context.Context, p *v1alpha1.Pool, pools []*pool.Observed) (pool.Desired, error) {
 	name := p.ProviderPoolName()
-	observed := living(pool.Find(pools, name))
+	observed := pool.Find(pools, name).UnlessDeleting()
 	if observed == nil {
 		var err error
 		if p, err = c.withDefaults(p); err != nil {
@@ -63,14 +63,6 @@ func (c *cluster) Resolve(_ context.Context, p *v1alpha1.Pool, pools []*pool.Obs
 	return desired, nil
 }
 
-// living returns nil for a pool that is being deleted.
-func living(observed *pool.Observed) *pool.Observed {
-	if observed != nil && observed.Deleting {
-		return nil
-	}
-	return observed
-}
-
 // withDefaults fills in what a new pool leaves out.
 func (c *cluster) withDefaults(stated *v1alpha1.Pool) (*v1alpha1.Pool, error) {
 	p, name := stated.DeepCopy(), stated.ProviderPoolName()
@@ -84,7 +76,7 @@ func (c *cluster) withDefaults(stated *v1alpha1.Pool) (*v1alpha1.Pool, error) {
 	switch omitted := p.Annotations[v1alpha1.OmittedAnnotation]; {
 	case omitted != "":
 		return nil, fmt.Errorf("a new NodePool would lack %s, which a Pool cannot state; create it with oc apply first, or do without: remove those fields, or the Pool's annotation %s", omitted, v1alpha1.OmittedAnnotation)
-	case c.hosted.Metadata.Deleted != nil:
+	case c.hosted.Metadata.DeletionTimestamp != nil:
 		return nil, fmt.Errorf("hosted cluster %s is being deleted; use another", c.name)
 	case h.Subnet == "":
 		return nil, fmt.Errorf("spec.hypershift.subnet: hosted cluster %s names no subnet by id; set one", c.name)

@@ -8,10 +8,12 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/provider/management"
 )
 
 // The fields that are read back from settings. The last three are the NodePool's, and follow from a Pool's.
@@ -126,14 +128,12 @@ func tagsText(tags map[string]v1alpha1.InstanceTag) string {
 
 // bornWith returns the labels of a pool's Node, as far as they are known before it exists.
 func (c *cluster) bornWith(name string, spec *v1alpha1.PoolSpec) map[string]string {
-	born := map[string]string{
+	return labels.Merge(labels.Set{
 		poolKey:                          name,
 		"node-role.kubernetes.io/worker": "",
 		corev1.LabelOSStable:             "linux",
 		corev1.LabelArchStable:           spec.HyperShift.Arch,
 		corev1.LabelInstanceTypeStable:   spec.HyperShift.InstanceType,
 		corev1.LabelTopologyRegion:       c.hosted.Spec.Platform.AWS.Region,
-	}
-	maps.Copy(born, spec.Labels)
-	return born
+	}, spec.Labels)
 }

@@ -10,7 +10,6 @@ import (
 
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/provider/machines"
-	"poolwright.dev/poolwright/internal/provider/management"
 )
 
 // shrinkage takes drained machines out of a pool without successors.
@@ -29,7 +28,7 @@ type shrinkage struct {
 // differ in which outdated set they shrink. So while a pool has such a set, the NodePool is paused
 // and the sets are shrunk directly, which leaves Cluster API nothing to choose.
 func (c *cluster) shrink(ctx context.Context, s shrinkage) error {
-	n, err := management.Read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", s.pool))
+	n, err := c.getNodePool(ctx, s.pool)
 	if err != nil {
 		return err
 	}
@@ -42,7 +41,7 @@ func (c *cluster) shrink(ctx context.Context, s shrinkage) error {
 		return err
 	}
 	staying := slices.DeleteFunc(n.machines(in), func(m machines.Machine) bool {
-		return m.Metadata.Deleted != nil || slices.Contains(s.drained, m.Metadata.Name)
+		return m.Metadata.DeletionTimestamp != nil || slices.Contains(s.drained, m.Metadata.Name)
 	})
 	finish := s.finish(staying)
 	deployment, after := in.Deployment(s.pool), draft{new(n), kept}

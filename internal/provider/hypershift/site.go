@@ -7,7 +7,6 @@ import (
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/provider/hypershift/capacityblock"
-	"poolwright.dev/poolwright/internal/provider/management"
 )
 
 // Blocks says where a pool gets its capacity. It searches for no offerings.
@@ -21,7 +20,7 @@ func (p *Provider) Blocks(ctx context.Context, stated *v1alpha1.Pool, kubeconfig
 	if err != nil {
 		return capacityblock.Site{}, err
 	}
-	observed := living(pool.Find(all, stated.ProviderPoolName()))
+	observed := pool.Find(all, stated.ProviderPoolName()).UnlessDeleting()
 	if observed == nil {
 		if stated, err = c.withDefaults(stated); err != nil {
 			return capacityblock.Site{}, err
@@ -76,7 +75,7 @@ func (c *cluster) lookUpNeed(ctx context.Context, account *capacityblock.Account
 	need.InstanceType = h.InstanceType
 	network := capacityblock.Subnet{ID: h.Subnet, Filters: map[string][]string{}}
 	if observed != nil {
-		n, err := management.Read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", observed.Name))
+		n, err := c.getNodePool(ctx, observed.Name)
 		if err != nil {
 			return need, err
 		}

@@ -17,7 +17,7 @@ import (
 func (c *cluster) Updates(ctx context.Context, pools []*pool.Observed, _ string) (pool.Updates, error) {
 	u := &updater{cluster: c}
 	for _, observed := range pools {
-		n, err := management.Read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", observed.Name))
+		n, err := c.getNodePool(ctx, observed.Name)
 		if err != nil {
 			return pool.Updates{}, err
 		}
@@ -111,7 +111,7 @@ func (c *cluster) whileBusy(ctx context.Context, try func() error) error {
 
 func (c *cluster) awaitReconciled(ctx context.Context, name string) error {
 	return c.whileBusy(ctx, func() error {
-		n, err := management.Read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", name))
+		n, err := c.getNodePool(ctx, name)
 		switch {
 		case err != nil || n.reconciled():
 			return err
@@ -124,7 +124,7 @@ func (c *cluster) awaitReconciled(ctx context.Context, name string) error {
 
 // resume ends a pause of ours, if the pool has one, and waits until HyperShift has seen that.
 func (c *cluster) resume(ctx context.Context, name string) error {
-	n, err := management.Read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", name))
+	n, err := c.getNodePool(ctx, name)
 	if err != nil || !n.pausedByUs() {
 		return err
 	}
@@ -144,8 +144,7 @@ func (u *updater) Finish(ctx context.Context) error {
 	all, err := u.Observe(ctx)
 	for i := 0; err == nil && i < len(all); i++ {
 		observed := all[i]
-		outdated := slices.ContainsFunc(observed.Machines, func(m pool.Machine) bool { return m.Outdated && !m.Leaving })
-		if slices.Contains(u.pools, observed.Name) && !detailsOf(observed).Stale && !outdated {
+		if slices.Contains(u.pools, observed.Name) && !detailsOf(observed).Stale && !slices.ContainsFunc(observed.Machines, awaitsReplacement) {
 			err = u.edit(ctx, observed.Name, (*draft).release)
 		}
 	}

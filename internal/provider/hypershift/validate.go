@@ -37,36 +37,28 @@ func (c *cluster) dryRun(ctx context.Context, changes pool.Changes, desired pool
 		for _, step := range changes.Steps {
 			d.take(step, desired, observed)
 		}
-		d.kept.DroppedLabels, d.kept.DroppedTaints = nil, nil
+		d.kept.DroppedMetadata = pool.DroppedMetadata{}
 	}
-	if living(observed) == nil {
+	if !observed.Exists() {
 		d := c.newDraft(desired)
 		object = c.creation(d).Body
 		takeAll(d)
 		return object, c.dryRunCreation(ctx, d)
 	}
-	path := c.hyperShiftPath("nodepools", observed.Name)
-	err = c.management.Persist(ctx, func() error {
-		live, err := c.management.Repeat(ctx, management.Call{Method: http.MethodGet, Path: path})
-		if err != nil {
-			return err
-		}
+	write := management.Call{Method: http.MethodPatch, Path: c.hyperShiftPath("nodepools", observed.Name), DryRun: true}
+	err = c.management.Update(ctx, write, func(live []byte) ([]byte, error) {
 		patch, err := patchOf(live, takeAll)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if object, err = merged(live, patch, []byte(serverFields)); err != nil || patch == nil {
-			return err
+			return nil, err
 		}
 		var n nodePool
 		if err := json.Unmarshal(live, &n); err != nil {
-			return err
+			return nil, err
 		}
-		if err := n.checkIdle(observed, changes.Has(pool.Replace) || changes.Removes() && !changes.Has(pool.Vacate)); err != nil {
-			return err
-		}
-		_, err = c.management.Send(ctx, management.Call{Method: http.MethodPatch, Path: path, Body: patch, DryRun: true})
-		return err
+		return patch, n.checkIdle(observed, changes.Has(pool.Replace) || changes.Removes() && !changes.Has(pool.Vacate))
 	})
 	return object, explainRefusal(err)
 }
@@ -77,7 +69,7 @@ func (c *cluster) dryRunCreation(ctx context.Context, d *draft) error {
 	if _, err := c.management.Repeat(ctx, creation); !apierrors.IsAlreadyExists(err) {
 		return explainRefusal(err)
 	}
-	other, err := management.Read[nodePool](ctx, c.management, c.hyperShiftPath("nodepools", d.Metadata.Name))
+	other, err := c.getNodePool(ctx, d.Metadata.Name)
 	if err == nil && (other.Spec.ClusterName != c.name || other.Spec.Platform.Type != awsPlatform) {
 		return fmt.Errorf("namespace %s has a NodePool %s already, of hosted cluster %s on %s; choose another name", c.namespace, d.Metadata.Name, other.Spec.ClusterName, other.Spec.Platform.Type)
 	}
@@ -95,11 +87,10 @@ func merged(object []byte, patches ...[]byte) (_ []byte, err error) {
 
 // checkIdle refuses a change that HyperShift would not act on, or whose drains would cross its own.
 func (n *nodePool) checkIdle(observed *pool.Observed, drains bool) error {
-	outdated := slices.ContainsFunc(observed.Machines, func(m pool.Machine) bool { return m.Outdated && !m.Leaving })
 	switch {
 	case n.is("ReconciliationActive", "False") && !n.pausedByUs():
 		return n.pausedError()
-	case drains && outdated && !n.updatesOnDelete():
+	case drains && slices.ContainsFunc(observed.Machines, awaitsReplacement) && !n.updatesOnDelete():
 		return fmt.Errorf("HyperShift is replacing the nodes of NodePool %s itself; let it finish, as wait --for updated does. If it lacks room to add a node first, give it maxSurge 0 and maxUnavailable 1", observed.Name)
 	}
 	return nil
@@ -108,3 +99,5 @@ func (n *nodePool) checkIdle(observed *pool.Observed, drains bool) error {
 func (n *nodePool) pausedError() error {
 	return fmt.Errorf("NodePool %s is paused, so HyperShift would not act on a change; remove its spec.pausedUntil first", n.Metadata.Name)
 }
+
+func awaitsReplacement(m pool.Machine) bool { return m.Outdated && !m.Leaving }

@@ -30,7 +30,7 @@ type release struct {
 }
 
 type hostedCluster struct {
-	Metadata management.Metadata
+	Metadata metav1.ObjectMeta
 	Spec     struct {
 		InfraID  string
 		Release  release
@@ -60,10 +60,10 @@ type pastRelease struct {
 }
 
 type nodePool struct {
-	APIVersion string              `json:"apiVersion"`
-	Kind       string              `json:"kind"`
-	Metadata   management.Metadata `json:"metadata"`
-	Spec       nodePoolSpec        `json:"spec"`
+	APIVersion string            `json:"apiVersion"`
+	Kind       string            `json:"kind"`
+	Metadata   metav1.ObjectMeta `json:"metadata"`
+	Spec       nodePoolSpec      `json:"spec"`
 	Status     struct {
 		Replicas   *int32
 		Version    string

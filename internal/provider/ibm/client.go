@@ -86,14 +86,10 @@ func read[T any](ctx context.Context, c client, route string) (value T, err erro
 
 // write sends a change once. IBM has no idempotency keys, so only a read can tell whether to repeat it.
 func (c client) write(ctx context.Context, method, route string, body any) error {
-	var payload []byte
-	if body != nil {
-		var err error
-		if payload, err = json.Marshal(body); err != nil {
-			return err
-		}
+	payload, err := json.Marshal(body)
+	if err == nil {
+		_, err = c.call(ctx, method, route, payload)
 	}
-	_, err := c.call(ctx, method, route, payload)
 	return classify(err)
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"poolwright.dev/poolwright/internal/pool"
 )
@@ -33,26 +34,12 @@ func withSwitches(stated map[string]string, observed *pool.Observed) map[string]
 	if observed == nil {
 		return stated
 	}
-	labels := map[string]string{}
-	maps.Copy(labels, observed.Labels)
-	maps.DeleteFunc(labels, func(key, _ string) bool { return !strings.HasPrefix(key, ibmPrefix) })
-	maps.Copy(labels, stated)
-	return labels
-}
-
-func usersLabels(all map[string]string) map[string]string {
-	labels := maps.Clone(all)
-	maps.DeleteFunc(labels, func(key, _ string) bool { return reserved(key) })
-	if len(labels) == 0 {
-		return nil
-	}
-	return labels
+	return labels.Merge(pool.WithoutKeys(observed.Labels, func(key string) bool { return !strings.HasPrefix(key, ibmPrefix) }), stated)
 }
 
 // labelsToSend is never nil, since only an empty map clears a pool's labels.
-func labelsToSend(labels map[string]string, protected bool) map[string]string {
-	sent := map[string]string{}
-	maps.Copy(sent, labels)
+func labelsToSend(own map[string]string, protected bool) map[string]string {
+	sent := labels.Merge(own, nil)
 	if protected {
 		sent[protectionLabel] = "true"
 	}
@@ -80,7 +67,7 @@ func taintsToSend(taints []corev1.Taint) map[string]string {
 }
 
 // bornWith returns the labels of a pool's Node in a zone, as far as they are known before it exists.
-func (c *cluster) bornWith(poolName, flavor, zone string, labels map[string]string) map[string]string {
+func (c *cluster) bornWith(poolName, flavor, zone string, own map[string]string) map[string]string {
 	born := map[string]string{
 		poolNameLabel:              poolName,
 		ibmPrefix + "machine-type": flavor,
@@ -97,6 +84,5 @@ func (c *cluster) bornWith(poolName, flavor, zone string, labels map[string]stri
 	if c.openShift() {
 		born["node-role.kubernetes.io/worker"] = ""
 	}
-	maps.Copy(born, labels)
-	return born
+	return labels.Merge(born, own)
 }

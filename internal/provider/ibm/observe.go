@@ -45,14 +45,6 @@ func (c *cluster) Observe(ctx context.Context) ([]*pool.Observed, error) {
 	return c.observed(in), nil
 }
 
-// infrastructure is the segment of the v2 routes that are not shared.
-func (c *cluster) infrastructure() string {
-	if c.classic() {
-		return "classic"
-	}
-	return "vpc"
-}
-
 func (c *cluster) listPools(ctx context.Context) ([]poolReply, error) {
 	route := "/v2/vpc/getWorkerPools"
 	if c.classic() {
@@ -62,7 +54,11 @@ func (c *cluster) listPools(ctx context.Context) ([]poolReply, error) {
 }
 
 func (c *cluster) listWorkers(ctx context.Context) ([]workerReply, error) {
-	workers, err := read[[]workerReply](ctx, c.client, query(path("v2", c.infrastructure(), "getWorkers"), "cluster", c.ID, "showDeleted", "false"))
+	route := "/v2/vpc/getWorkers"
+	if c.classic() {
+		route = "/v2/classic/getWorkers"
+	}
+	workers, err := read[[]workerReply](ctx, c.client, query(route, "cluster", c.ID, "showDeleted", "false"))
 	return slices.DeleteFunc(workers, func(w workerReply) bool { return w.Lifecycle.ActualState == stateDeleted }), err
 }
 
@@ -96,9 +92,9 @@ func (c *cluster) observed(in inventory) []*pool.Observed {
 }
 
 func (c *cluster) observedPool(reply poolReply, classic classicPoolReply) *pool.Observed {
-	spec := v1alpha1.PoolSpec{Labels: usersLabels(reply.Labels), DeletionProtection: reply.Labels[protectionLabel] != "", IBM: c.export(reply, classic)}
-	for _, taint := range parseTaints(reply.Taints) {
-		spec.Taints = append(spec.Taints, v1alpha1.Taint{Key: taint.Key, Value: taint.Value, Effect: taint.Effect})
+	spec := v1alpha1.PoolSpec{
+		Labels: pool.WithoutKeys(reply.Labels, reserved), Taints: pool.SpecTaints(parseTaints(reply.Taints)),
+		DeletionProtection: reply.Labels[protectionLabel] != "", IBM: c.export(reply, classic),
 	}
 	o := &pool.Observed{
 		Shape: shapeOf(reply.Name, &spec), ID: reply.ID, MachineType: spec.IBM.Flavor, Spec: spec,

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -29,15 +28,13 @@ const (
 
 // Provider is one IBM Cloud account.
 type Provider struct {
-	client client
-
-	mu    sync.Mutex
-	found map[pool.Ref]clusterReply
+	client   client
+	clusters pool.Cache[pool.Ref, clusterReply]
 }
 
 // New returns the provider. It checks the config when it is first used.
 func New(config Config) *Provider {
-	return &Provider{client: newClient(config), found: map[pool.Ref]clusterReply{}}
+	return &Provider{client: newClient(config)}
 }
 
 // WithSecret implements pool.Operable.
@@ -50,7 +47,7 @@ func (p *Provider) WithSecret(variables map[string]string) pool.Operable {
 
 // WithoutCache implements pool.Operable.
 func (p *Provider) WithoutCache() pool.Provider {
-	return &Provider{client: p.client, found: map[pool.Ref]clusterReply{}}
+	return &Provider{client: p.client}
 }
 
 var (
@@ -83,7 +80,8 @@ func (p *Provider) Open(ctx context.Context, stated *v1alpha1.Pool, kubeconfig p
 	if err := p.client.config.check(); err != nil {
 		return nil, err
 	}
-	details, err := p.find(ctx, p.Locate(&stated.Spec))
+	ref := p.Locate(&stated.Spec)
+	details, err := p.clusters.Get(ref, func() (clusterReply, error) { return p.find(ctx, ref) })
 	if err != nil {
 		return nil, err
 	}
@@ -100,11 +98,6 @@ func (p *Provider) Open(ctx context.Context, stated *v1alpha1.Pool, kubeconfig p
 }
 
 func (p *Provider) find(ctx context.Context, ref pool.Ref) (clusterReply, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if details, known := p.found[ref]; known {
-		return details, nil
-	}
 	scoped := p.client
 	scoped.group = ref.Scope
 	details, err := read[clusterReply](ctx, scoped, query("/v2/getCluster", "cluster", ref.Cluster))
@@ -113,11 +106,8 @@ func (p *Provider) find(ctx context.Context, ref pool.Ref) (clusterReply, error)
 		return details, fmt.Errorf("cluster %q: %w; check its name, its resource group and the API key's account", ref.Cluster, err)
 	case hasStatus(err, http.StatusNotFound):
 		return details, fmt.Errorf("cluster %q: %w; check its name, and that %s ends in /global", ref.Cluster, err, endpointVariable)
-	case err != nil:
-		return details, err
 	}
-	p.found[ref] = details
-	return details, nil
+	return details, err
 }
 
 // cluster is one cluster, for the length of one command.

@@ -22,10 +22,7 @@ const (
 // Resolve implements pool.Cluster.
 func (c *cluster) Resolve(ctx context.Context, p *v1alpha1.Pool, pools []*pool.Observed) (pool.Desired, error) {
 	spec, name := p.Spec.IBM, p.ProviderPoolName()
-	observed := pool.Find(pools, name)
-	if observed != nil && observed.Deleting {
-		observed = nil
-	}
+	observed := pool.Find(pools, name).UnlessDeleting()
 	if err := cmp.Or(c.checkFields(&p.Spec), c.checkSystem(spec, observed, pools)); err != nil {
 		return pool.Desired{}, err
 	}

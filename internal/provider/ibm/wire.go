@@ -65,9 +65,8 @@ type workerReply struct {
 		Message string `json:"message"`
 	} `json:"health"`
 	Version struct {
-		Actual  string `json:"actual"`
-		Desired string `json:"desired"`
-		Target  string `json:"target"`
+		Actual string `json:"actual"`
+		Target string `json:"target"`
 	} `json:"kubeVersion"`
 	Interfaces []struct {
 		Address string `json:"ipAddress"`

@@ -75,9 +75,9 @@ func (c *cluster) userOf(ip string, block blockProperties, name string, pools []
 			own = observed.ID
 		}
 	}
-	for other, want := range c.desiredPools.all() {
-		if other != name && slices.Contains(want.PublicIPs, ip) {
-			return "pool " + other + " of these files"
+	for other, want := range c.desired.Range {
+		if other != name && slices.Contains(want.(properties).PublicIPs, ip) {
+			return fmt.Sprintf("pool %s of these files", other)
 		}
 	}
 	for _, consumer := range block.IPConsumers {

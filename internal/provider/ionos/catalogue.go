@@ -48,10 +48,6 @@ func remember[T any](ask func(context.Context) (T, error)) func(context.Context)
 	}
 }
 
-func (c *catalogue) findCluster(ctx context.Context, ref string) (item[clusterProperties], error) {
-	return find(ctx, c.clusters, "cluster", ref)
-}
-
 func (c *catalogue) findLAN(ctx context.Context, datacenterID, ref string) (item[lanProperties], error) {
 	lans := func(ctx context.Context) ([]item[lanProperties], error) {
 		return c.lans.Get(datacenterID, func() ([]item[lanProperties], error) {

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"slices"
 
+	sdk "github.com/ionos-cloud/sdk-go/v6"
+
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/progress"
 )
@@ -27,7 +29,7 @@ func (c *cluster) Apply(ctx context.Context, step pool.Step, desired pool.Desire
 	if err != nil {
 		return err
 	}
-	want := c.desiredPools.of(desired.Name)
+	want := c.desired.get(desired.Name)
 	shrinking, err := c.outnumbers(ctx, live, targetCount(live.Properties, want))
 	switch {
 	case err != nil:
@@ -95,7 +97,8 @@ func (c *cluster) deleteNode(ctx context.Context, poolID, nodeID, resource strin
 }
 
 func (c *cluster) put(ctx context.Context, live livePool, next properties) error {
-	return c.write(ctx, live.ID, &next, c.update(ctx, live, next))
+	body := sdk.KubernetesNodePoolForPut{Properties: changeable(next, live.Properties)}
+	return c.write(ctx, live.ID, &next, raw(c.client.KubernetesApi.K8sNodepoolsPut(ctx, c.ID, live.ID).KubernetesNodePool(body).Execute))
 }
 
 func (c *cluster) delete(ctx context.Context, id string) error {
@@ -146,7 +149,8 @@ func (c *cluster) write(ctx context.Context, id string, sent *properties, call r
 
 // checkActive says why the cluster takes no writes, if it does not.
 func (c *cluster) checkActive(ctx context.Context) error {
-	state, err := c.readState(ctx)
+	now, err := read[item[clusterProperties]](ctx, c.client, raw(c.client.KubernetesApi.K8sFindByClusterId(ctx, c.ID).Execute))
+	state := now.Metadata.State
 	switch phase := phaseOf(state); {
 	case err != nil || phase == resting:
 		return err
@@ -158,7 +162,7 @@ func (c *cluster) checkActive(ctx context.Context) error {
 
 // create looks the name up first: IONOS has no idempotency key, and may allow a name twice.
 func (c *cluster) create(ctx context.Context, desired pool.Desired) error {
-	want := c.desiredPools.of(desired.Name)
+	want := c.desired.get(desired.Name)
 	if c.writes.recent(want.Name) {
 		return pool.Busy("pool " + want.Name + " to show whether it was created")
 	}

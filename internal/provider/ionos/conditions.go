@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -67,7 +66,7 @@ func (c *cluster) addResource(o *pool.Observed, e *entry) {
 	if d.locked || strings.Contains(trouble, "ACTIVE") || strings.Contains(trouble, "DEPLOYING") {
 		trouble = ""
 	}
-	if c.stalls.lasted(r.Name, r.Generation, trouble != "") > c.config.Patience {
+	if c.failingFor(r, trouble != "") > c.config.Patience {
 		o.Failure = cmp.Or(o.Failure, fmt.Sprintf("Crossplane keeps failing on %s: %s; mend that, then run the command again", d.owner, trouble))
 	}
 }
@@ -104,28 +103,13 @@ func (e *entry) unready() string {
 	return ""
 }
 
-// stallLog remembers since when each resource has been failing.
-type stallLog struct {
-	mu    sync.Mutex
-	since map[stall]time.Time
-}
-
-type stall struct {
-	name       string
-	generation int64
-}
-
-func (l *stallLog) lasted(name string, generation int64, failing bool) time.Duration {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	key := stall{name, generation}
+// failingFor returns how long this generation of a resource has been failing.
+func (c *cluster) failingFor(r *resource, failing bool) time.Duration {
+	key := fmt.Sprint(r.Name, "/", r.Generation)
 	if !failing {
-		delete(l.since, key)
+		c.failingSince.Delete(key)
 		return 0
 	}
-	if l.since == nil {
-		l.since = map[stall]time.Time{}
-	}
-	l.since[key] = cmp.Or(l.since[key], time.Now())
-	return time.Since(l.since[key])
+	since, _ := c.failingSince.LoadOrStore(key, time.Now())
+	return time.Since(since.(time.Time))
 }

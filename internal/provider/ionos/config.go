@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -59,12 +60,12 @@ func (l Login) check(source string) error {
 }
 
 // login returns the credentials that Crossplane itself uses, with their own endpoint.
-func (m *management) login(ctx context.Context, name string) (Login, error) {
+func (m *crossplaneClient) login(ctx context.Context, name string) (Login, error) {
 	name = cmp.Or(name, defaultProviderConfig)
 	failed := func(cause error) (Login, error) {
 		return Login{}, fmt.Errorf("nodes are listed through IONOS Cloud's API, and ProviderConfig %s gives no credentials (%w); set IONOS_TOKEN, or ionos.crossplane.providerConfig", name, cause)
 	}
-	var config struct {
+	type providerConfig struct {
 		Spec struct {
 			Credentials struct {
 				Source    string
@@ -72,15 +73,16 @@ func (m *management) login(ctx context.Context, name string) (Login, error) {
 			}
 		}
 	}
-	if err := m.get(ctx, providerConfigs, "", name, &config); err != nil {
+	config, err := get[providerConfig](ctx, m, providerConfigs, name)
+	if err != nil {
 		return failed(err)
 	}
 	source, ref := config.Spec.Credentials.Source, config.Spec.Credentials.SecretRef
 	if source != "Secret" {
 		return failed(fmt.Errorf("its source is %s", source))
 	}
-	var secret corev1.Secret
-	if err := m.get(ctx, corev1.SchemeGroupVersion.WithResource("secrets"), ref.Namespace, ref.Name, &secret); err != nil {
+	secret, err := get[corev1.Secret](ctx, m, "/api/v1/namespaces/"+url.PathEscape(ref.Namespace)+"/secrets", ref.Name)
+	if err != nil {
 		return failed(err)
 	}
 	var stored struct {

@@ -3,16 +3,18 @@ package ionos
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/provider/management"
 )
 
 // object is a part of a NodePool.
@@ -52,16 +54,15 @@ func (c *cluster) createResource(ctx context.Context, p *v1alpha1.Pool, want pro
 
 	// The kind is not namespaced, so the pools of all clusters share its names.
 	name := cmp.Or(resourceOf(p.Spec.IONOS).Name, fmt.Sprintf("%.240s-%.8s", p.Name, c.ID))
-	draft := &unstructured.Unstructured{Object: object{"apiVersion": nodePools.GroupVersion().String(), "kind": "NodePool", "spec": spec}}
-	if draft.SetName(name); id != "" {
-		draft.SetAnnotations(map[string]string{externalName: id})
-	}
-	_, err := c.management.kube.Resource(nodePools).Create(ctx, draft, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+	metadata := object{"name": name}
+	set(metadata, "annotations", object{externalName: id}, id != "")
+	body, _ := json.Marshal(object{"apiVersion": nodePoolAPI, "kind": "NodePool", "metadata": metadata, "spec": spec}) // it holds only plain values
+	_, err := c.management.Send(ctx, management.Call{Method: http.MethodPost, Path: nodePools, Body: body})
 	if apierrors.IsAlreadyExists(err) {
 		// It may be that of a try whose reply was lost.
 		return pool.Transient(fmt.Errorf("there is a NodePool %s already; if it is another pool's, set ionos.crossplane.name", name))
 	}
-	return c.management.explain(err)
+	return err
 }
 
 // editResource also ends our own pause, and takes back what the resource asks in vain. The pool is at rest.
@@ -148,10 +149,7 @@ func (c *cluster) deleteResource(ctx context.Context, observed *pool.Observed, o
 		})
 	}
 	if err == nil {
-		err = c.management.explain(c.management.kube.Resource(nodePools).Delete(ctx, name, metav1.DeleteOptions{}))
+		_, err = c.management.Send(ctx, management.Call{Method: http.MethodDelete, Path: nodePools + "/" + name})
 	}
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
+	return management.IgnoreNotFound(err)
 }

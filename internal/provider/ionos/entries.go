@@ -92,11 +92,11 @@ func (c *cluster) tellApart(entries []*entry) {
 	for _, e := range entries {
 		byName[e.name] = append(byName[e.name], e)
 	}
-	meant := func(e *entry) bool { return e.live != nil && c.desiredPools.pins(e.id()) }
+	meant := func(e *entry) bool { return e.live != nil && c.statedIDs.get(e.id()) }
 	for _, twins := range byName {
 		for _, e := range twins {
 			e.shared = slices.ContainsFunc(twins, func(other *entry) bool { return other != e && !other.deleting() })
-			if _, aside := c.namesakes.Load(e.id()); !meant(e) && (aside || slices.ContainsFunc(twins, meant)) {
+			if !meant(e) && (c.namesakes.get(e.id()) || slices.ContainsFunc(twins, meant)) {
 				e.name = fmt.Sprintf("%s~%.8s", e.name, e.id())
 			}
 		}
@@ -110,8 +110,7 @@ func (c *cluster) catchUp(ctx context.Context, r *resource, pools []livePool) er
 	if r.Annotations[externalName] != "" || !slices.ContainsFunc(pools, namesake) {
 		return nil
 	}
-	var now resource
-	err := c.management.get(ctx, nodePools, "", r.Name, &now)
+	now, err := get[resource](ctx, c.management, nodePools, r.Name)
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
@@ -133,7 +132,7 @@ func (c *cluster) identify(ctx context.Context, p *v1alpha1.Pool) error {
 		case (byID || byResource) && e.name != name:
 			return fmt.Errorf("it is named %s at IONOS, and no pool can be renamed; keep that name, or describe a new pool with spec.replaces: %[1]s", e.name)
 		case spec.ID != "" && !byID && e.live != nil && e.live.Properties.Name == name:
-			c.namesakes.Store(e.id(), true)
+			c.namesakes.set(e.id(), true)
 			continue
 		case e.name != name || e.deleting():
 			continue

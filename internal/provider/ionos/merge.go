@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"poolwright.dev/poolwright/internal/pool"
 )
@@ -17,7 +16,7 @@ import (
 func merge(now, seen, want properties, shrinking bool) properties {
 	next := now
 	next.Labels, next.Annotations = mergeMap(now.Labels, seen.Labels, want.Labels), mergeMap(now.Annotations, seen.Annotations, want.Annotations)
-	next.Taints = mergeTaints(now.Taints, seen.Taints, want.Taints)
+	next.Taints = append(pool.WithoutTaints(now.Taints, slices.Concat(seen.Taints, want.Taints)), want.Taints...)
 	next.ServerType, next.Window = cmp.Or(want.ServerType, now.ServerType), cmp.Or(want.Window, now.Window)
 	// The order of the LANs is that of the nodes' interfaces, so the same LANs keep theirs.
 	if lansText(seen.LANs) != lansText(want.LANs) {
@@ -45,22 +44,7 @@ func targetCount(now, want properties) int32 {
 }
 
 func mergeMap(now, seen, want map[string]string) map[string]string {
-	merged := withEntries(now, want)
-	maps.DeleteFunc(merged, func(key, _ string) bool {
-		_, was := seen[key]
-		_, stays := want[key]
-		return was && !stays
-	})
-	return merged
-}
-
-func mergeTaints(now, seen, want []corev1.Taint) []corev1.Taint {
-	known := slices.Concat(seen, want)
-	return append(slices.DeleteFunc(slices.Clone(now), func(t corev1.Taint) bool { return matchesAny(t, known) }), want...)
-}
-
-func matchesAny(t corev1.Taint, taints []corev1.Taint) bool {
-	return slices.ContainsFunc(taints, func(other corev1.Taint) bool { return other.MatchTaint(&t) })
+	return labels.Merge(pool.WithoutKeys(now, labels.Set(seen).Has), want)
 }
 
 // differences names what a pool lacks of what was asked for. The autoscaler's count is none of it.
@@ -101,9 +85,7 @@ const (
 // notes are what a run that is killed must leave to the next. They live in an annotation of the pool.
 type notes struct {
 	Version int `json:"version"`
-	// DroppedLabels and DroppedTaints have left the pool, and may still be on its Nodes.
-	DroppedLabels map[string]string `json:"droppedLabels,omitempty"`
-	DroppedTaints []corev1.Taint    `json:"droppedTaints,omitempty"`
+	pool.DroppedMetadata
 	// Upgrade is the version that we asked for. It tells an upgrade that is yet to show from
 	// maintenance that left some nodes behind.
 	Upgrade string `json:"upgrade,omitempty"`
@@ -121,10 +103,9 @@ func (p properties) notes() (kept notes, _ error) {
 func noting(now, next properties, step pool.Step) (properties, error) {
 	kept, err := now.notes()
 	if step.Kind == pool.Forget {
-		kept.DroppedLabels, kept.DroppedTaints = nil, nil
+		kept.DroppedMetadata = pool.DroppedMetadata{}
 	}
-	kept.DroppedLabels = withoutKeys(withEntries(kept.DroppedLabels, now.usersLabels()), slices.Collect(maps.Keys(next.Labels))...)
-	kept.DroppedTaints = slices.DeleteFunc(mergeTaints(kept.DroppedTaints, nil, now.Taints), func(t corev1.Taint) bool { return matchesAny(t, next.Taints) })
+	kept.TrackDropped(pool.NodeMetadata{Labels: now.usersLabels(), Taints: now.Taints}, pool.NodeMetadata{Labels: next.Labels, Taints: next.Taints})
 	if next.K8sVersion != now.K8sVersion {
 		kept.Upgrade = next.K8sVersion
 	} else if kept.Upgrade != now.K8sVersion {
@@ -133,7 +114,7 @@ func noting(now, next properties, step pool.Step) (properties, error) {
 	if next.Annotations = withoutKeys(next.Annotations, notesKey); len(kept.DroppedLabels)+len(kept.DroppedTaints)+len(kept.Upgrade) > 0 {
 		kept.Version = notesVersion
 		text, _ := json.Marshal(kept) // it holds only plain values
-		next.Annotations = withEntries(next.Annotations, map[string]string{notesKey: string(text)})
+		next.Annotations = labels.Merge(next.Annotations, map[string]string{notesKey: string(text)})
 	}
 	return next, err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"pgregory.net/rapid"
 
 	"poolwright.dev/poolwright/internal/pool"
@@ -56,7 +57,7 @@ func TestMergeKeepsWhatOthersAddedAndNotesWhatItDrops(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		seen, want := drawPool(t), drawPool(t)
 		now, theirs := seen, corev1.Taint{Key: "theirs", Effect: corev1.TaintEffectNoExecute}
-		now.Labels, now.Taints = withEntries(seen.Labels, map[string]string{"theirs": "x"}), append([]corev1.Taint{theirs}, seen.Taints...)
+		now.Labels, now.Taints = labels.Merge(seen.Labels, map[string]string{"theirs": "x"}), append([]corev1.Taint{theirs}, seen.Taints...)
 		next, err := noting(now, merge(now, seen, want, true), pool.Step{})
 		if err != nil || next.Labels["theirs"] != "x" || !matchesAny(theirs, next.Taints) || next.NodeCount != now.NodeCount {
 			t.Fatalf("got %+v, %v", next, err)

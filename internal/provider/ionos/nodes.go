@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	"poolwright.dev/poolwright/internal/pool"
@@ -15,35 +14,11 @@ import (
 // nodesKeep is how long the nodes of a pool in which nothing happens are not listed again.
 const nodesKeep = 30 * time.Second
 
-// nodeCache spares the rate limit, as each pool's nodes take a call of their own.
-type nodeCache struct {
-	mu     sync.Mutex
-	byPool map[string]nodeList
-}
-
+// nodeList is a cached list of a pool's nodes. Each list takes a call, which counts against the rate limit.
 type nodeList struct {
 	of    livePool
 	nodes []liveNode
 	at    time.Time
-}
-
-func (n *nodeCache) get(id string) nodeList {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.byPool[id]
-}
-
-func (n *nodeCache) put(list nodeList) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.byPool == nil {
-		n.byPool = map[string]nodeList{}
-	}
-	n.byPool[list.of.ID] = list
-}
-
-func (n *nodeCache) upgradesOf(id string) []string {
-	return n.get(id).of.Properties.AvailableUpgradeVersions
 }
 
 // holds reports whether the list was that of a pool at rest, which has not changed since.
@@ -62,7 +37,7 @@ func (c *cluster) nodesOf(ctx context.Context, live livePool) ([]liveNode, error
 	case hasStatus(err, http.StatusNotFound): // The pool has just gone.
 		return nil, nil
 	case err == nil:
-		c.nodeLists.put(nodeList{live, nodes, time.Now()})
+		c.nodeLists.set(live.ID, nodeList{live, nodes, time.Now()})
 	}
 	return nodes, err
 }

@@ -42,7 +42,7 @@ func (c *cluster) observed(ctx context.Context, e *entry) (*pool.Observed, error
 	o := &pool.Observed{
 		Shape: shapeOf(p), ID: e.id(), Spec: c.export(p), Selector: map[string]string{poolLabel: p.Name}, Deleting: e.deleting(),
 		MachineType: fmt.Sprintf("%d cores, %d GiB", p.CoresCount, p.RAMSize/1024),
-		Dropped:     pool.NodeMetadata{Labels: kept.DroppedLabels, Taints: kept.DroppedTaints}, Surge: headroomOf(p), Details: &details{},
+		Dropped:     kept.Dropped(), Surge: headroomOf(p), Details: &details{},
 	}
 	o.Name, o.Settings = e.name, slices.DeleteFunc(o.Settings, func(s pool.Setting) bool { return s.Value == "" })
 	if e.shared {

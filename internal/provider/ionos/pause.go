@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
@@ -20,7 +21,7 @@ func (c *cluster) suspend(ctx context.Context, name string) error {
 			return fmt.Errorf("someone has paused NodePool %s; remove its annotation %s first", name, pausedKey)
 		}
 		noted = r.paused() && r.synced().Reason == "ReconcilePaused"
-		draft.SetAnnotations(withEntries(r.Annotations, map[string]string{pausedKey: "true", pausedByUs: "true"}))
+		draft.SetAnnotations(labels.Merge(r.Annotations, map[string]string{pausedKey: "true", pausedByUs: "true"}))
 		return nil
 	})
 	if err == nil && !noted {
@@ -37,8 +38,7 @@ func unpause(r *resource, draft *unstructured.Unstructured) {
 
 // resume ends our pause, if there is one, with the count that the pool has come to.
 func (c *cluster) resume(ctx context.Context, poolID, name string) error {
-	var r resource
-	if err := c.management.get(ctx, nodePools, "", name, &r); err != nil || !r.suspended() {
+	if r, err := get[resource](ctx, c.management, nodePools, name); err != nil || !r.suspended() {
 		return err
 	}
 	live, err := c.readPool(ctx, poolID)

@@ -34,19 +34,16 @@ type Provider struct {
 	clients *pool.Cache[Login, *client]
 
 	mu          sync.Mutex
-	managements map[string]*management
+	managements pool.Cache[string, *crossplaneClient]
 	// logins holds those of ProviderConfigs, by context and name.
-	logins     map[[2]string]Login
-	catalogues map[Login]*catalogue
-	clusters   map[string]*cluster
+	logins     pool.Cache[[2]string, Login]
+	catalogues pool.Cache[Login, *catalogue]
+	clusters   pool.Cache[string, *cluster]
 }
 
 // New returns the provider. It checks the config when it is first used.
 func New(config Config) *Provider {
-	return &Provider{
-		config: config, clients: &pool.Cache[Login, *client]{}, managements: map[string]*management{}, logins: map[[2]string]Login{},
-		catalogues: map[Login]*catalogue{}, clusters: map[string]*cluster{},
-	}
+	return &Provider{config: config, clients: &pool.Cache[Login, *client]{}}
 }
 
 // WithSecret implements pool.Operable.
@@ -59,9 +56,7 @@ func (p *Provider) WithSecret(variables map[string]string) pool.Operable {
 
 // WithoutCache implements pool.Operable.
 func (p *Provider) WithoutCache() pool.Provider {
-	fresh := New(p.config)
-	fresh.clients = p.clients
-	return fresh
+	return &Provider{config: p.config, clients: p.clients}
 }
 
 var (
@@ -92,37 +87,30 @@ func (*Provider) Refer(ref pool.Ref) v1alpha1.PoolSpec {
 func (p *Provider) Open(ctx context.Context, stated *v1alpha1.Pool, kubeconfig pool.Kubeconfig) (_ pool.Cluster, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var m *management
+	var m *crossplaneClient
 	if stated.Spec.IONOS.ThroughCrossplane() {
-		if m = p.managements[stated.Spec.Context]; m == nil {
-			if m, err = connectManagement(kubeconfig, p.config.Backoff); err != nil {
-				return nil, err
-			}
-			p.managements[stated.Spec.Context] = m
+		if m, err = p.managements.Get(stated.Spec.Context, func() (*crossplaneClient, error) { return connectCrossplane(kubeconfig, p.config.Backoff) }); err != nil {
+			return nil, err
 		}
 	}
 	login, err := p.loginFor(ctx, &stated.Spec, m)
 	if err != nil {
 		return nil, err
 	}
-	if p.catalogues[login] == nil {
-		lasting, _ := p.clients.Get(login, func() (*client, error) { return newClient(login, p.config.Backoff), nil })
-		p.catalogues[login] = newCatalogue(lasting)
-	}
-	found, err := p.catalogues[login].findCluster(ctx, stated.Spec.IONOS.Cluster)
+	api, _ := p.clients.Get(login, func() (*client, error) { return newClient(login, p.config.Backoff), nil })
+	known, _ := p.catalogues.Get(login, func() (*catalogue, error) { return newCatalogue(api), nil })
+	found, err := find(ctx, known.clusters, "cluster", stated.Spec.IONOS.Cluster)
 	if err != nil {
 		return nil, err
 	}
-	if p.clusters[found.ID] == nil {
-		p.clusters[found.ID] = newCluster(found, p.catalogues[login], p.config)
-	}
-	c := p.clusters[found.ID]
-	switch c.desiredPools.pin(stated.Spec.IONOS.ID); {
+	c, _ := p.clusters.Get(found.ID, func() (*cluster, error) { return newCluster(found, known, p.config), nil })
+	c.statedIDs.set(stated.Spec.IONOS.ID, true)
+	switch {
 	case m == nil:
 	case c.management == nil:
 		// The Pools that came before may name a pool that Crossplane owns.
 		c.management, c.firstList, c.identified = m, remember(c.readEntries), 0
-	case c.management.host != m.host:
+	case c.management.Host != m.Host:
 		return nil, fmt.Errorf("the pools of cluster %s name two management clusters; give them one stated.Spec.context", c.name())
 	}
 	if stated.Spec.PoolName+stated.Name != "" {
@@ -138,19 +126,16 @@ func (p *Provider) Open(ctx context.Context, stated *v1alpha1.Pool, kubeconfig p
 	return c, nil
 }
 
-func (p *Provider) loginFor(ctx context.Context, spec *v1alpha1.PoolSpec, m *management) (login Login, err error) {
+func (p *Provider) loginFor(ctx context.Context, spec *v1alpha1.PoolSpec, m *crossplaneClient) (Login, error) {
 	if m == nil || p.config.Login.complete() {
 		return p.config.Login, p.config.Login.check(endpointVariable)
 	}
 	key := [2]string{spec.Context, resourceOf(spec.IONOS).ProviderConfig}
-	if login, known := p.logins[key]; known {
-		return login, nil
-	}
-	if login, err = m.login(ctx, key[1]); err == nil {
+	return p.logins.Get(key, func() (Login, error) {
+		login, err := m.login(ctx, key[1])
 		login.Contract = p.config.Login.Contract
-		p.logins[key] = login
-	}
-	return login, err
+		return login, err
+	})
 }
 
 // cluster is one cluster, for the length of one command.
@@ -159,8 +144,10 @@ type cluster struct {
 	*catalogue
 	config Config
 	// management is nil unless a Pool goes through Crossplane.
-	management   *management
-	desiredPools desiredPools
+	management *crossplaneClient
+	// statedIDs holds the ids that Pools state, and desired the resolved Pools by name.
+	statedIDs syncMap[string, bool]
+	desired   syncMap[string, properties]
 	// opened holds the Pools so far, of which the first identified have been checked against firstList.
 	opened     []*v1alpha1.Pool
 	identified int
@@ -168,11 +155,11 @@ type cluster struct {
 
 	// namesakes holds the ids of pools that have a Pool's name and not its id. They must not pass
 	// for its pool once that is gone.
-	namesakes sync.Map
+	namesakes syncMap[string, bool]
 
-	writes    writeLog
-	nodeLists nodeCache
-	stalls    stallLog
+	writes       writeLog
+	nodeLists    syncMap[string, nodeList]
+	failingSince sync.Map
 }
 
 func newCluster(found item[clusterProperties], known *catalogue, config Config) *cluster {

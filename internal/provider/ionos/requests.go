@@ -2,10 +2,12 @@ package ionos
 
 import (
 	"context"
-	"maps"
 
 	sdk "github.com/ionos-cloud/sdk-go/v6"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
 )
 
 func (c *cluster) readPools(ctx context.Context) ([]livePool, error) {
@@ -22,11 +24,6 @@ func (c *cluster) readNodes(ctx context.Context, id string) ([]liveNode, error) 
 	return list.Items, err
 }
 
-func (c *cluster) readState(ctx context.Context) (string, error) {
-	now, err := read[item[clusterProperties]](ctx, c.client, raw(c.client.KubernetesApi.K8sFindByClusterId(ctx, c.ID).Execute))
-	return now.Metadata.State, err
-}
-
 // creation leaves out what is not set, since IONOS refuses an empty value.
 func (c *cluster) creation(ctx context.Context, p properties) request {
 	common := changeable(p, properties{})
@@ -39,11 +36,6 @@ func (c *cluster) creation(ctx context.Context, p properties) request {
 		Taints: common.Taints, PublicIps: common.PublicIps,
 	}
 	return raw(c.client.KubernetesApi.K8sNodepoolsPost(ctx, c.ID).KubernetesNodePool(sdk.KubernetesNodePoolForPost{Properties: sent}).Execute)
-}
-
-func (c *cluster) update(ctx context.Context, live livePool, next properties) request {
-	body := sdk.KubernetesNodePoolForPut{Properties: changeable(next, live.Properties)}
-	return raw(c.client.KubernetesApi.K8sNodepoolsPut(ctx, c.ID, live.ID).KubernetesNodePool(body).Execute)
 }
 
 // changeable returns all that a pool has or had, so that nothing rests on what IONOS makes of an
@@ -64,7 +56,7 @@ func changeable(p, before properties) *sdk.KubernetesNodePoolPropertiesForPut {
 	sent.PublicIps = listToSend(p.PublicIPs, before.PublicIPs, func(ip string) string { return ip })
 	sent.Taints = listToSend(p.Taints, before.Taints, taintToSend)
 	sent.Lans = listToSend(p.LANs, before.LANs, func(l lan) sdk.KubernetesNodePoolLan {
-		return sdk.KubernetesNodePoolLan{Id: &l.ID, Dhcp: &l.DHCP, Routes: listToSend(l.Routes, nil, func(r route) sdk.KubernetesNodePoolLanRoutes {
+		return sdk.KubernetesNodePoolLan{Id: &l.ID, Dhcp: &l.DHCP, Routes: listToSend(l.Routes, nil, func(r v1alpha1.Route) sdk.KubernetesNodePoolLanRoutes {
 			return sdk.KubernetesNodePoolLanRoutes{Network: &r.Network, GatewayIp: &r.GatewayIP}
 		})}
 	})
@@ -87,9 +79,7 @@ func mapToSend(now, before map[string]string) *map[string]string {
 	if len(now)+len(before) == 0 {
 		return nil
 	}
-	sent := map[string]string{}
-	maps.Copy(sent, now)
-	return &sent
+	return new(map[string]string(labels.Merge(now, nil)))
 }
 
 func listToSend[T, S any](now, before []T, convert func(T) S) *[]S {

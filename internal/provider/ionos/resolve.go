@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
@@ -16,10 +17,7 @@ import (
 // Resolve implements pool.Cluster.
 func (c *cluster) Resolve(ctx context.Context, p *v1alpha1.Pool, pools []*pool.Observed) (pool.Desired, error) {
 	name, spec := p.ProviderPoolName(), p.Spec.DeepCopy()
-	observed := pool.Find(pools, name)
-	if observed != nil && observed.Deleting {
-		observed = nil
-	}
+	observed := pool.Find(pools, name).UnlessDeleting()
 	if id := spec.IONOS.ID; observed == nil && id != "" {
 		return pool.Desired{}, fmt.Errorf("cluster %s has no pool with the id %s; to create a new one, remove ionos.id, or a NodePool's external name", c.name(), id)
 	}
@@ -46,7 +44,7 @@ func (c *cluster) Resolve(ctx context.Context, p *v1alpha1.Pool, pools []*pool.O
 	if err != nil {
 		return pool.Desired{}, err
 	}
-	c.desiredPools.put(name, want)
+	c.desired.set(name, want)
 
 	desired := pool.Desired{Shape: shapeOf(want), Pool: p, BornWith: bornWith(want), Forces: true}
 	desired.Settings = slices.DeleteFunc(desired.Settings, func(s pool.Setting) bool { return s.Value == "" || observed == nil && s.Value == none })
@@ -128,7 +126,7 @@ func (c *cluster) fit(want *properties, spec *v1alpha1.IONOSPool, observed *pool
 		want.K8sVersion = ""
 		return nil
 	}
-	return c.checkVersion(want.K8sVersion, c.nodeLists.upgradesOf(observed.ID))
+	return c.checkVersion(want.K8sVersion, c.nodeLists.get(observed.ID).of.Properties.AvailableUpgradeVersions)
 }
 
 func warningsOf(desired pool.Desired, observed *pool.Observed) (warnings []string) {
@@ -147,5 +145,5 @@ func warningsOf(desired pool.Desired, observed *pool.Observed) (warnings []strin
 
 // bornWith returns the labels of a pool's Node, as far as they are known before it exists.
 func bornWith(p properties) map[string]string {
-	return withEntries(map[string]string{poolLabel: p.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}, p.Labels)
+	return labels.Merge(map[string]string{poolLabel: p.Name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}, p.Labels)
 }

@@ -3,12 +3,13 @@ package ionos
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/utils/ptr"
 
@@ -35,7 +36,7 @@ func propertiesOf(name string, spec *v1alpha1.PoolSpec) properties {
 		K8sVersion: i.K8sVersion, Labels: spec.Labels, Annotations: withoutKeys(i.Annotations, notesKey), Taints: pool.TaintsOf(spec),
 	}
 	if spec.DeletionProtection {
-		p.Annotations = withEntries(p.Annotations, map[string]string{v1alpha1.ProtectionAnnotation: "true"})
+		p.Annotations = labels.Merge(p.Annotations, map[string]string{v1alpha1.ProtectionAnnotation: "true"})
 	}
 	if a := spec.Autoscaling; a != nil {
 		p.Bounds, p.NodeCount = bounds{a.Min, a.Max}, min(max(p.NodeCount, a.Min), a.Max)
@@ -45,11 +46,7 @@ func propertiesOf(name string, spec *v1alpha1.PoolSpec) properties {
 	}
 	for _, stated := range i.LANs {
 		id, _ := strconv.ParseInt(stated.LAN, 10, 32) // it has been checked
-		l := lan{ID: int32(id), DHCP: ptr.Deref(stated.DHCP, true)}
-		for _, r := range stated.Routes {
-			l.Routes = append(l.Routes, route(r))
-		}
-		p.LANs = append(p.LANs, l)
+		p.LANs = append(p.LANs, lan{ID: int32(id), DHCP: ptr.Deref(stated.DHCP, true), Routes: stated.Routes})
 	}
 	if i.PublicIPs != nil {
 		p.PublicIPs = i.PublicIPs.IPs
@@ -67,19 +64,12 @@ func (c *cluster) export(p properties) v1alpha1.PoolSpec {
 	if !slices.Contains([]string{"DedicatedCore", "VCPU"}, p.ServerType) {
 		i.ServerType = ""
 	}
-	spec := v1alpha1.PoolSpec{Size: new(p.NodeCount), Autoscaling: p.Bounds.export(), Labels: p.usersLabels(), DeletionProtection: p.protected(), IONOS: i}
-	for _, t := range p.Taints {
-		spec.Taints = append(spec.Taints, v1alpha1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
-	}
+	spec := v1alpha1.PoolSpec{Size: new(p.NodeCount), Autoscaling: p.Bounds.export(), Labels: p.usersLabels(), Taints: pool.SpecTaints(p.Taints), DeletionProtection: p.protected(), IONOS: i}
 	if w := p.Window.inUTC(); w != (window{}) {
 		i.MaintenanceWindow = &v1alpha1.MaintenanceWindow{DayOfTheWeek: w.Day, Time: w.Time}
 	}
 	for _, l := range p.LANs {
-		stated := v1alpha1.IONOSLAN{LAN: strconv.Itoa(int(l.ID)), DHCP: new(l.DHCP)}
-		for _, r := range l.Routes {
-			stated.Routes = append(stated.Routes, v1alpha1.Route(r))
-		}
-		i.LANs = append(i.LANs, stated)
+		i.LANs = append(i.LANs, v1alpha1.IONOSLAN{LAN: strconv.Itoa(int(l.ID)), DHCP: new(l.DHCP), Routes: slices.Concat(l.Routes)})
 	}
 	if len(p.PublicIPs) > 0 {
 		i.PublicIPs = &v1alpha1.PublicIPs{IPs: p.PublicIPs}
@@ -178,18 +168,7 @@ func older(a, b string) bool {
 	return err == nil && other == nil && first.LessThan(second)
 }
 
-func withEntries(base, more map[string]string) map[string]string {
-	joined := map[string]string{}
-	maps.Copy(joined, base)
-	maps.Copy(joined, more)
-	return joined
-}
-
 // withoutKeys returns nil if nothing is left.
 func withoutKeys(entries map[string]string, keys ...string) map[string]string {
-	left := maps.Clone(entries)
-	if maps.DeleteFunc(left, func(key, _ string) bool { return slices.Contains(keys, key) }); len(left) == 0 {
-		return nil
-	}
-	return left
+	return pool.WithoutKeys(entries, sets.New(keys...).Has)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
@@ -20,16 +19,14 @@ func (c *cluster) Updates(_ context.Context, pools []*pool.Observed, _ string) (
 			return pool.Updates{}, fmt.Errorf("pool %s: %s", observed.Name, frozen)
 		}
 	}
-	u := &updater{cluster: c, turns: map[string]chan struct{}{}}
-	return pool.Updates{Operation: rollout.Operation{Name: "replace", Expect: rollout.ExpectReplace, Destroys: true}, Updater: u}, nil
+	return pool.Updates{Operation: rollout.Operation{Name: "replace", Expect: rollout.ExpectReplace, Destroys: true}, Updater: &updater{cluster: c}}, nil
 }
 
 // updater replaces drained nodes. A machine's group is its pool's id.
 type updater struct {
 	*cluster
-	mu sync.Mutex
 	// turns lines up the operations on each pool, which IONOS locks for the length of one.
-	turns map[string]chan struct{}
+	turns pool.Cache[string, chan struct{}]
 }
 
 // operation is one change to a pool, with the way to tell that it is over.
@@ -40,12 +37,7 @@ type operation struct {
 
 // run returns once an operation is over. It sends it only to a pool at rest that does not show it.
 func (u *updater) run(ctx context.Context, poolID string, op operation) error {
-	u.mu.Lock()
-	if u.turns[poolID] == nil {
-		u.turns[poolID] = make(chan struct{}, 1)
-	}
-	turn := u.turns[poolID]
-	u.mu.Unlock()
+	turn, _ := u.turns.Get(poolID, func() (chan struct{}, error) { return make(chan struct{}, 1), nil })
 	select {
 	case turn <- struct{}{}:
 		defer func() { <-turn }()

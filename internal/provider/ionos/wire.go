@@ -5,6 +5,8 @@ import (
 
 	sdk "github.com/ionos-cloud/sdk-go/v6"
 	corev1 "k8s.io/api/core/v1"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
 )
 
 // item is any of the API's resources.
@@ -65,18 +67,13 @@ type bounds struct {
 func (b bounds) on() bool { return b.Max > 0 }
 
 type lan struct {
-	ID     int32   `json:"id"`
-	DHCP   bool    `json:"dhcp"`
-	Routes []route `json:"routes"`
+	ID     int32            `json:"id"`
+	DHCP   bool             `json:"dhcp"`
+	Routes []v1alpha1.Route `json:"routes"`
 }
 
 func (l lan) equal(other lan) bool {
 	return l.ID == other.ID && l.DHCP == other.DHCP && slices.Equal(l.Routes, other.Routes)
-}
-
-type route struct {
-	Network   string `json:"network"`
-	GatewayIP string `json:"gatewayIp"`
 }
 
 type nodeProperties struct{ Name, PublicIP, PrivateIP, K8sVersion string }

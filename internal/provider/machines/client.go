@@ -59,7 +59,7 @@ func list[T any](ctx context.Context, c Client, resource string, into *[]T) erro
 // Remains reports whether a Machine exists and is not being deleted.
 func (c Client) Remains(ctx context.Context, name string) (bool, error) {
 	m, err := management.Read[Machine](ctx, c.Client, c.path("machines", name))
-	return err == nil && m.Metadata.Deleted == nil, management.IgnoreNotFound(err)
+	return err == nil && m.Metadata.DeletionTimestamp == nil, management.IgnoreNotFound(err)
 }
 
 // Delete is safe to repeat, as a replacement gets another name.
@@ -92,7 +92,7 @@ func (c Client) annotate(ctx context.Context, name string, value *string, keys .
 // TrimSets deletes the drained Machines, and is busy until each MachineSet asks for only those that stay.
 func (c Client) TrimSets(ctx context.Context, in *Inventory, deployment string, drained []string, staying []Machine) (err error) {
 	for _, id := range drained {
-		if slices.ContainsFunc(in.Machines, func(m Machine) bool { return m.Metadata.Name == id && m.Metadata.Deleted == nil }) {
+		if slices.ContainsFunc(in.Machines, func(m Machine) bool { return m.Metadata.Name == id && m.Metadata.DeletionTimestamp == nil }) {
 			if err := c.Delete(ctx, id); err != nil {
 				return err
 			}
@@ -122,7 +122,7 @@ func (c Client) AwaitCounted(ctx context.Context, name string) error {
 		return err
 	}
 	for _, set := range in.setsOf(name) {
-		staying := slices.DeleteFunc(slices.Clone(in.Machines), func(m Machine) bool { return m.set() != set.Metadata.Name || m.Metadata.Deleted != nil })
+		staying := slices.DeleteFunc(slices.Clone(in.Machines), func(m Machine) bool { return m.set() != set.Metadata.Name || m.Metadata.DeletionTimestamp != nil })
 		if set.Status.Replicas < len(staying) {
 			return pool.Busy("Cluster API to count the Machines of MachineSet " + set.Metadata.Name)
 		}
@@ -136,7 +136,7 @@ func (c Client) Pick(ctx context.Context, machines []Machine, drained []string) 
 		m := &machines[i].Metadata
 		by, picked := m.Annotations[deleteFirst]
 		switch takes := slices.Contains(drained, m.Name); {
-		case m.Deleted != nil:
+		case m.DeletionTimestamp != nil:
 		case takes && !picked:
 			err = c.annotate(ctx, m.Name, new(byUs), deleteFirst)
 		case !takes && by == byUs:

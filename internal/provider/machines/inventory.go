@@ -29,7 +29,7 @@ func (in *Inventory) Deployment(name string) *Group { return named(in.deployment
 func (in *Inventory) Set(name string) *Group { return named(in.sets, name) }
 
 func (in *Inventory) setsOf(deployment string) []Group {
-	return slices.DeleteFunc(slices.Clone(in.sets), func(set Group) bool { return set.Metadata.Owner("MachineDeployment") != deployment })
+	return slices.DeleteFunc(slices.Clone(in.sets), func(set Group) bool { return ownerName(set.Metadata, "MachineDeployment") != deployment })
 }
 
 // HasOutdatedSet reports whether an outdated MachineSet of a MachineDeployment still asks for Machines.
@@ -50,13 +50,13 @@ func (in *Inventory) Observe(owned []Machine, deployment *Group) []pool.Machine 
 	}
 	setCreated := func(m *Machine) time.Time {
 		if set := in.Set(m.set()); set != nil {
-			return set.Metadata.Created.Time
+			return set.Metadata.CreationTimestamp.Time
 		}
-		return m.Metadata.Created.Time // Its set was made after the sets were read.
+		return m.Metadata.CreationTimestamp.Time // Its set was made after the sets were read.
 	}
 	slices.SortFunc(owned, func(a, b Machine) int {
 		return cmp.Or(cmp.Compare(currency(&a), currency(&b)), setCreated(&a).Compare(setCreated(&b)), strings.Compare(a.set(), b.set()),
-			cmp.Compare(a.deletePriority(), b.deletePriority()), b.Metadata.Created.Compare(a.Metadata.Created.Time), strings.Compare(a.Metadata.Name, b.Metadata.Name))
+			cmp.Compare(a.deletePriority(), b.deletePriority()), b.Metadata.CreationTimestamp.Compare(a.Metadata.CreationTimestamp.Time), strings.Compare(a.Metadata.Name, b.Metadata.Name))
 	})
 	machines := make([]pool.Machine, len(owned))
 	for i := range owned {

@@ -4,9 +4,11 @@ package machines
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/provider/management"
@@ -27,7 +29,7 @@ func ID(node *corev1.Node) string {
 
 // Group is a MachineDeployment or a MachineSet.
 type Group struct {
-	Metadata management.Metadata
+	Metadata metav1.ObjectMeta
 	Spec     struct {
 		Replicas int32
 		Template struct{ Spec template }
@@ -38,11 +40,8 @@ type Group struct {
 	}
 }
 
-// Paused reports whether Cluster API leaves the group alone.
-func (g *Group) Paused() bool {
-	_, paused := g.Metadata.Annotations["cluster.x-k8s.io/paused"]
-	return paused
-}
+// Paused reports whether Cluster API has stopped reconciling the group.
+func (g *Group) Paused() bool { return metav1.HasAnnotation(g.Metadata, "cluster.x-k8s.io/paused") }
 
 // template is what makes two Machines of a pool alike.
 type template struct {
@@ -53,7 +52,7 @@ type template struct {
 
 // Machine holds the fields that Poolwright reads.
 type Machine struct {
-	Metadata management.Metadata
+	Metadata metav1.ObjectMeta
 	Spec     struct{ Version string }
 	Status   struct {
 		Phase      string
@@ -68,7 +67,15 @@ type Machine struct {
 	}
 }
 
-func (m *Machine) set() string { return m.Metadata.Owner("MachineSet") }
+func (m *Machine) set() string { return ownerName(m.Metadata, "MachineSet") }
+
+// ownerName returns the name of an object's owner of a kind, or "".
+func ownerName(object metav1.ObjectMeta, kind string) string {
+	if i := slices.IndexFunc(object.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == kind }); i >= 0 {
+		return object.OwnerReferences[i].Name
+	}
+	return ""
+}
 
 // RivalsPick reports whether a MachineSet might remove the Machine in place of one that we pick.
 // Older releases of Cluster API rank an unhealthy Machine as high as a picked one.
@@ -103,7 +110,7 @@ func (m *Machine) healthy() bool {
 // observed converts a Machine.
 func (m *Machine) observed() pool.Machine {
 	observed := pool.Machine{
-		Machine: view.Machine{ID: m.Metadata.Name, Version: m.Spec.Version, Leaving: m.Metadata.Deleted != nil, Status: strings.ToLower(cmp.Or(m.Status.Phase, "Pending"))},
+		Machine: view.Machine{ID: m.Metadata.Name, Version: m.Spec.Version, Leaving: m.Metadata.DeletionTimestamp != nil, Status: strings.ToLower(cmp.Or(m.Status.Phase, "Pending"))},
 		Release: m.Spec.Version, Healthy: m.healthy(),
 	}
 	for _, address := range m.Status.Addresses {

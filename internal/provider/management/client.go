@@ -67,7 +67,7 @@ func (m *Client) Send(ctx context.Context, c Call) ([]byte, error) {
 	if c.Method == http.MethodPatch {
 		request.SetHeader("Content-Type", string(types.MergePatchType))
 	}
-	if c.Method == http.MethodPatch || c.Method == http.MethodPost {
+	if c.Method == http.MethodPatch || c.Method == http.MethodPost || c.Method == http.MethodPut {
 		// An older schema would otherwise drop what it does not know, a reservation included.
 		request.Param("fieldValidation", metav1.FieldValidationStrict)
 	}
@@ -99,8 +99,8 @@ func (m *Client) explain(err error) error {
 	return err
 }
 
-// Persist repeats something that is safe to repeat, after transient errors and conflicts.
-func (m *Client) Persist(ctx context.Context, try func() error) error {
+// retry repeats an idempotent function after transient errors and conflicts.
+func (m *Client) retry(ctx context.Context, try func() error) error {
 	return retry.RetryOnConflict(wait.Backoff{Steps: 30, Duration: m.Backoff, Jitter: 1}, func() error {
 		return pool.Retry(ctx, m.Backoff, pool.ErrTransient, try)
 	})
@@ -108,7 +108,7 @@ func (m *Client) Persist(ctx context.Context, try func() error) error {
 
 // Repeat makes a call that is safe to repeat.
 func (m *Client) Repeat(ctx context.Context, c Call) (reply []byte, err error) {
-	err = m.Persist(ctx, func() error {
+	err = m.retry(ctx, func() error {
 		reply, err = m.Send(ctx, c)
 		return err
 	})
@@ -125,6 +125,21 @@ func Read[T any](ctx context.Context, m *Client, path string) (value T, err erro
 		return value, fmt.Errorf("the management cluster at %s answered %s with something else (%w); check the kubeconfig", m.Host, path, err)
 	}
 	return value, nil
+}
+
+// Update reads the object at the write's path, and sends the body that change derives from it. A nil
+// body sends nothing. It starts over after a conflict or a transient error.
+func (m *Client) Update(ctx context.Context, write Call, change func(live []byte) ([]byte, error)) error {
+	return m.retry(ctx, func() error {
+		live, err := m.Repeat(ctx, Call{Method: http.MethodGet, Path: write.Path})
+		if err != nil {
+			return err
+		}
+		if write.Body, err = change(live); err == nil && write.Body != nil {
+			_, err = m.Send(ctx, write)
+		}
+		return err
+	})
 }
 
 // Patch sends a merge patch that is safe to repeat. An object that is gone is no error.

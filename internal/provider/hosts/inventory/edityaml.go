@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"poolwright.dev/poolwright/internal/manifest"
 )
 
 type yamlEditor struct{ *draft }
@@ -71,12 +73,12 @@ func (e yamlEditor) unfold(g *Group, also func(*entry) bool) {
 		}
 		lines := []string{e.lines[first][:e.afterKey(at)+1] + strings.TrimRight(" "+at.key.LineComment+at.value.LineComment, " ")}
 		indent := strings.Repeat(" ", at.key.Column-1+yamlStep)
-		if at.value.Kind == yaml.ScalarNode && !isNull(at.value) && at.value.Value != "" {
+		if at.value.Kind == yaml.ScalarNode && !manifest.IsNull(at.value) && at.value.Value != "" {
 			lines = append(lines, indent+yamlKey(at.value.Value)+":")
 		}
 		for _, p := range pairs(at.value) {
 			line := indent + oneLine(p.key) + ":"
-			if !isNull(p.value) {
+			if !manifest.IsNull(p.value) {
 				line += " " + oneLine(p.value)
 			}
 			lines = append(lines, line)
@@ -102,7 +104,7 @@ func oneLine(node *yaml.Node) string {
 			entries = append(entries, entry[0]+": "+entry[1])
 		}
 		return "{" + strings.Join(entries, ", ") + "}"
-	case isNull(node):
+	case manifest.IsNull(node):
 		return "null"
 	case node.Style&yaml.TaggedStyle != 0:
 		return node.Tag + " " + strconv.Quote(node.Value)

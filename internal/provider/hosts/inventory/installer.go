@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"poolwright.dev/poolwright/internal/manifest"
 )
 
 // Installer is the quick installer's installer.cfg.yml.
@@ -76,7 +78,7 @@ func parseInstaller(s source, vault *Vault) (*Installer, error) {
 
 func (c *Installer) list(parent *yaml.Node, name string) ([]*yaml.Node, error) {
 	switch p := field(parent, name); {
-	case p.key == nil || isNull(p.value):
+	case p.key == nil || manifest.IsNull(p.value):
 		return nil, nil
 	case p.value.Kind != yaml.SequenceNode:
 		return nil, c.doc.at(p.key).Problemf("%s is not a list; begin each item with a dash", name)
@@ -89,7 +91,7 @@ func (c *Installer) readHosts() error {
 	nodes, err := c.list(c.deployment, "hosts")
 	for _, node := range nodes {
 		if err == nil {
-			err = c.readHost(unalias(node))
+			err = c.readHost(manifest.Resolve(node))
 		}
 	}
 	return err
@@ -127,7 +129,7 @@ func (c *Installer) groupsOf(host *yaml.Node, given layer) (groups []string, _ e
 	}
 	for _, role := range roles {
 		// A role of the user's own is a group of that name.
-		groups = append(groups, cmp.Or(roleGroups[unalias(role).Value], unalias(role).Value))
+		groups = append(groups, cmp.Or(roleGroups[manifest.Resolve(role).Value], manifest.Resolve(role).Value))
 	}
 	for _, role := range installerRoles {
 		if has, err := given[role].Bool(); err != nil {
@@ -149,7 +151,7 @@ func (c *Installer) readBareLists() error {
 			return err
 		}
 		for _, node := range nodes {
-			c.hosts = append(c.hosts, installerHost{name: unalias(node).Value, node: node, groups: []string{group}})
+			c.hosts = append(c.hosts, installerHost{name: manifest.Resolve(node).Value, node: node, groups: []string{group}})
 		}
 	}
 	return nil

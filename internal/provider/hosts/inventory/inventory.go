@@ -182,18 +182,10 @@ func ancestry(groups []*Group) []*Group {
 func reach(from []*Group, next func(*Group) []*Group) []*Group {
 	var found []*Group
 	seen := map[*Group]bool{}
-	visit := func(groups []*Group) {
-		for _, group := range groups {
-			if !seen[group] {
-				seen[group] = true
-				found = append(found, group)
-			}
+	for queue := slices.Clone(from); len(queue) > 0; queue = queue[1:] {
+		if g := queue[0]; !seen[g] {
+			seen[g], found, queue = true, append(found, g), append(queue, next(g)...)
 		}
-	}
-	visit(from)
-	for done := 0; done < len(found); {
-		visit(next(found[done]))
-		done++
 	}
 	return found
 }

@@ -22,10 +22,7 @@ func Load(path string, vault *Vault) (*Inventory, error) {
 		return nil, err
 	}
 	inv.warnOfNoBreakSpace(s)
-	if err := inv.readVarFiles(); err != nil {
-		return nil, err
-	}
-	return inv, nil
+	return inv, inv.readVarFiles()
 }
 
 func (inv *Inventory) warnOfNoBreakSpace(s source) {

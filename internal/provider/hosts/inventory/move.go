@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"poolwright.dev/poolwright/internal/manifest"
 )
 
 // Move takes a host out of one group and puts it in another.
@@ -208,7 +210,7 @@ func (r route) moveChildren(inv *Inventory, e editor, d *draft, to place) error 
 		if err != nil {
 			return err
 		}
-		if onlyNamed := l.value == nil || isNull(l.value); !onlyNamed || !slices.Contains(inv.groups[r.to].children, l.child) {
+		if onlyNamed := l.value == nil || manifest.IsNull(l.value); !onlyNamed || !slices.Contains(inv.groups[r.to].children, l.child) {
 			e.add(to, l.place, d.lines[first:last+1])
 		}
 		d.replace(first, last, nil)

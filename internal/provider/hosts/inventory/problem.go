@@ -1,19 +1,15 @@
 package inventory
 
-import "fmt"
+import (
+	"fmt"
+
+	"poolwright.dev/poolwright/internal/manifest"
+)
 
 // Position is a line of a file. Line 0 stands for the whole file.
-type Position struct {
-	File string `json:"file"`
-	Line int    `json:"line,omitempty"`
-}
+type Position manifest.Position
 
-func (p Position) String() string {
-	if p.Line == 0 {
-		return p.File
-	}
-	return fmt.Sprintf("%s:%d", p.File, p.Line)
-}
+func (p Position) String() string { return manifest.Position(p).String() }
 
 // Problem is a fault at a line. It never quotes a variable's value, which may be a password.
 type Problem struct {

@@ -16,14 +16,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
+
+	"poolwright.dev/poolwright/internal/pool"
 )
 
 // Vault holds the passwords of Ansible Vault. A nil Vault has none.
 type Vault struct {
 	passwords []string
 	// opened spares each host of a group the 10,000 rounds for the group's one value.
-	opened sync.Map
+	opened pool.Cache[vaulted, string]
 }
 
 // OpenVault reads password files. One that is executable is run, and prints the password.
@@ -115,14 +116,10 @@ func (v *Vault) reveal(envelope vaulted) (string, error) {
 	if v == nil {
 		v = &Vault{}
 	}
-	if known, ok := v.opened.Load(envelope); ok {
-		return known.(string), nil
-	}
-	text, _, err := v.open(string(envelope))
-	if err == nil {
-		v.opened.Store(envelope, text)
-	}
-	return text, err
+	return v.opened.Get(envelope, func() (string, error) {
+		text, _, err := v.open(string(envelope))
+		return text, err
+	})
 }
 
 func (s *seal) close(text string) ([]byte, error) {

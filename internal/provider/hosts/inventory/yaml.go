@@ -2,6 +2,8 @@ package inventory
 
 import (
 	"go.yaml.in/yaml/v3"
+
+	"poolwright.dev/poolwright/internal/manifest"
 )
 
 type yamlReader struct {
@@ -30,7 +32,7 @@ func (b *builder) readYAML(s source) error {
 	if doc.root.Kind != yaml.MappingNode {
 		return doc.at(doc.root).Problemf("a YAML inventory maps group names to their hosts, vars and children; begin with all:")
 	}
-	if plugin := field(doc.root, "plugin"); plugin.key != nil && plugin.value.Kind == yaml.ScalarNode && !isNull(plugin.value) {
+	if plugin := field(doc.root, "plugin"); plugin.key != nil && plugin.value.Kind == yaml.ScalarNode && !manifest.IsNull(plugin.value) {
 		return doc.at(plugin.key).Problemf("this configures a dynamic inventory, which cannot be rewritten; save its hosts with ansible-inventory --list --export --yaml")
 	}
 	if field(doc.root, "deployment").key != nil && field(doc.root, "version").key != nil {
@@ -46,7 +48,9 @@ func (b *builder) readYAML(s source) error {
 	return nil
 }
 
-func isMappingOrNull(node *yaml.Node) bool { return node.Kind == yaml.MappingNode || isNull(node) }
+func isMappingOrNull(node *yaml.Node) bool {
+	return node.Kind == yaml.MappingNode || manifest.IsNull(node)
+}
 
 func isFlow(node *yaml.Node) bool { return node.Style&yaml.FlowStyle != 0 }
 
@@ -132,7 +136,7 @@ func (r yamlReader) readHost(g *Group, at place) error {
 	if err != nil {
 		return err
 	}
-	if at.value.Kind != yaml.MappingNode && !isNull(at.value) && (at.value.Value != "" || len(at.value.Content) > 0) {
+	if at.value.Kind != yaml.MappingNode && !manifest.IsNull(at.value) && (at.value.Value != "" || len(at.value.Content) > 0) {
 		return r.doc.at(at.key).Problemf("host %s must hold variables, or nothing; write them as name: value on the lines below", name)
 	}
 	vars, err := r.doc.variables(at.value)

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"poolwright.dev/poolwright/internal/manifest"
 )
 
 // document is a YAML or JSON file whose size, with every alias written out, is known to be bounded.
@@ -33,14 +35,18 @@ func readDocument(s source) (*document, error) {
 			return d, nil
 		case err != nil:
 			return nil, syntaxProblem(s.file, err)
-		case len(node.Content) == 0 || isNull(node.Content[0]):
+		case len(node.Content) == 0 || manifest.IsNull(node.Content[0]):
 			continue
 		case d.root != nil:
 			return nil, d.at(&node).Problemf("a second YAML document begins here, and Ansible reads only one; merge them")
 		}
 		d.root = node.Content[0]
-		if _, err := (&extents{document: d, anchors: map[*yaml.Node]extent{}}).measure(d.root, 0); err != nil {
-			return nil, err
+		// A long text weighs as much as many nodes, as each use of it is printed.
+		bounds := manifest.Bounds{MaxAliased: maxAliased, Weigh: func(node *yaml.Node) int { return 1 + len(node.Value)/64 }}
+		if line, err := bounds.Check(d.root); errors.Is(err, manifest.ErrTooDeep) {
+			return nil, Position{s.file, line}.Problemf("%v", errTooDeep)
+		} else if err != nil {
+			return nil, Position{s.file, line}.Problemf("aliases hold themselves, or repeat more than %d values; write the values out", maxAliased)
 		}
 	}
 }
@@ -62,48 +68,6 @@ func syntaxProblem(file string, err error) *Problem {
 
 func (d *document) at(node *yaml.Node) Position { return Position{d.source.file, node.Line} }
 
-type extent struct{ nodes, depth int }
-
-type extents struct {
-	*document
-	anchors map[*yaml.Node]extent
-	aliased int
-}
-
-func (e *extents) measure(node *yaml.Node, above int) (extent, error) {
-	// A long text weighs as many nodes, as each use of it is printed.
-	size := extent{nodes: 1 + len(node.Value)/64}
-	if node.Kind == yaml.AliasNode {
-		size = e.anchors[node.Alias]
-		if e.aliased += size.nodes; size.nodes == 0 || e.aliased > maxAliased {
-			return size, e.at(node).Problemf("aliases hold themselves, or repeat more than %d values; write the values out", maxAliased)
-		}
-	}
-	if above+size.depth > maxDepth {
-		return size, e.at(node).Problemf("%v", errTooDeep)
-	}
-	for _, child := range node.Content {
-		inner, err := e.measure(child, above+1)
-		if err != nil {
-			return size, err
-		}
-		size.nodes, size.depth = size.nodes+inner.nodes, max(size.depth, inner.depth+1)
-	}
-	if node.Anchor != "" {
-		e.anchors[node] = size
-	}
-	return size, nil
-}
-
-func unalias(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
-func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
-
 type pair struct{ key, value *yaml.Node }
 
 // pairs returns a mapping's entries with << merged in. A repeated key keeps its first place and takes
@@ -114,13 +78,13 @@ func pairs(mapping *yaml.Node) []pair {
 	}
 	var merged, own []pair
 	for entry := range slices.Chunk(mapping.Content, 2) {
-		key, value := unalias(entry[0]), unalias(entry[1])
+		key, value := manifest.Resolve(entry[0]), manifest.Resolve(entry[1])
 		switch {
 		case key.ShortTag() != "!!merge":
 			own = append(own, pair{key, value})
 		case value.Kind == yaml.SequenceNode:
 			for _, other := range slices.Backward(value.Content) {
-				merged = append(merged, pairs(unalias(other))...)
+				merged = append(merged, pairs(manifest.Resolve(other))...)
 			}
 		default:
 			merged = append(merged, pairs(value)...)

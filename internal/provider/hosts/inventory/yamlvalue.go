@@ -4,10 +4,12 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"poolwright.dev/poolwright/internal/manifest"
 )
 
 func (d *document) value(node *yaml.Node) (any, error) {
-	switch node = unalias(node); node.Kind {
+	switch node = manifest.Resolve(node); node.Kind {
 	case yaml.SequenceNode:
 		items := make([]any, len(node.Content))
 		for i, item := range node.Content {

@@ -17,8 +17,10 @@ import (
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"poolwright.dev/poolwright/internal/credential"
+	"poolwright.dev/poolwright/internal/pool"
 )
 
 // readTimeout bounds one reading with all its pages and retries.
@@ -29,14 +31,13 @@ type Accounts struct {
 	getenv func(string) string
 	// sealed keeps the SDK's default chain from supplying keys.
 	sealed bool
-	mu     sync.Mutex
-	opened map[string]*Account
+	opened pool.Cache[string, *Account]
 }
 
 // NewAccounts makes no call and reads no file. Keys, region and endpoint come from getenv where it
 // has them, and otherwise from the SDK's default chain.
 func NewAccounts(getenv func(string) string) *Accounts {
-	return &Accounts{getenv: getenv, opened: map[string]*Account{}}
+	return &Accounts{getenv: getenv}
 }
 
 // Variables names those that Under reads.
@@ -46,14 +47,11 @@ func Variables() []string {
 
 // Under returns the account of the keys in some variables, and of no others.
 func (a *Accounts) Under(variables map[string]string) *Accounts {
-	under := NewAccounts(func(name string) string { return variables[name] })
-	if under.endpoint() == "" {
-		under.getenv = func(name string) string {
-			return cmp.Or(variables[name], map[string]string{"AWS_ENDPOINT_URL": a.endpoint()}[name])
-		}
+	getenv := labels.Set(variables).Get
+	if NewAccounts(getenv).endpoint() == "" {
+		getenv = labels.Merge(variables, labels.Set{"AWS_ENDPOINT_URL": cmp.Or(variables["AWS_ENDPOINT_URL"], a.endpoint())}).Get
 	}
-	under.sealed = true
-	return under
+	return &Accounts{getenv: getenv, sealed: true}
 }
 
 // Account is one region of an AWS account. It is safe for concurrent use.
@@ -69,11 +67,10 @@ type Account struct {
 
 // EC2 returns the account in a region; "" is the region of the user's AWS settings.
 func (a *Accounts) EC2(ctx context.Context, region string) (*Account, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if account := a.opened[region]; account != nil {
-		return account, nil
-	}
+	return a.opened.Get(region, func() (*Account, error) { return a.open(ctx, region) })
+}
+
+func (a *Accounts) open(ctx context.Context, region string) (*Account, error) {
 	if endpoint := a.endpoint(); endpoint != "" {
 		if err := credential.CheckEndpoint("AWS_ENDPOINT_URL", endpoint); err != nil {
 			return nil, err
@@ -94,7 +91,6 @@ func (a *Accounts) EC2(ctx context.Context, region string) (*Account, error) {
 		o.Credentials = explainedCredentials{o.Credentials}
 		o.APIOptions = append(o.APIOptions, account.followClock)
 	})
-	a.opened[region] = account
 	return account, nil
 }
 

@@ -64,14 +64,6 @@ type Need struct {
 	Tenancy string
 }
 
-// MarketType is the value that a NodePool must state for the reservation.
-func (r *Reservation) MarketType() string {
-	if r.Block {
-		return "CapacityBlocks"
-	}
-	return "OnDemand"
-}
-
 // Upcoming reports whether the reservation is not active yet, and still may be.
 func (r *Reservation) Upcoming() bool {
 	switch r.State {
