@@ -111,6 +111,16 @@ func (c *Cluster) NodePool(ctx context.Context, name string) (*unstructured.Unst
 	return c.resource("NodePool").Get(ctx, name, metav1.GetOptions{})
 }
 
+// Machine reads a Machine.
+func (c *Cluster) Machine(ctx context.Context, name string) (*unstructured.Unstructured, error) {
+	return c.resource("Machine").Get(ctx, name, metav1.GetOptions{})
+}
+
+// AnnotateMachine sets an annotation as another user would.
+func (c *Cluster) AnnotateMachine(ctx context.Context, name, key, value string) error {
+	return c.patch(ctx, "Machine", name, object{"metadata": object{"annotations": object{key: value}}})
+}
+
 // AddPool creates a NodePool as hcp does, and waits for its nodes. An outdated one has the older
 // release on its nodes, and the strategy OnDelete, under which they keep it.
 func (c *Cluster) AddPool(ctx context.Context, name string, replicas int, outdated bool) error {

@@ -15,13 +15,23 @@ import (
 
 func TestHyperShift(t *testing.T) {
 	t.Parallel()
-	start := func(t *testing.T, plane *controlplane.Plane) conformance.World {
-		w := hyperShiftWorld{rig.NewHyperShift(t, plane, rig.HyperShiftConfig{})}
+	start := startHyperShift(rig.HyperShiftConfig{})
+	conformance.Run(t, start)
+	conformance.RunMixed(t, start)
+}
+
+// The older manager differs in which outdated MachineSet it shrinks.
+func TestHyperShiftOnOlderClusterAPI(t *testing.T) {
+	t.Parallel()
+	conformance.RunMixed(t, startHyperShift(rig.HyperShiftConfig{OldSchema: true}))
+}
+
+func startHyperShift(config rig.HyperShiftConfig) conformance.Start {
+	return func(t *testing.T, plane *controlplane.Plane) conformance.World {
+		w := hyperShiftWorld{rig.NewHyperShift(t, plane, config)}
 		w.Check(machine.Register(t.Context(), plane.Client, machine.Spec{Name: "spare"}))
 		return w
 	}
-	conformance.Run(t, start)
-	conformance.RunMixed(t, start)
 }
 
 type hyperShiftWorld struct{ *rig.HyperShift }
