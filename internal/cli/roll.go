@@ -121,7 +121,7 @@ func (a *App) approve(flags *rollFlags, r *rolling) error {
 }
 
 func (a *App) rollCluster(ctx context.Context, flags *rollFlags, r *rolling, timeout time.Duration) (rollout.Outcome, error) {
-	result := &runner.Result{Verdict: rollout.Verdict{Outcome: rollout.Complete}, Earlier: r.start.Earlier, Actual: new(forecast.Recorder).Result()}
+	result := &runner.Result{EndState: rollout.EndState{Outcome: rollout.Complete}, Earlier: r.start.Earlier, Actual: new(forecast.Recorder).Result()}
 	began := time.Now()
 	if r.start.Earlier {
 		result.Record = r.start.Record

@@ -72,7 +72,7 @@ func (c *ClusterPlan) addForecast(ctx context.Context, job *roll.Rollout) (summa
 		summary = result.Summary()
 		for _, outage := range result.Outages {
 			length := "for about " + outage.Duration.Duration().Round(time.Second).String()
-			if outage.Lasting {
+			if outage.Ongoing {
 				length = "from then on"
 			}
 			c.Warnings = append(c.Warnings, fmt.Sprintf("the drain leaves %s %s with no ready pod %s", outage.Kind, outage.Workload, length))

@@ -23,7 +23,7 @@ func (p *PoolPlan) destroyedBy(step *pool.Step) []string {
 
 // localVolumes works on a copy where others may be reading the view, as it fills the view's caches.
 func (s *site) localVolumes(v *view.View) map[string][]view.LocalVolume {
-	if s.shared && len(v.Claims) > 0 {
+	if s.shared && len(v.VolumeClaims) > 0 {
 		v = v.Clone()
 	}
 	return v.LocalVolumes()

@@ -74,7 +74,7 @@ func TestPoolStaysReadyWhileOnlyItsUpdateIsHeldUp(t *testing.T) {
 
 func TestBlockedRolloutIsTriedLessAndLessOften(t *testing.T) {
 	p, fake := newSyncer()
-	stopped := &roll.IncompleteError{Result: &runner.Result{Verdict: rollout.Verdict{Outcome: rollout.Blocked}}}
+	stopped := &roll.IncompleteError{Result: &runner.Result{EndState: rollout.EndState{Outcome: rollout.Blocked}}}
 	for _, periods := range []time.Duration{1, 2, 4, 8, 16, 16} {
 		err := p.afterDrain(t.Context(), stopped, &p.updateBackoff)
 		fake.Step(periods*p.Resync - time.Second)

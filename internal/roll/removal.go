@@ -101,5 +101,5 @@ func BlockedBy(blockers []rollout.Blocker) error {
 	if len(blockers) == 0 {
 		return nil
 	}
-	return &IncompleteError{&runner.Result{Verdict: rollout.Verdict{Outcome: rollout.Blocked, Blockers: blockers}}}
+	return &IncompleteError{&runner.Result{EndState: rollout.EndState{Outcome: rollout.Blocked, Blockers: blockers}}}
 }

@@ -43,7 +43,7 @@ func recordOf(job *Job, phases ...rollout.Phase) *Record {
 		r.Members = append(r.Members, rollout.Member{Name: name, Node: name, Phase: phase})
 	}
 	if !slices.Contains(phases, rollout.Pending) {
-		r.Finished, r.Verdict = noon, &rollout.Verdict{Outcome: rollout.Complete}
+		r.Finished, r.Verdict = noon, &rollout.EndState{Outcome: rollout.Complete}
 	}
 	return r
 }

@@ -92,7 +92,7 @@ func (r *Record) salvage(ctx context.Context, c *cluster.Cluster, now time.Time,
 	sink.Note(fmt.Sprintf("the record is damaged (%v); going by what is left of it, and by the marks on the nodes", r.damage.cause))
 	r.Title, r.Runner, r.Kind = cmp.Or(r.Title, "salvaged"), cmp.Or(r.Runner, "none"), cmp.Or(r.Kind, rollout.Update)
 	if r.Members = append(r.Members, r.lostMembers(v, records)...); len(r.Members) == 0 {
-		r.Finished, r.Verdict = now, &rollout.Verdict{Outcome: rollout.Aborted}
+		r.Finished, r.Verdict = now, &rollout.EndState{Outcome: rollout.Aborted}
 	}
 	return nil
 }
