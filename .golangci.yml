@@ -242,6 +242,18 @@ linters:
             - poolwright.dev/poolwright/internal/rollout
             - poolwright.dev/poolwright/internal/view
             - poolwright.dev/poolwright/internal/progress
+        only-hosts:
+          list-mode: lax
+          files: ["**/internal/provider/*/**", "!**/internal/provider/hosts/**", "!$test"]
+          deny: [{pkg: poolwright.dev/poolwright/internal/provider/hosts, desc: no vendor imports another}]
+        only-hypershift:
+          list-mode: lax
+          files: ["**/internal/provider/*/**", "!**/internal/provider/hypershift/**", "!$test"]
+          deny: [{pkg: poolwright.dev/poolwright/internal/provider/hypershift, desc: no vendor imports another}]
+        only-ionos:
+          list-mode: lax
+          files: ["**/internal/provider/*/**", "!**/internal/provider/ionos/**", "!$test"]
+          deny: [{pkg: poolwright.dev/poolwright/internal/provider/ionos, desc: no vendor imports another}]
         manifest:
           list-mode: lax
           files: ["**/internal/manifest/**", "!$test"]

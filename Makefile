@@ -5,6 +5,8 @@ TESTFLAGS ?=
 ARGS ?=
 PART ?=
 SEEDS ?= 1-50
+# The tests of the built program that make test-race runs. RACED=. is all of them.
+RACED ?= KilledAtEvery|TwoRunners|PauseLetsGo|DriftIsRepaired
 PAGE ?= bin/forecast.html
 
 VERSION ?= 0.1.0
@@ -40,10 +42,10 @@ test: ## Run every test; the first run also builds the sandbox's programs
 test-quick: ## Run the tests that need no control plane, with fewer random cases
 	go test -short $(TESTFLAGS) ./api/... ./internal/... ./test/surface
 
-# The last two run the operator, the engine and the runner in the test's own process.
 test-race: ## Run the concurrent packages under the race detector
 	go run ./sandbox/cmd/sandbox prepare
-	go test -race -short -timeout 30m $(TESTFLAGS) ./internal/{engine,operator,roll,runner,cluster,pool,report} ./test/{ibm,operator}
+	go test -race -short -timeout 30m $(TESTFLAGS) ./internal/{engine,operator,roll,runner,cluster,pool,report} ./test/ibm
+	go test -race -timeout 30m -run '$(RACED)' $(TESTFLAGS) ./test/{rollout,operator}
 
 differential: ## Roll 50 random clusters, or SEEDS=3,20-29, with Poolwright and with kubectl drain
 	go run ./sandbox/cmd/sandbox prepare

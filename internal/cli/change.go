@@ -40,7 +40,7 @@ type ChangeFlags struct {
 	stay         engine.Stay
 }
 
-// AddChangeFlags adds them to a command.
+// AddChangeFlags adds the ChangeFlags to cmd.
 func AddChangeFlags(cmd *cobra.Command, f *ChangeFlags) {
 	addDrainFlags(cmd, &f.Drain)
 	cmd.Flags().BoolVar(&f.DryRun, "dry-run", false, "show the plan, and change nothing")

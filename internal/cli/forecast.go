@@ -11,9 +11,9 @@ import (
 )
 
 // printForecasts is the end of a dry run.
-func (a *App) printForecasts(flags *rollFlags, rollings []*rolling) error {
+func (a *App) printForecasts(flags *rollFlags, rollouts []*previewedRollout) error {
 	var blocked error
-	for i, r := range rollings {
+	for i, r := range rollouts {
 		a.warnOfUpdateConfig(r)
 		switch {
 		case r.start.Refusal != nil:
@@ -34,7 +34,7 @@ func (a *App) printForecasts(flags *rollFlags, rollings []*rolling) error {
 	return blocked
 }
 
-func (a *App) printForecast(output report.Format, r *rolling, first bool) error {
+func (a *App) printForecast(output report.Format, r *previewedRollout, first bool) error {
 	if !first && output != report.JSON {
 		fmt.Fprintln(a.Out, "---")
 	}
@@ -48,7 +48,7 @@ func (a *App) printForecast(output report.Format, r *rolling, first bool) error 
 	return nil
 }
 
-func (a *App) writeReport(name string, r *rolling, actual *forecast.Result) error {
+func (a *App) writeReport(name string, r *previewedRollout, actual *forecast.Result) error {
 	if name == "" {
 		return nil
 	}

@@ -156,8 +156,8 @@ func (t planText) step(p *engine.PoolPlan, step pool.Step) {
 	case len(step.Replaces) > 0 && step.Kind == pool.Replace:
 		t.remark("disrupts: drains and replaces " + t.nodes(p, step.Replaces))
 	}
-	if step.Passing > 0 {
-		t.remark(fmt.Sprintf("also removes %s ordered above, as the provider keeps all zones at one size", report.Count(step.Passing, "node")))
+	if step.Temporary > 0 {
+		t.remark(fmt.Sprintf("also removes %s ordered above, as the provider keeps all zones at one size", report.Count(step.Temporary, "node")))
 	}
 }
 
@@ -247,7 +247,7 @@ func planSummary(plan *engine.Plan) string {
 			adds, takes, expels = adds+p.Adds(), takes+len(p.Drains()), expels+len(p.Expels)
 			volumes += len(p.LostVolumes)
 			for _, step := range p.Steps {
-				takes, renews, holds = takes+step.Passing, renews+len(step.Replaces)+len(step.Upgrades), holds || step.MayReplace
+				takes, renews, holds = takes+step.Temporary, renews+len(step.Replaces)+len(step.Upgrades), holds || step.MayReplace
 			}
 		}
 	}

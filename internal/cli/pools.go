@@ -73,7 +73,7 @@ func (a *App) FindPools(ctx context.Context, source *PoolSource, names []string)
 	return pools, nil
 }
 
-// gatherPools is findPools, but lets a provider's pools share a name.
+// gatherPools is FindPools, but lets a provider's pools share a name.
 func (a *App) gatherPools(ctx context.Context, source *PoolSource, names []string) ([]v1alpha1.Pool, error) {
 	if err := a.checkSource(source); err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (a *App) gatherPools(ctx context.Context, source *PoolSource, names []strin
 	return pickPools(set.Pools, names)
 }
 
-// namePools is findPools for the commands whose pools need not exist.
+// namePools is FindPools for the commands whose pools need not exist.
 func (a *App) namePools(ctx context.Context, source *PoolSource, names []string) ([]v1alpha1.Pool, error) {
 	if source.Provider == "" || len(names) == 0 {
 		return a.FindPools(ctx, source, names)

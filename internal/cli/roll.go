@@ -38,8 +38,8 @@ func (a *App) rollCommand() *cobra.Command {
 	return cmd
 }
 
-// rolling is the rollout of one cluster, with where it begins and its forecast.
-type rolling struct {
+// previewedRollout is the rollout of one cluster, with where it begins and its forecast.
+type previewedRollout struct {
 	*roll.Rollout
 	start    *runner.StartState
 	forecast *forecast.Result
@@ -51,14 +51,14 @@ func (a *App) roll(ctx context.Context, flags *rollFlags, pools []string) error 
 			return err
 		}
 	}
-	rollings, err := a.forecastRollouts(ctx, flags, pools)
+	rollouts, err := a.forecastRollouts(ctx, flags, pools)
 	if err != nil {
 		return err
 	}
 	if flags.dryRun {
-		return a.printForecasts(flags, rollings)
+		return a.printForecasts(flags, rollouts)
 	}
-	for _, r := range rollings {
+	for _, r := range rollouts {
 		if err := a.approve(flags, r); err != nil {
 			return err
 		}
@@ -66,7 +66,7 @@ func (a *App) roll(ctx context.Context, flags *rollFlags, pools []string) error 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	began := time.Now()
-	outcome, err := roll.InOrder(ctx, rollings, func(r *rolling) (rollout.Outcome, error) {
+	outcome, err := roll.InOrder(ctx, rollouts, func(r *previewedRollout) (rollout.Outcome, error) {
 		outcome, err := a.rollCluster(ctx, flags, r, TimeoutLeft(flags.timeout, began))
 		if a.interrupted.Load() {
 			stop()
@@ -80,14 +80,14 @@ func (a *App) roll(ctx context.Context, flags *rollFlags, pools []string) error 
 }
 
 // forecastRollouts finds the rollouts that the flags ask for, and forecasts each.
-func (a *App) forecastRollouts(ctx context.Context, flags *rollFlags, pools []string) ([]*rolling, error) {
+func (a *App) forecastRollouts(ctx context.Context, flags *rollFlags, pools []string) ([]*previewedRollout, error) {
 	ctx, cancel := withTimeout(ctx, flags.timeout)
 	defer cancel()
-	rollings, err := a.findRollouts(ctx, flags, pools)
+	rollouts, err := a.findRollouts(ctx, flags, pools)
 	if err != nil {
 		return nil, err
 	}
-	for _, r := range rollings {
+	for _, r := range rollouts {
 		for i := range r.Spec.Targets {
 			if target := &r.Spec.Targets[i]; target.Policy.MaxSurge.Amount > 0 && !target.CanSurge {
 				a.Warn("maxSurge has no effect on %s, where no node can be added ahead of an update", target.Name)
@@ -100,11 +100,11 @@ func (a *App) forecastRollouts(ctx context.Context, flags *rollFlags, pools []st
 			return nil, fmt.Errorf("forecasting %s: %w", r.Title, err)
 		}
 	}
-	return rollings, nil
+	return rollouts, nil
 }
 
 // approve shows what a rollout will do, and asks.
-func (a *App) approve(flags *rollFlags, r *rolling) error {
+func (a *App) approve(flags *rollFlags, r *previewedRollout) error {
 	if r.start.Refusal != nil || r.start.State == nil {
 		return r.start.Refusal
 	}
@@ -120,7 +120,7 @@ func (a *App) approve(flags *rollFlags, r *rolling) error {
 	return a.Confirm(flags.yes, report.Clean(fmt.Sprintf("Roll %s on cluster %s", report.Count(len(names), "node"), r.Cluster())))
 }
 
-func (a *App) rollCluster(ctx context.Context, flags *rollFlags, r *rolling, timeout time.Duration) (rollout.Outcome, error) {
+func (a *App) rollCluster(ctx context.Context, flags *rollFlags, r *previewedRollout, timeout time.Duration) (rollout.Outcome, error) {
 	result := &runner.Result{EndState: rollout.EndState{Outcome: rollout.Complete}, Earlier: r.start.Earlier, Actual: new(forecast.Recorder).Result()}
 	began := time.Now()
 	if r.start.Earlier {

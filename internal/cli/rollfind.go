@@ -17,21 +17,21 @@ import (
 )
 
 // findRollouts returns the rollout of each cluster that the flags name, as it would begin now.
-func (a *App) findRollouts(ctx context.Context, flags *rollFlags, pools []string) (rollings []*rolling, err error) {
+func (a *App) findRollouts(ctx context.Context, flags *rollFlags, pools []string) (rollouts []*previewedRollout, err error) {
 	if flags.source.Given() {
-		rollings, err = a.poolRollouts(ctx, flags, pools)
+		rollouts, err = a.poolRollouts(ctx, flags, pools)
 	} else {
-		var r *rolling
+		var r *previewedRollout
 		r, err = a.commandRollout(flags)
-		rollings = []*rolling{r}
+		rollouts = []*previewedRollout{r}
 	}
 	if err != nil {
 		return nil, err
 	}
-	if len(rollings) > 1 && flags.report != "" {
+	if len(rollouts) > 1 && flags.report != "" {
 		return nil, errors.New("a report is of one cluster; name the pools of one")
 	}
-	for _, r := range rollings {
+	for _, r := range rollouts {
 		if r.start != nil {
 			continue
 		}
@@ -39,30 +39,30 @@ func (a *App) findRollouts(ctx context.Context, flags *rollFlags, pools []string
 			return nil, err
 		}
 	}
-	return rollings, nil
+	return rollouts, nil
 }
 
-func (a *App) poolRollouts(ctx context.Context, flags *rollFlags, names []string) (rollings []*rolling, err error) {
+func (a *App) poolRollouts(ctx context.Context, flags *rollFlags, names []string) (rollouts []*previewedRollout, err error) {
 	if flags.pools == nil {
 		if flags.pools, err = a.FindPools(ctx, &flags.source, names); err != nil {
 			return nil, err
 		}
 	}
-	rollouts, conflict, err := a.engine().Rollouts(ctx, flags.pools, flags.Options)
+	found, conflict, err := a.engine().Rollouts(ctx, flags.pools, flags.Options)
 	if conflict != "" && !flags.dryRun {
 		return nil, errors.New(conflict)
 	}
-	for _, r := range rollouts {
+	for _, r := range found {
 		for _, warning := range r.Warnings {
 			a.Warn("%s", warning)
 		}
-		rollings = append(rollings, &rolling{Rollout: r})
+		rollouts = append(rollouts, &previewedRollout{Rollout: r})
 	}
-	return rollings, err
+	return rollouts, err
 }
 
-func (a *App) commandRollout(flags *rollFlags) (_ *rolling, err error) {
-	var r rolling
+func (a *App) commandRollout(flags *rollFlags) (_ *previewedRollout, err error) {
+	var r previewedRollout
 	var on runner.Runner
 	var name string
 	var saved *snapshot.Snapshot
@@ -97,7 +97,7 @@ func (a *App) readSnapshot(name string) (*snapshot.Snapshot, error) {
 }
 
 // warnOfUpdateConfig names the malformed entries of the cluster's own budgets.
-func (a *App) warnOfUpdateConfig(r *rolling) {
+func (a *App) warnOfUpdateConfig(r *previewedRollout) {
 	if r.start.View.UpdateConfig == nil {
 		return
 	}
@@ -113,14 +113,14 @@ func (a *App) pickNodes(ctx context.Context, flags *rollFlags, pools []string) e
 	}
 	all := *flags
 	all.IncludeCurrent, all.Again = true, true
-	rollings, err := a.findRollouts(ctx, &all, pools)
+	rollouts, err := a.findRollouts(ctx, &all, pools)
 	if err != nil {
 		return err
 	}
-	if len(rollings) > 1 {
+	if len(rollouts) > 1 {
 		return errors.New("nodes can be picked in one cluster at a time; name the pools of one")
 	}
-	r := rollings[0]
+	r := rollouts[0]
 	members, err := r.Request.Choose(r.start.View)
 	if err != nil {
 		return err

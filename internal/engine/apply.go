@@ -72,7 +72,7 @@ func (e *Engine) Rounds(ctx context.Context, plan *Plan, sink progress.Sink) ite
 		return func(yield func(Round, error) bool) { yield(Round{}, err) }
 	}
 	r := e.newReconciler(plan.Clusters[0])
-	return e.follow(ctx, r.plan.site, sink, r.reconcile)
+	return e.runRounds(ctx, r.plan.site, sink, r.reconcile)
 }
 
 func (p *Plan) checkApplicable(buy bool) error {

@@ -12,8 +12,8 @@ import (
 	"poolwright.dev/poolwright/internal/progress"
 )
 
-// showLimit is how long a provider may take to show a change that it accepted.
-const showLimit = 5 * time.Minute
+// visibleTimeout is how long a provider may take to show a change that it accepted.
+const visibleTimeout = 5 * time.Minute
 
 type callKey struct {
 	pool, zone, reservation string
@@ -38,9 +38,9 @@ func (r *reconciler) accepted(w *poolWork, step pool.Step) bool {
 	return earlier != nil && earlier.err == nil
 }
 
-// take makes a step's call. It is reached only through a reading that shows the step still to be
+// applyStep makes a step's call. It is reached only through a reading that shows the step still to be
 // needed, and it never repeats a call that was accepted.
-func (r *reconciler) take(ctx context.Context, w *poolWork, step pool.Step) (waiting string, err error) {
+func (r *reconciler) applyStep(ctx context.Context, w *poolWork, step pool.Step) (waiting string, err error) {
 	key := keyOf(w, step)
 	last := cmp.Or(r.calls[key], &call{})
 	switch since := r.Clock.Since(last.at); {
@@ -52,7 +52,7 @@ func (r *reconciler) take(ctx context.Context, w *poolWork, step pool.Step) (wai
 	case last.err == nil && step.Wait != "":
 		last.at = r.Clock.Now()
 		return step.Wait, nil
-	case last.err == nil && since > showLimit:
+	case last.err == nil && since > visibleTimeout:
 		return "", fmt.Errorf("pool %s: the call to %s was accepted, and still does not show; check the pool at the provider", w.Name, step.Summary)
 	case last.err == nil:
 		return fmt.Sprintf("pool %s to show the call to %s", w.Name, step.Summary), nil

@@ -24,16 +24,16 @@ func (r *reconciler) drain(ctx context.Context, now observation) (string, error)
 			}
 		}
 	}
-	if len(r.markDrained(now.work, now.view)) == 0 {
+	if len(r.markDrainStarted(now.work, now.view)) == 0 {
 		return "", nil
 	}
 	job, err := r.drainOf(r.plan, now.work, now.all, false)
-	r.runRollout(job, now)
+	r.scheduleRollout(job, now)
 	return "", err
 }
 
-// markDrained returns the pools that have a Node to drain whose drain had not begun.
-func (r *reconciler) markDrained(work []*poolWork, v *view.View) (due []*poolWork) {
+// markDrainStarted returns the pools that have a Node to drain whose drain had not begun.
+func (r *reconciler) markDrainStarted(work []*poolWork, v *view.View) (due []*poolWork) {
 	for _, w := range work {
 		before := len(r.drained)
 		for _, id := range w.left.Drains() {
@@ -48,8 +48,8 @@ func (r *reconciler) markDrained(work []*poolWork, v *view.View) (due []*poolWor
 	return due
 }
 
-// runRollout makes a drain or a rollout the round's task.
-func (r *reconciler) runRollout(job *roll.Rollout, now observation) {
+// scheduleRollout makes a drain or a rollout the round's task.
+func (r *reconciler) scheduleRollout(job *roll.Rollout, now observation) {
 	r.round.task = func(ctx context.Context, sink progress.Sink) error {
 		job.YieldAt = now.nextDrain()
 		err := job.Complete(ctx, sink)
@@ -77,7 +77,7 @@ func (e *Engine) drainOf(c *ClusterPlan, work []*poolWork, all []*pool.Observed,
 	return pools.Drain(options, urgent)
 }
 
-// confirmDrained comes just before machines are removed.
+// confirmDrained asks the API server whether the machines' nodes are still cordoned and empty.
 func (s *site) confirmDrained(ctx context.Context, v *view.View, machines []string) (err error) {
 	for i := 0; err == nil && i < len(machines); i++ {
 		err = roll.ConfirmDrained(ctx, s.Cluster, v.NodeOfMachine(machines[i]))

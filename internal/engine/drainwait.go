@@ -32,15 +32,15 @@ func (r *reconciler) verifyView(ctx context.Context, now *observation) error {
 // has no Node. That Node may be about to register, or be there under a name that is not known.
 func (r *reconciler) awaitNodes(_ context.Context, now observation) (string, error) {
 	for _, w := range now.work {
-		takes := w.left.Drains()
-		if len(takes) == 0 || r.accepted(w, *w.next()) {
+		drains := w.left.Drains()
+		if len(drains) == 0 || r.accepted(w, *w.next()) {
 			continue
 		}
 		for _, m := range w.observed.Machines {
-			if !slices.Contains(takes, m.ID) || m.State != view.MachineRunning || !m.Healthy || now.view.NodeOfMachine(m.ID) != nil {
+			if !slices.Contains(drains, m.ID) || m.State != view.MachineRunning || !m.Healthy || now.view.NodeOfMachine(m.ID) != nil {
 				continue
 			}
-			if r.waited("node of "+m.ID) > showLimit {
+			if r.waited("node of "+m.ID) > visibleTimeout {
 				return "", fmt.Errorf("pool %s: worker %s runs, and has no Node that could be drained; check its kubelet, or delete it at the provider", w.Name, m.ID)
 			}
 			return "the Node of worker " + m.ID + ", which runs and must be drained", nil

@@ -65,7 +65,7 @@ func (e *Engine) planClusterEnd(ctx context.Context, one []v1alpha1.Pool, record
 	if err != nil {
 		return nil, fmt.Errorf("pool %s: %w", observed.Name, err)
 	}
-	planned := &PoolPlan{Name: observed.Name, Pool: asItIs(p, observed)}
+	planned := &PoolPlan{Name: observed.Name, Pool: poolFromObserved(p, observed)}
 	s.planEnd(planned, all, v, capacity)
 	return &ClusterPlan{Info: s.Info, site: s, Pools: []*PoolPlan{planned}}, nil
 }
@@ -73,7 +73,7 @@ func (e *Engine) planClusterEnd(ctx context.Context, one []v1alpha1.Pool, record
 // planEnd gives a pool no step but the drain ahead of its reservation's end, if that is due.
 func (s *site) planEnd(p *PoolPlan, all []*pool.Observed, v *view.View, capacity *pool.Capacity) {
 	observed := pool.Find(all, p.Name)
-	p.resolved = pool.Desired{Shape: observed.Shape, Pool: asItIs(p.Pool, observed)}
+	p.resolved = pool.Desired{Shape: observed.Shape, Pool: poolFromObserved(p.Pool, observed)}
 	p.desired, p.Capacity, p.SizeBefore, p.endOnly = p.resolved, capacity, observed.Size(), true
 	p.desired.Capacity, p.seen = capacity, s.describe(p.Pool, all, v, capacity)
 	if p.Changes = s.stepsFor(p, observed, v); len(p.Steps) == 0 {

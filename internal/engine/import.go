@@ -121,8 +121,8 @@ func poolNamed(name string, spec v1alpha1.PoolSpec, taken map[string]bool) v1alp
 	return p
 }
 
-// asItIs returns a Pool that describes a pool as it is, with the settings that only a file has.
-func asItIs(p *v1alpha1.Pool, observed *pool.Observed) *v1alpha1.Pool {
+// poolFromObserved returns a Pool that describes a pool as it is, with the settings that only a file has.
+func poolFromObserved(p *v1alpha1.Pool, observed *pool.Observed) *v1alpha1.Pool {
 	current := p.DeepCopy()
 	current.Spec = *observed.Spec.DeepCopy()
 	current.Spec.PoolName, current.Spec.Context = p.Spec.PoolName, p.Spec.Context

@@ -86,7 +86,7 @@ func (e *Engine) Inspect(ctx context.Context, pools []v1alpha1.Pool) ([]PoolStat
 	}
 	statuses := []PoolStatus{}
 	for _, s := range sites {
-		all, v, err := s.look(ctx)
+		all, v, err := s.observeAndRead(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -132,7 +132,7 @@ func (e *Engine) plan(ctx context.Context, pools []v1alpha1.Pool, options PlanOp
 	}
 	plan := &Plan{Clusters: []*ClusterPlan{}}
 	for _, s := range sites {
-		all, v, err := s.look(ctx)
+		all, v, err := s.observeAndRead(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -173,8 +173,8 @@ func (e *Engine) plan(ctx context.Context, pools []v1alpha1.Pool, options PlanOp
 	return plan, nil
 }
 
-// look reads the provider and then the cluster.
-func (s *site) look(ctx context.Context) ([]*pool.Observed, *view.View, error) {
+// observeAndRead reads the provider and then the cluster.
+func (s *site) observeAndRead(ctx context.Context) ([]*pool.Observed, *view.View, error) {
 	all, err := s.observe(ctx)
 	if err != nil {
 		return nil, nil, err

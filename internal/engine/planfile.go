@@ -127,7 +127,7 @@ func (p *Plan) differenceFrom(fresh *Plan) string {
 		}
 		for j, now := range c.Pools {
 			reviewed := p.Clusters[i].Pools[j]
-			if step := reviewed.Beyond(now.Changes); step != nil {
+			if step := reviewed.FirstUnreviewed(now.Changes); step != nil {
 				return fmt.Sprintf("pool %s has changed, and it does not show what it now takes to %s", now.Name, step.Summary)
 			}
 			if loss := now.unshownLoss(reviewed); loss != nil {

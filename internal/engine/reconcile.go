@@ -46,7 +46,7 @@ func (e *Engine) newReconciler(plan *ClusterPlan) *reconciler {
 }
 
 func (r *reconciler) run(ctx context.Context, sink progress.Sink, next roundFunc) error {
-	return lastError(r.follow(ctx, r.plan.site, sink, next))
+	return lastError(r.runRounds(ctx, r.plan.site, sink, next))
 }
 
 // reconcile does the next small thing for each pool, and waits for nothing. A reservation's end comes
@@ -58,7 +58,7 @@ func (r *reconciler) reconcile(ctx context.Context, v *view.View) (Round, error)
 		return r.round, err
 	}
 	for _, phase := range []func(context.Context, observation) (string, error){
-		r.vacate, r.buy, r.build, r.awaitSuccessors, r.awaitRoom, r.awaitSteps, r.awaitNodes, r.drain, r.remove, r.replace, r.settle, r.awaitStart,
+		r.vacate, r.buy, r.applyAdditions, r.awaitSuccessors, r.awaitRoom, r.awaitSteps, r.awaitNodes, r.drain, r.remove, r.replace, r.settle, r.awaitStart,
 	} {
 		waiting, err := phase(ctx, now)
 		if err != nil || waiting != "" || r.round.again || r.round.task != nil {
@@ -90,7 +90,7 @@ func (r *reconciler) replan(ctx context.Context, v *view.View) (now observation,
 		if w.left = s.stepsFor(p, w.observed, v); len(w.left.Refusals) > 0 {
 			return now, refusalError(p.Name, w.left.Refusals[0])
 		}
-		if step := p.Beyond(w.left); step != nil {
+		if step := p.FirstUnreviewed(w.left); step != nil {
 			return now, fmt.Errorf("pool %s changed meanwhile, and the plan did not show what it now takes to %s; run the command again for a new plan", p.Name, step.Summary)
 		}
 		now.work = append(now.work, w)
@@ -112,7 +112,7 @@ func (w *poolWork) next() *pool.Step {
 	return nil
 }
 
-func (r *reconciler) build(ctx context.Context, now observation) (waiting string, err error) {
+func (r *reconciler) applyAdditions(ctx context.Context, now observation) (waiting string, err error) {
 	for _, w := range now.work {
 		var wait string
 		switch step := w.next(); {
@@ -121,7 +121,7 @@ func (r *reconciler) build(ctx context.Context, now observation) (waiting string
 			wait = "the earlier pool " + w.Name + " to be deleted"
 		case step != nil && !step.Removes():
 			if err = r.checkVolumes(w, step, now.view); err == nil {
-				wait, err = r.take(ctx, w, *step)
+				wait, err = r.applyStep(ctx, w, *step)
 			}
 		default:
 			err = r.syncNodes(ctx, w, now.view)
@@ -145,7 +145,7 @@ func (r *reconciler) remove(ctx context.Context, now observation) (waiting strin
 				return "", err
 			}
 		}
-		wait, err := r.take(ctx, w, *step)
+		wait, err := r.applyStep(ctx, w, *step)
 		if err != nil {
 			return "", err
 		}

@@ -29,7 +29,7 @@ func (r *reconciler) replace(ctx context.Context, now observation) (waiting stri
 		case len(step.Replaces) > 0:
 			err = fmt.Errorf("pool %s: workers %s are still outdated, so the pool's own updates stay off; run the command again to replace them", w.Name, strings.Join(step.Replaces, ", "))
 		default:
-			wait, err = r.take(ctx, w, *step)
+			wait, err = r.applyStep(ctx, w, *step)
 		}
 		if err != nil {
 			return "", err
@@ -46,7 +46,7 @@ func (r *reconciler) replace(ctx context.Context, now observation) (waiting stri
 	for _, p := range unrolled {
 		r.rolled[p.Name] = true
 	}
-	r.runRollout(job, now)
+	r.scheduleRollout(job, now)
 	return "", nil
 }
 

@@ -75,7 +75,7 @@ func (e *Engine) replacementOf(ctx context.Context, c *ClusterPlan, planned []*P
 	return pools.Update(ctx, roll.Options{Selection: rollout.Selection{IncludeCordoned: c.IncludeCordoned, Again: true}, Machines: machines})
 }
 
-// poolsOf has no Items yet. It polls less often where each answer is long.
+// poolsOf returns a roll.Pools with no Items. Larger clusters are polled less often.
 func (e *Engine) poolsOf(s *site, all []*pool.Observed) roll.Pools {
 	machines := 0
 	for _, observed := range all {

@@ -41,7 +41,7 @@ func (e *Engine) PlanScale(ctx context.Context, pools []v1alpha1.Pool, size Size
 		if total > math.MaxInt32 {
 			return nil, fmt.Errorf("pool %s cannot have %d nodes; ask for fewer", observed.Name, total)
 		}
-		scaled := asItIs(p, observed)
+		scaled := poolFromObserved(p, observed)
 		scaled.Spec.SetTotalSize(int32(total))
 		if err := Files(e.Providers).CheckPool(scaled); err != nil {
 			return nil, fmt.Errorf("pool %s: %w", observed.Name, err)
@@ -57,7 +57,7 @@ func (e *Engine) PlanUnprotection(ctx context.Context, pools []v1alpha1.Pool) (*
 		if err != nil {
 			return nil, err
 		}
-		current := asItIs(p, observed)
+		current := poolFromObserved(p, observed)
 		current.Spec.DeletionProtection = false
 		return &PoolPlan{Pool: current}, nil
 	})

@@ -17,13 +17,13 @@ import (
 // vacate drains the pools whose reservations end, all in one job, and then takes their machines away.
 func (r *reconciler) vacate(ctx context.Context, now observation) (waiting string, err error) {
 	ending := slices.DeleteFunc(slices.Concat(now.work, now.paused), func(w *poolWork) bool { return !w.left.Has(pool.Vacate) })
-	if undrained := r.markDrained(ending, now.view); len(undrained) > 0 {
+	if undrained := r.markDrainStarted(ending, now.view); len(undrained) > 0 {
 		job, err := r.drainOf(r.plan, undrained, now.all, true)
-		r.runRollout(job, now)
+		r.scheduleRollout(job, now)
 		return "", err
 	}
 	for _, w := range ending {
-		wait, err := r.take(ctx, w, *w.left.Step(pool.Vacate))
+		wait, err := r.applyStep(ctx, w, *w.left.Step(pool.Vacate))
 		if err != nil {
 			return "", err
 		}

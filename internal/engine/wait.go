@@ -34,7 +34,7 @@ func (e *Engine) Wait(ctx context.Context, pools []v1alpha1.Pool, condition Cond
 		return interrupted(ctx, "", err)
 	}
 	for _, s := range sites {
-		err := lastError(e.follow(ctx, s, sink, func(ctx context.Context, v *view.View) (Round, error) {
+		err := lastError(e.runRounds(ctx, s, sink, func(ctx context.Context, v *view.View) (Round, error) {
 			round := Round{status: progress.Status{Title: fmt.Sprintf("watching the pools of %s until they are %s", s.Name, condition)}}
 			all, err := s.observe(ctx)
 			for i := 0; err == nil && i < len(s.pools); i++ {

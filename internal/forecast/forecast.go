@@ -134,7 +134,7 @@ func notModelled(v *view.View, spec *rollout.Spec) []string {
 var checksOf = map[string]string{
 	"configmaps":                      "the budgets in " + view.UpdateConfigName,
 	"daemonsets":                      "the room that DaemonSets take on new nodes",
-	"deployments":                     "whether a single replica may have a twin",
+	"deployments":                     "whether a single replica may get a surge pod",
 	"csinodes":                        "limits on attached volumes",
 	"deviceclasses":                   "device claims",
 	"resourceclaims":                  "device claims",

@@ -204,14 +204,14 @@ func (w *fakeCluster) detach(pod *view.Pod) {
 	}
 }
 
-// reattach gives a pod back to its ReplicaSet, which then has one too many and stops the twin.
+// reattach gives a pod back to its ReplicaSet, which then has one too many and stops the surge pod.
 func (w *fakeCluster) reattach(pod *view.Pod) {
 	if pod == nil || pod.Detached == "" || pod.Stopping() {
 		return
 	}
-	for _, twin := range slices.Clone(w.v.Replicas(pod.Workload)) {
-		if twin.Detached == "" && !twin.Stopping() {
-			w.stop(w.edit(twin, func(p *view.Pod) { p.Detached = "surplus" }))
+	for _, surgePod := range slices.Clone(w.v.Replicas(pod.Workload)) {
+		if surgePod.Detached == "" && !surgePod.Stopping() {
+			w.stop(w.edit(surgePod, func(p *view.Pod) { p.Detached = "surplus" }))
 		}
 	}
 	w.edit(pod, func(p *view.Pod) { p.Detached = "" })

@@ -11,7 +11,6 @@ import (
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/budget"
-	"poolwright.dev/poolwright/internal/pool"
 )
 
 // object reads a document of any kind into the set.

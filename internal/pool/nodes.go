@@ -51,7 +51,7 @@ func (o *Observed) selects(node *view.Node) bool {
 
 func (o *Observed) sheds(machine string) bool {
 	zone := o.Machines[slices.IndexFunc(o.Machines, func(m Machine) bool { return m.ID == machine })].Zone
-	return o.Zone(zone) == nil || !o.sizedElsewhere() && len(o.Staying(zone)) > o.PerZone
+	return o.Zone(zone) == nil || !o.sizedElsewhere() && len(o.RemainingIn(zone)) > o.PerZone
 }
 
 // Nodes returns the Nodes of the pool's running machines, but for those with the given ids.

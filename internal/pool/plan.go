@@ -52,7 +52,7 @@ func Plan(desired Desired, observed *Observed, resize Resizer) Changes {
 
 // ResizeWhole is the Resizer for a pool that has no zones.
 func ResizeWhole(c *Changes, sized *Shape, observed *Observed) {
-	if diff, staying := DiffSize(sized, observed), observed.Staying(""); len(diff) > 0 {
+	if diff, staying := DiffSize(sized, observed), observed.RemainingIn(""); len(diff) > 0 {
 		step := Step{Kind: Resize, Summary: "resize the pool", Diff: diff, Adds: max(sized.PerZone-max(observed.PerZone, len(staying)), 0)}
 		step.Drains = append(step.Drains, staying[:max(len(staying)-sized.PerZone, 0)]...)
 		c.Steps = append(c.Steps, step)

@@ -86,7 +86,7 @@ func assess(m Machine, wants view.Wants, v *view.View) MachineStatus {
 // miscount describes the first zone whose machines are not as many as they should be.
 func (o *Observed) miscount() string {
 	for _, zone := range o.Zones {
-		count := len(o.Staying(zone.Name))
+		count := len(o.RemainingIn(zone.Name))
 		if count == o.PerZone {
 			continue
 		}
@@ -133,11 +133,11 @@ func (o *Observed) After(shape Shape, gone []string) *Observed {
 
 // Filling reports whether the provider is still making or updating machines that the pool should have.
 func (o *Observed) Filling() bool {
-	busy := func(m Machine) bool { return m.Unborn() }
+	busy := func(m Machine) bool { return m.NotProvisioned() }
 	return slices.ContainsFunc(o.Machines, busy) || o.Autoscaler == "" && slices.ContainsFunc(o.Zones, o.Refills)
 }
 
 // Refills reports whether a zone is short of machines that the provider orders by itself.
 func (o *Observed) Refills(z Zone) bool {
-	return o.NoBackfill == "" && len(o.Staying(z.Name)) < o.PerZone
+	return o.NoBackfill == "" && len(o.RemainingIn(z.Name)) < o.PerZone
 }

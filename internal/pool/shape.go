@@ -135,8 +135,8 @@ type Machine struct {
 	MadeWith map[string]string
 }
 
-// Unborn reports whether the machine is still being created.
-func (m *Machine) Unborn() bool { return m.State == view.MachineBusy && !m.Leaving }
+// NotProvisioned reports whether the machine is still being created.
+func (m *Machine) NotProvisioned() bool { return m.State == view.MachineBusy && !m.Leaving }
 
 // Unspread reports whether the provider keeps the pool in one place, with no zones to add or remove.
 func (s *Shape) Unspread() bool { return len(s.Zones) == 1 && s.Zones[0].Name == "" }
@@ -202,8 +202,8 @@ func Find(pools []*Observed, name string) *Observed {
 	return nil
 }
 
-// Staying returns the ids of a zone's machines that are not being deleted, first to go first.
-func (o *Observed) Staying(zone string) []string {
+// RemainingIn returns the ids of a zone's machines that are not being deleted, first to go first.
+func (o *Observed) RemainingIn(zone string) []string {
 	var ids []string
 	for _, m := range o.Machines {
 		if m.Zone == zone && !m.Leaving {

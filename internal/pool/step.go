@@ -51,8 +51,8 @@ type Step struct {
 	Adds int `json:"adds,omitempty"`
 	// Drains holds the ids of the machines that it removes, which are drained first.
 	Drains []string `json:"takes,omitempty"`
-	// Passing counts further machines that it removes, which an earlier step adds.
-	Passing int `json:"passing,omitempty"`
+	// Temporary counts further machines that it removes, which an earlier step adds.
+	Temporary int `json:"passing,omitempty"`
 	// Destructive is set where it removes whatever machines there are, though it names none.
 	Destructive bool `json:"-"`
 	// Nodes names the Nodes, or the existing machines, that it changes.
@@ -119,7 +119,7 @@ type Changes struct {
 
 // Removes reports whether the step takes machines away, and so must follow a drain.
 func (s *Step) Removes() bool {
-	return s.Destructive || len(s.Drains) > 0 || s.Passing > 0
+	return s.Destructive || len(s.Drains) > 0 || s.Temporary > 0
 }
 
 // OnNodes reports whether the step is taken in the cluster and not at the provider.
@@ -168,9 +168,9 @@ func (c *Changes) Step(kind StepKind) *Step {
 	return nil
 }
 
-// Beyond returns the first of later's steps that does something which c does not, or nil. What is
+// FirstUnreviewed returns the first of later's steps that does something which c does not, or nil. What is
 // left of c after some of its steps is never beyond it.
-func (c *Changes) Beyond(later Changes) *Step {
+func (c *Changes) FirstUnreviewed(later Changes) *Step {
 	for i, step := range later.Steps {
 		if !c.implies(step, later) && !slices.ContainsFunc(c.Steps, func(reviewed Step) bool { return c.covers(reviewed, step) }) {
 			return &later.Steps[i]

@@ -7,8 +7,8 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// applyRequests skips and retries members, before the phases are advanced.
-func (s *step) applyRequests() {
+// applySteering skips and retries members, before the phases are advanced.
+func (s *step) applySteering() {
 	for i, m := range s.members {
 		switch {
 		case m.Phase == Done || m.Phase == Skipped:

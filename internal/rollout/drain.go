@@ -64,7 +64,7 @@ func (s *step) drain(i int, node *view.Node) {
 	case (m.scratch.cordoned.IsZero() && m.Running == "" && m.Hook == 0 || len(s.policyOf(m).BeforeDrain) == 0) && s.leftSelector(m, node):
 		// A hook may itself take the label away.
 		s.change(i).requeue("given back, as it no longer matches the selector")
-	case !node.Marks.Has(s.flightMarks(m)) || s.running(SetMarks, node.Name):
+	case !node.Marks.Has(s.inFlightMarks(m)) || s.running(SetMarks, node.Name):
 		s.wait(i, withCause("the cordon", s.lastError(SetMarks, node.Name)))
 	case s.readyToEvict(i, node):
 		s.evictPods(i, node)
@@ -180,15 +180,15 @@ func (s *step) nextPods(m *Member, pods []*view.Pod) []*view.Pod {
 // moveAll returns the wait with the highest weight. It is progressing if any is, and idle if all are.
 func (s *step) moveAll(i int, node *view.Node, pods []*view.Pod) podWait {
 	var worst podWait
-	excused, idle := false, true
+	progressing, idle := false, true
 	for _, pod := range pods {
-		h := s.move(i, node, pod)
-		excused, idle = excused || h.progressing, idle && h.idle
-		if h.weight > worst.weight {
-			worst = h
+		wait := s.move(i, node, pod)
+		progressing, idle = progressing || wait.progressing, idle && wait.idle
+		if wait.weight > worst.weight {
+			worst = wait
 		}
 	}
-	worst.progressing, worst.idle = excused, idle
+	worst.progressing, worst.idle = progressing, idle
 	return worst
 }
 
@@ -206,11 +206,11 @@ func (s *step) finishDrain(i int, node *view.Node) podWait {
 	if !s.mayUpdate(i) {
 		return podWait{}
 	}
-	h, admitted := s.admitStaying(i, node)
+	wait, admitted := s.admitStaying(i, node)
 	if admitted {
 		s.drained(i, node)
 	}
-	return h
+	return wait
 }
 
 // drainBlocked pauses a drain that has met a blocker, and gives the node back if the blocker lasts.
@@ -242,10 +242,10 @@ func (s *step) drainBlocked(i int, node *view.Node) bool {
 	return true
 }
 
-func (s *step) trackProgress(i, left int, excused bool) {
+func (s *step) trackProgress(i, left int, progressing bool) {
 	was := &s.members[i].scratch
 	stalled := was.stalled
-	if excused {
+	if progressing {
 		stalled = time.Time{}
 	} else if stalled.IsZero() || left < was.left {
 		stalled = s.now

@@ -30,8 +30,8 @@ const (
 	weightProtected
 )
 
-func podWaitOf(pod *view.Pod, cause string, weight int, excused bool) podWait {
-	return podWait{Wait{Workload: pod.Workload, pod: pod.Key, cause: cause}, weight, excused, weight == weightStopping || weight == weightProtected}
+func podWaitOf(pod *view.Pod, cause string, weight int, progressing bool) podWait {
+	return podWait{Wait{Workload: pod.Workload, pod: pod.Key, cause: cause}, weight, progressing, weight == weightStopping || weight == weightProtected}
 }
 
 // move does the next thing that gets one pod off its node.
@@ -54,10 +54,10 @@ func (s *step) move(i int, node *view.Node, pod *view.Pod) podWait {
 		return s.force(i, node, pod)
 	case pod.Detached == "" && s.getsSurgePod(m, pod):
 		s.do(Action{Verb: Detach, Member: i, Node: node, Pod: pod})
-		return podWaitOf(pod, withCause("waits for a twin", s.lastError(Detach, pod.UID)), weightSurgePod, false)
+		return podWaitOf(pod, withCause("waits for a surge pod", s.lastError(Detach, pod.UID)), weightSurgePod, false)
 	case pod.Detached != "":
 		if ready, starting := s.surgePodOf(pod); !ready {
-			return podWaitOf(pod, "waits for its twin to be ready", weightSurgePod, starting)
+			return podWaitOf(pod, "waits for its surge pod to be ready", weightSurgePod, starting)
 		}
 	}
 	return s.evict(i, node, pod)
@@ -124,25 +124,25 @@ func (s *step) evict(i int, node *view.Node, pod *view.Pod) podWait {
 // awaitBudget waits for a budget that allows nothing now. Unless the budget is about to open by
 // itself, it still sends the eviction, because some operators act only on a refused one.
 func (s *step) awaitBudget(a Action, b *view.DisruptionBudget) podWait {
-	h, closed := s.budgetWait(b, a.Pod), b.Capacity() <= 0
+	wait, closed := s.budgetWait(b, a.Pod), b.Capacity() <= 0
 	// The budget's status still counts pods on nodes in flight as healthy, so the API server might allow too much.
 	if b.Allowed > 0 || s.useOf(b).atRisk > 0 || !closed && !s.spent(b) && !s.intercepted(a.Pod) {
-		return h
+		return wait
 	}
 	switch m, broken := s.members[a.Member], s.healthOf(b).broken; {
 	case closed:
 		a.Opener = s.openerOf(m, a.Pod, b)
 	case broken != nil && broken.Node == "" && m.HasTiedPods(broken.Workload):
 		// This node's own tied pod has spent the budget, and cannot come back before the drain ends.
-		a.Opener, h.pod, h.cause = s.managerOf(m, a.Pod, b), view.Key{}, ""
+		a.Opener, wait.pod, wait.cause = s.managerOf(m, a.Pod, b), view.Key{}, ""
 	}
-	if a.Opener != "" && h.pod == (view.Key{}) {
-		h.cause = a.Opener + " opens it"
+	if a.Opener != "" && wait.pod == (view.Key{}) {
+		wait.cause = a.Opener + " opens it"
 	}
 	a.job = s.jobOf(a.Pod)
 	s.do(a)
-	h.idle = false
-	return h
+	wait.idle = false
+	return wait
 }
 
 // alreadyGranted reports whether an eviction was charged to the budget but left its pod, as happens when the caller
@@ -161,20 +161,20 @@ func bypassesBudget(pod *view.Pod, b *view.DisruptionBudget) bool {
 
 func (s *step) budgetWait(b *view.DisruptionBudget, pod *view.Pod) podWait {
 	health := s.healthOf(b)
-	h := podWait{Wait: Wait{Budget: b.Key, Workload: pod.Workload}, weight: weightBudget, progressing: health.coming != nil, idle: b.Allowed == 0 && len(b.Granted) == 0}
+	wait := podWait{Wait: Wait{Budget: b.Key, Workload: pod.Workload}, weight: weightBudget, progressing: health.coming != nil, idle: b.Allowed == 0 && len(b.Granted) == 0}
 	switch {
 	case health.inFlight && health.coming == nil:
 		// That node has a timeout of its own, unless it has left the rollout.
-		h.cause, h.idle = "the nodes in flight with its other pods are back", false
-		h.progressing = slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase == Updating || m.Phase == Verifying })
+		wait.cause, wait.idle = "the nodes in flight with its other pods are back", false
+		wait.progressing = slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase == Updating || m.Phase == Verifying })
 	case health.coming != nil && health.coming.Stopping():
-		h.pod, h.cause = health.coming.Key, "is replaced"
+		wait.pod, wait.cause = health.coming.Key, "is replaced"
 	case health.coming != nil:
-		h.pod, h.cause = health.coming.Key, "is ready"
+		wait.pod, wait.cause = health.coming.Key, "is ready"
 	case health.broken != nil:
-		h.pod, h.cause = health.broken.Key, "recovers"
+		wait.pod, wait.cause = health.broken.Key, "recovers"
 	}
-	return h
+	return wait
 }
 
 // budgetUse is what one decision knows of a disruption budget.

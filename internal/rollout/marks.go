@@ -66,9 +66,9 @@ func (s *step) wantedMarks(i int, node *view.Node, ending bool) view.Marks {
 	var wanted view.Marks
 	switch {
 	case m.Phase.InFlight() && s.state.Aborted && ending:
-		return s.flightMarks(m) & view.Cordon
+		return s.inFlightMarks(m) & view.Cordon
 	case m.Phase.InFlight():
-		return s.flightMarks(m)
+		return s.inFlightMarks(m)
 	case m.Phase == Done && s.removes() && !s.state.Aborted:
 		return view.Cordon | view.Leaving | node.Ours&view.NoTraffic
 	case m.Phase == Failed && m.KeepCordon && (down(node, nil) || !s.overspent(i)):
@@ -86,7 +86,7 @@ func (s *step) wantedMarks(i int, node *view.Node, ending bool) view.Marks {
 	return wanted
 }
 
-func (s *step) flightMarks(m *Member) view.Marks {
+func (s *step) inFlightMarks(m *Member) view.Marks {
 	if m.Schedulable {
 		return view.Shields
 	}

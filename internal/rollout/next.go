@@ -17,7 +17,7 @@ func Next(v *view.View, state *State, now time.Time) *Decision {
 	s := newStep(v, state, now)
 	s.noteBudgets()
 	s.matchSuccessors()
-	s.applyRequests()
+	s.applySteering()
 	s.followUpdates()
 	s.followDrains()
 	s.countSlots()

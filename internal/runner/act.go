@@ -21,8 +21,8 @@ var (
 	rbacRefusal = regexp.MustCompile(`User ".*" cannot `)
 )
 
-// effect is an action under way.
-type effect struct {
+// runningAction is an action under way.
+type runningAction struct {
 	action rollout.Action
 	member rollout.Member
 	// cancel is set for an update or a hook, which can outlast its member's patience.
@@ -32,12 +32,12 @@ type effect struct {
 
 // begin starts an action. Its end arrives on r.finished.
 func (r *run) begin(ctx context.Context, action rollout.Action) {
-	e := &effect{action: action}
+	e := &runningAction{action: action}
 	if action.Member >= 0 {
 		e.member = *r.state.Members[action.Member]
 	}
 	r.state.Begin(&e.action)
-	r.effects[e] = struct{}{}
+	r.running[e] = struct{}{}
 	perform := r.call
 	if action.Verb == rollout.UpdateNode || action.Verb == rollout.RunHook || action.Verb == rollout.Grow {
 		perform = r.work(e)
@@ -53,8 +53,8 @@ func (r *run) begin(ctx context.Context, action rollout.Action) {
 }
 
 // finish notes the end of an action, and returns an error if the run cannot go on.
-func (r *run) finish(e *effect) error {
-	delete(r.effects, e)
+func (r *run) finish(e *runningAction) error {
+	delete(r.running, e)
 	if e.cancel != nil {
 		e.cancel()
 		r.fleet.hurry()
@@ -69,8 +69,8 @@ func (r *run) finish(e *effect) error {
 		r.sink.Note(fmt.Sprintf("%s: not updated yet: %v", e.member.Name, e.err))
 	case e.cancel == nil && lacksRights(e.err):
 		return r.cluster.Explain("rolling "+e.member.Name, e.err)
-	case denied(e.err) && needed(&e.action) != "":
-		return fmt.Errorf("the cluster denies a change to %s: %w; exempt this user from that policy, and run the same command again", needed(&e.action), e.err)
+	case denied(e.err) && requiredObject(&e.action) != "":
+		return fmt.Errorf("the cluster denies a change to %s: %w; exempt this user from that policy, and run the same command again", requiredObject(&e.action), e.err)
 	}
 	return nil
 }
@@ -80,8 +80,8 @@ func denied(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsInvalid(err)
 }
 
-// needed names the object of a write that no timeout covers and that the rollout cannot do without.
-func needed(a *rollout.Action) string {
+// requiredObject names the object of a write that no timeout covers and that the rollout cannot do without.
+func requiredObject(a *rollout.Action) string {
 	onlySteers := a.Marks == view.Outdated && a.Node.Ours == 0
 	switch {
 	case a.Verb == rollout.SetMarks && !onlySteers, a.Verb == rollout.DeleteNode:
@@ -101,7 +101,7 @@ func lacksRights(err error) bool {
 
 // cancelOrphans ends the commands of members that have moved on without them.
 func (r *run) cancelOrphans() {
-	for e := range r.effects {
+	for e := range r.running {
 		if e.cancel == nil || e.action.Verb == rollout.Grow {
 			continue
 		}
@@ -117,7 +117,7 @@ func (r *run) cancelProviderCalls() {
 	if _, local := r.job.Updater.(Command); local {
 		return
 	}
-	for e := range r.effects {
+	for e := range r.running {
 		if e.cancel != nil && e.action.Verb != rollout.RunHook {
 			e.cancel()
 		}
@@ -185,7 +185,7 @@ func (r *run) setMarks(ctx context.Context, a *rollout.Action) error {
 }
 
 // work returns how to carry out an action that is up to a command or a provider.
-func (r *run) work(e *effect) func(context.Context, *rollout.Action) error {
+func (r *run) work(e *runningAction) func(context.Context, *rollout.Action) error {
 	request := r.requestFor(e)
 	return func(ctx context.Context, a *rollout.Action) error {
 		if a.Verb == rollout.RunHook {
@@ -210,7 +210,7 @@ func (r *run) work(e *effect) func(context.Context, *rollout.Action) error {
 	}
 }
 
-func (r *run) requestFor(e *effect) NodeUpdate {
+func (r *run) requestFor(e *runningAction) NodeUpdate {
 	a := &e.action
 	request := NodeUpdate{
 		Member: e.member, Node: e.member.Name, Cluster: r.cluster.Host,

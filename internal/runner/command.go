@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// wrapper holds and signs the node's lock, as descriptor 3. It notes that the command began, and
-	// stores the exit status even if we are gone by then.
+	// wrapper holds the node's lock as descriptor 3, and writes its process id and its status file's path
+	// there. It notes that the command began, and stores the exit status even if we are gone by then.
 	wrapper = `echo "$$ $2" >&3; : >"$3"; /bin/sh -c "$1" 3>&-; status=$?; echo $status >"$2"; exit $status`
 	// sshLost is ssh's status when the host goes away under it, as one that reboots does, and when the login fails.
 	sshLost = 255

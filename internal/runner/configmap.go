@@ -23,17 +23,17 @@ const (
 	recordVersion = 1
 	recordLabel   = "poolwright.dev/rollout"
 	recordPrefix  = "poolwright-rollout-"
-	// largestRoster bounds what a record's members may unpack to.
-	largestRoster = 64 << 20
+	// largestBody bounds what a record's members may unpack to.
+	largestBody = 64 << 20
 
 	versionKey  = "version"
 	rolloutKey  = "rollout.json"
 	steeringKey = "steering.json"
-	rosterKey   = "members.json.gz"
+	bodyKey     = "members.json.gz"
 )
 
-// storedRoster also holds the verdict's blockers, which grow with the cluster too.
-type storedRoster struct {
+// storedBody also holds the verdict's blockers, which grow with the cluster too.
+type storedBody struct {
 	Body
 	Blockers []rollout.Blocker `json:"blockers,omitempty"`
 }
@@ -45,7 +45,7 @@ func (r *Record) encode() (*corev1.ConfigMap, error) {
 		if err != nil {
 			return nil, err
 		}
-		size := len(m.BinaryData[rosterKey])
+		size := len(m.BinaryData[bodyKey])
 		for _, text := range m.Data {
 			size += len(text)
 		}
@@ -59,7 +59,7 @@ func (r *Record) encode() (*corev1.ConfigMap, error) {
 }
 
 func (r *Record) configMap() (*corev1.ConfigMap, error) {
-	head, rest := r.Header, storedRoster{Body: r.Body}
+	head, rest := r.Header, storedBody{Body: r.Body}
 	if r.Verdict != nil {
 		head.Verdict = new(*r.Verdict)
 		head.Verdict.Blockers, rest.Blockers = nil, r.Verdict.Blockers
@@ -72,8 +72,8 @@ func (r *Record) configMap() (*corev1.ConfigMap, error) {
 	if err != nil {
 		return nil, err
 	}
-	var roster bytes.Buffer
-	packer := gzip.NewWriter(&roster)
+	var body bytes.Buffer
+	packer := gzip.NewWriter(&body)
 	if err := errors.Join(json.NewEncoder(packer).Encode(rest), packer.Close()); err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (r *Record) configMap() (*corev1.ConfigMap, error) {
 			Labels: map[string]string{recordLabel: r.ID, "app.kubernetes.io/managed-by": "poolwright"},
 		},
 		Data:       map[string]string{versionKey: strconv.Itoa(recordVersion), rolloutKey: string(header), steeringKey: string(steering)},
-		BinaryData: map[string][]byte{rosterKey: roster.Bytes()},
+		BinaryData: map[string][]byte{bodyKey: body.Bytes()},
 	}, nil
 }
 
@@ -110,9 +110,9 @@ func decode(m *corev1.ConfigMap) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	var rest storedRoster
-	if err := unpack(m.BinaryData[rosterKey], &rest); err != nil {
-		r.noteDamage(rosterKey, err)
+	var rest storedBody
+	if err := unpack(m.BinaryData[bodyKey], &rest); err != nil {
+		r.noteDamage(bodyKey, err)
 		r.damage.membersLost = true
 	}
 	// The first release kept the blockers in the header.
@@ -124,13 +124,13 @@ func decode(m *corev1.ConfigMap) (*Record, error) {
 	return r, nil
 }
 
-func unpack(packed []byte, into *storedRoster) error {
+func unpack(packed []byte, into *storedBody) error {
 	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return err
 	}
 	// Only at the end is the checksum compared.
-	text, err := io.ReadAll(io.LimitReader(unpacker, largestRoster))
+	text, err := io.ReadAll(io.LimitReader(unpacker, largestBody))
 	if err != nil {
 		return err
 	}

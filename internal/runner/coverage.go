@@ -74,9 +74,9 @@ func uncovered(chosen []rollout.Member, coverage map[string]Coverage, v *view.Vi
 	return due, covered
 }
 
-// newlyChosen returns the chosen nodes of which an unfinished rollout has not receiveMachines, or which it has dropped.
-func (j *Job) newlyChosen(o *StartState) []rollout.Member {
-	record := o.Record
+// newlyChosen returns the chosen nodes that an unfinished rollout does not list, or has dropped.
+func (j *Job) newlyChosen(start *StartState) []rollout.Member {
+	record := start.Record
 	had, names, known, awaited := map[string]bool{}, map[string]bool{}, map[string]bool{}, false
 	for _, c := range record.Covered {
 		had[c.ID] = true
@@ -92,9 +92,9 @@ func (j *Job) newlyChosen(o *StartState) []rollout.Member {
 		replaced := j.Spec.Targets[m.Target].Expect == rollout.ExpectReplace && !m.Drained.IsZero()
 		awaited = awaited || m.Phase != rollout.Done && (replaced || m.Retires())
 	}
-	return slices.DeleteFunc(slices.Clone(o.Chosen), func(m rollout.Member) bool {
+	return slices.DeleteFunc(slices.Clone(start.Chosen), func(m rollout.Member) bool {
 		// What has come since the last runner looked may be a successor.
-		node := o.View.Node(m.Node)
+		node := start.View.Node(m.Node)
 		newcomer := !known[m.Machine] && (node == nil || !known[node.UID])
 		return had[coverageID(&m)] || names[m.Name] || awaited && newcomer
 	})

@@ -41,7 +41,7 @@ func (r *Record) noteDamage(part string, cause error) {
 // checkMembers notes the members that a rollout could hang or crash on, and leaves only such as it can give back.
 func (r *Record) checkMembers() {
 	if len(r.Members) == 0 && r.Open() {
-		r.noteDamage(rosterKey, errors.New("it lists no node"))
+		r.noteDamage(bodyKey, errors.New("it lists no node"))
 		r.damage.membersLost = true
 	}
 	names, subjects := map[string]bool{}, map[string]bool{}
@@ -55,10 +55,10 @@ func (r *Record) checkMembers() {
 			err = fmt.Errorf("node %s is listed twice", m.Name)
 		default:
 			names[m.Name], subjects[subject] = true, true
-			r.noteDamage(rosterKey, r.repair(&m))
+			r.noteDamage(bodyKey, r.repair(&m))
 			kept = append(kept, m)
 		}
-		r.noteDamage(rosterKey, err)
+		r.noteDamage(bodyKey, err)
 		r.damage.membersLost = r.damage.membersLost || err != nil
 	}
 	r.Members = kept

@@ -30,7 +30,7 @@ const (
 func (rn Runner) Run(ctx context.Context, job Job, sink progress.Sink) (*Result, error) {
 	r := &run{
 		cluster: rn.Cluster, clock: rn.Clock, job: job, sink: sink,
-		effects: map[*effect]struct{}{}, finished: make(chan *effect), over: make(chan struct{}), calls: make(chan struct{}, callsAtOnce),
+		running: map[*runningAction]struct{}{}, finished: make(chan *runningAction), over: make(chan struct{}), calls: make(chan struct{}, callsAtOnce),
 	}
 	result, err := r.start(ctx)
 	if err != nil {
@@ -100,8 +100,8 @@ type run struct {
 	// rival is the head of the record as another runner has written it, if one has.
 	rival *Record
 
-	effects  map[*effect]struct{}
-	finished chan *effect
+	running  map[*runningAction]struct{}
+	finished chan *runningAction
 	over     chan struct{}
 	calls    chan struct{}
 
@@ -236,11 +236,11 @@ func (r *run) awaitServer(cause error) {
 	}
 }
 
-func (r *run) result(verdict *rollout.EndState) (*Result, error) {
+func (r *run) result(end *rollout.EndState) (*Result, error) {
 	if r.fatal != nil {
 		return nil, r.fatal
 	}
-	return &Result{EndState: *verdict, Record: r.record, Rolled: r.rolled}, nil
+	return &Result{EndState: *end, Record: r.record, Rolled: r.rolled}, nil
 }
 
 // precheck returns a result if the job has nothing to do, and an error if it must not run.

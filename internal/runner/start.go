@@ -49,15 +49,15 @@ func (j *Job) Approve(start *StartState) {
 }
 
 // Forecast simulates the rollout. Finding its bottleneck takes longer.
-func (o *StartState) Forecast(ctx context.Context, assumed forecast.Assumptions, bottleneck bool) (*forecast.Result, error) {
-	assumed.PastUpdate = o.UpdateTime
+func (start *StartState) Forecast(ctx context.Context, assumed forecast.Assumptions, bottleneck bool) (*forecast.Result, error) {
+	assumed.PastUpdate = start.UpdateTime
 	switch {
-	case o.State == nil:
-		return forecast.Nothing(o.At), nil
+	case start.State == nil:
+		return forecast.Empty(start.At), nil
 	case bottleneck:
-		return forecast.Run(ctx, o.View, o.State, assumed, o.At)
+		return forecast.Run(ctx, start.View, start.State, assumed, start.At)
 	}
-	return forecast.Course(ctx, o.View, o.State, assumed, o.At)
+	return forecast.Simulate(ctx, start.View, start.State, assumed, start.At)
 }
 
 // Preview reads the cluster and the provider, and says where the job would begin. It writes nothing.
@@ -87,83 +87,83 @@ func (j *Job) listMachines(ctx context.Context, v *view.View) error {
 
 // StartState says where the job would begin on the cluster that v shows, given its records.
 func (j *Job) StartState(v *view.View, records []*Record, now time.Time) (*StartState, error) {
-	o := &StartState{At: now, View: v, UpdateTime: meanUpdateTime(records)}
+	start := &StartState{At: now, View: v, UpdateTime: meanUpdateTime(records)}
 	if i := slices.IndexFunc(records, func(r *Record) bool { return r.ID == j.ID() }); i >= 0 {
-		o.Record = records[i]
-		o.Resumes = o.Record.Open() && j.Request.Resume != rollout.ResumeNever
-		if err := o.Record.Damaged(); err != nil && (o.Record.Open() || j.guards(o.Record, now)) {
+		start.Record = records[i]
+		start.Resumes = start.Record.Open() && j.Request.Resume != rollout.ResumeNever
+		if err := start.Record.Damaged(); err != nil && (start.Record.Open() || j.guards(start.Record, now)) {
 			return nil, err
 		}
 	}
 	var err error
-	if o.Resumes {
-		err = j.resume(o, records, now)
+	if start.Resumes {
+		err = j.resume(start, records, now)
 	} else {
-		err = j.begin(o, records, now)
+		err = j.begin(start, records, now)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if o.State != nil && o.Refusal == nil && !j.aborts && !j.Request.Urgent {
-		o.Refusal = overlap(o, records)
+	if start.State != nil && start.Refusal == nil && !j.aborts && !j.Request.Urgent {
+		start.Refusal = overlap(start, records)
 	}
-	return o, nil
+	return start, nil
 }
 
 // begin makes a new rollout of the chosen nodes that the job has not just rolled.
-func (j *Job) begin(o *StartState, records []*Record, now time.Time) (err error) {
+func (j *Job) begin(start *StartState, records []*Record, now time.Time) (err error) {
 	asOf := cmp.Or(j.approvedAt, now)
-	guarded := j.guards(o.Record, asOf)
-	o.Chosen, err = j.choose(o.View)
-	members := slices.Clone(o.Chosen)
+	guarded := j.guards(start.Record, asOf)
+	start.Chosen, err = j.choose(start.View)
+	members := slices.Clone(start.Chosen)
 	if guarded {
-		members, o.Covered = uncovered(members, o.Record.coverage(asOf), o.View)
+		members, start.Covered = uncovered(members, start.Record.coverage(asOf), start.View)
 	}
 	switch {
-	case guarded && o.Record.complete() && len(members) == 0:
+	case guarded && start.Record.complete() && len(members) == 0:
 		// The choice may rightly fail by now, as when the selector names the version that was replaced.
-		o.Earlier = true
+		start.Earlier = true
 	case j.Request.Resume == rollout.ResumeOnly:
 		return errNothingToResume
 	case err != nil:
 		return err
-	case len(members) > 0 || o.Record != nil && o.Record.Open():
+	case len(members) > 0 || start.Record != nil && start.Record.Open():
 		if j.Spec.Kind == rollout.Update {
-			members = append(inherit(members, records, o.View, now), leftBehind(members, o.Record, o.View, now)...)
+			members = append(inherit(members, records, start.View, now), leftBehind(members, start.Record, start.View, now)...)
 		}
 		if len(members) > 0 {
-			o.State = rollout.NewState(j.Spec, members, o.View, now)
-			releaseDrains(o.State, o.Record)
+			start.State = rollout.NewState(j.Spec, members, start.View, now)
+			releaseDrains(start.State, start.Record)
 		}
 	}
 	return nil
 }
 
 // resume takes up the job's record, with the nodes that are chosen now.
-func (j *Job) resume(o *StartState, records []*Record, now time.Time) (err error) {
-	record := o.Record
+func (j *Job) resume(start *StartState, records []*Record, now time.Time) (err error) {
+	record := start.Record
 	if slices.ContainsFunc(record.Members, func(m rollout.Member) bool { return m.Target >= len(j.Spec.Targets) }) {
 		return fmt.Errorf("rollout %s was begun with other pools; end it with: poolwright rollout abort %[1]s", record.ID)
 	}
 	members := notAfter(now, record.Members)
-	switch o.Chosen, err = j.choose(o.View); {
+	switch start.Chosen, err = j.choose(start.View); {
 	case j.aborts:
 	case j.Spec.Kind == rollout.Remove && err != nil:
 		return err
 	case j.Spec.Kind == rollout.Remove:
-		members = reconcile(members, slices.Clone(o.Chosen), now)
+		members = reconcile(members, slices.Clone(start.Chosen), now)
 	case err == nil && !record.Steering.Aborted:
 		// An error is no reason to stop here: nodes that were named may rightly be gone.
-		members = extend(members, inherit(j.newlyChosen(o), records, o.View, now))
+		members = extend(members, inherit(j.newlyChosen(start), records, start.View, now))
 	}
-	o.State, o.Covered = rollout.Resume(j.Spec, members, record.Known, now), record.Covered
-	o.State.Steering = record.Steering
+	start.State, start.Covered = rollout.Resume(j.Spec, members, record.Known, now), record.Covered
+	start.State.Steering = record.Steering
 	// After a blocker, people change budgets, and how they are now is what counts.
 	if record.Verdict == nil || record.Verdict.Outcome != rollout.Blocked {
-		o.State.ClosedBudgets = record.ClosedBudgets
+		start.State.ClosedBudgets = record.ClosedBudgets
 	}
 	if j.Request.Resume == rollout.ResumeRecent && record.Stale(now) {
-		o.Refusal = &StaleError{record}
+		start.Refusal = &StaleError{record}
 	}
 	return nil
 }
@@ -220,17 +220,17 @@ func reconcile(stored, chosen []rollout.Member, now time.Time) []rollout.Member 
 	return append(members, slices.DeleteFunc(chosen, func(m rollout.Member) bool { return !leaving[m.Name] })...)
 }
 
-func overlap(o *StartState, records []*Record) error {
+func overlap(start *StartState, records []*Record) error {
 	ours := map[string]bool{}
-	for _, m := range o.State.Members {
+	for _, m := range start.State.Members {
 		ours[m.Name], ours[m.Machine] = true, true
 	}
 	delete(ours, "")
 	for _, r := range records {
-		if r == o.Record || !r.Open() {
+		if r == start.Record || !r.Open() {
 			continue
 		}
-		for _, m := range slices.Concat(r.Members, r.lostMembers(o.View, records)) {
+		for _, m := range slices.Concat(r.Members, r.lostMembers(start.View, records)) {
 			if unfinished(&m) && (ours[m.Name] || ours[m.Machine] || ours[m.Successor]) {
 				return &OverlapError{m.Name, r}
 			}

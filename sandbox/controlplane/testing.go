@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -32,6 +33,10 @@ func Main(m interface{ Run() int }) {
 		if plane := k.(*keptPlane).plane; plane != nil {
 			plane.Stop()
 		}
+	}
+	if races := programs.Races(); races != "" {
+		fmt.Fprint(os.Stderr, races)
+		code = 1
 	}
 	os.Exit(code)
 }

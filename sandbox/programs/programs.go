@@ -109,6 +109,9 @@ func Poolwright(ctx context.Context, progress io.Writer) (string, error) {
 	if !exists(path) {
 		c.say("building poolwright into %s", c.dir)
 	}
+	if raceDetected() {
+		return buildRaced(ctx, checkout, path+"-race")
+	}
 	return path, run(ctx, checkout, "go", "build", "-ldflags=-s -w", "-o", path, "./cmd/poolwright")
 }
 

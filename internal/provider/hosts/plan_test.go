@@ -42,7 +42,7 @@ func TestListedPoolGivesEachMachineAtMostOneStepAndRemovesNone(t *testing.T) {
 			t.Fatalf("got %+v, want %v and %d refusals", changes, want, rivals)
 		}
 		observed.Machines = observed.Machines[len(observed.Machines)/2:]
-		if step := changes.Beyond(planHosts(desired, observed)); step != nil {
+		if step := changes.FirstUnreviewed(planHosts(desired, observed)); step != nil {
 			t.Fatalf("what is left of the plan goes beyond it: %+v", step)
 		}
 	})

@@ -67,7 +67,7 @@ func (c *cluster) observed(n *nodePool, in *machines.Inventory) (*pool.Observed,
 			o.PerZone = int(min(max(owner.Spec.Replicas, bounds.Min), bounds.Max))
 		}
 	}
-	staying := slices.DeleteFunc(o.Staying(""), func(id string) bool { return slices.Contains(kept.Retired, id) })
+	staying := slices.DeleteFunc(o.RemainingIn(""), func(id string) bool { return slices.Contains(kept.Retired, id) })
 	replicas := o.PerZone + int(kept.Surge)
 	// A killed rollout's pause is left for that rollout to go on with, while it holds nothing else back.
 	retiring := kept.Surge > 0 && len(kept.Retiring) > 0 && len(staying) >= o.PerZone &&

@@ -25,7 +25,7 @@ func (*cluster) Plan(desired pool.Desired, observed *pool.Observed) pool.Changes
 // planZones adds workers before it removes any, so that the pods of those have somewhere to go. IBM
 // keeps all of a pool's zones at one size.
 func planZones(c *pool.Changes, sized *pool.Shape, observed *pool.Observed) {
-	perZone, bornPerZone := sized.PerZone, observed.PerZone
+	perZone, newZoneSize := sized.PerZone, observed.PerZone
 	resize := pool.Step{Kind: pool.Resize, Summary: "resize the pool", Diff: pool.DiffSize(sized, observed)}
 	if observed.NoBackfill != "" && observed.Autoscaler == "" {
 		resize.Diff = append(resize.Diff, pool.Change{Field: "auto-rebalance", From: "off", To: "on"})
@@ -33,28 +33,28 @@ func planZones(c *pool.Changes, sized *pool.Shape, observed *pool.Observed) {
 	// A resize acts on every zone that the pool has at the time. One that can remove a worker
 	// comes last, once the zones that leave are gone.
 	shrinks := len(resize.Diff) > 0 && (perZone < observed.PerZone ||
-		slices.ContainsFunc(observed.Zones, func(z pool.Zone) bool { return len(observed.Staying(z.Name)) > perZone }))
+		slices.ContainsFunc(observed.Zones, func(z pool.Zone) bool { return len(observed.RemainingIn(z.Name)) > perZone }))
 	grows := len(resize.Diff) > 0 && !shrinks
 	shortfall := func(zone string) int { return max(perZone-expected(observed, zone), 0) }
 	if grows {
 		for _, zone := range observed.Zones {
 			resize.Adds += shortfall(zone.Name)
 		}
-		c.Steps, bornPerZone = append(c.Steps, resize), perZone
+		c.Steps, newZoneSize = append(c.Steps, resize), perZone
 	}
 	for _, zone := range sized.Zones {
 		prefix := "zone " + zone.Name + ": "
 		if have := observed.Zone(zone.Name); have != nil {
 			c.Compare(prefix, have.Settings, zone.Settings)
-			staying := observed.Staying(zone.Name)
+			staying := observed.RemainingIn(zone.Name)
 			resize.Drains = append(resize.Drains, staying[:max(len(staying)-perZone, 0)]...)
 			resize.Adds += shortfall(zone.Name)
 			continue
 		}
 		diff := append([]pool.Change{{Field: "zone", To: zone.Name}}, pool.Added(prefix, zone.Settings)...)
-		c.Steps = append(c.Steps, pool.Step{Kind: addZone, Summary: "add zone " + zone.Name, Zone: zone.Name, Diff: diff, Adds: bornPerZone})
-		resize.Passing += max(bornPerZone-perZone, 0)
-		resize.Adds += max(perZone-bornPerZone, 0)
+		c.Steps = append(c.Steps, pool.Step{Kind: addZone, Summary: "add zone " + zone.Name, Zone: zone.Name, Diff: diff, Adds: newZoneSize})
+		resize.Temporary += max(newZoneSize-perZone, 0)
+		resize.Adds += max(perZone-newZoneSize, 0)
 	}
 	for _, zone := range observed.Zones {
 		if sized.Zone(zone.Name) != nil {
@@ -62,15 +62,15 @@ func planZones(c *pool.Changes, sized *pool.Shape, observed *pool.Observed) {
 		}
 		step := pool.Step{
 			Kind: removeZone, Summary: "remove zone " + zone.Name, Zone: zone.Name, Diff: []pool.Change{{Field: "zone", From: zone.Name}},
-			Drains: observed.Staying(zone.Name), Destructive: true,
+			Drains: observed.RemainingIn(zone.Name), Destructive: true,
 		}
 		if grows {
-			step.Passing = shortfall(zone.Name)
+			step.Temporary = shortfall(zone.Name)
 		}
 		c.Steps = append(c.Steps, step)
 	}
 	if shrinks {
-		awaitPick(c, &resize, observed)
+		waitForStartingWorkers(c, &resize, observed)
 		c.Steps = append(c.Steps, resize)
 	}
 }
@@ -78,22 +78,22 @@ func planZones(c *pool.Changes, sized *pool.Shape, observed *pool.Observed) {
 // expected counts the workers that a zone has or is about to have.
 func expected(o *pool.Observed, zone string) int {
 	if o.NoBackfill != "" {
-		return len(o.Staying(zone))
+		return len(o.RemainingIn(zone))
 	}
-	return max(o.PerZone, len(o.Staying(zone)))
+	return max(o.PerZone, len(o.RemainingIn(zone)))
 }
 
-// awaitPick holds a shrink back while workers are coming up, as IBM picks by state, and lets a later
+// waitForStartingWorkers holds a shrink back while workers are coming up, as IBM picks by state, and lets a later
 // plan remove other workers of their zones. A shrink of only such workers has nothing to drain.
-func awaitPick(c *pool.Changes, resize *pool.Step, observed *pool.Observed) {
-	if !slices.ContainsFunc(observed.Machines, func(m pool.Machine) bool { return !m.Unborn() && slices.Contains(resize.Drains, m.ID) }) {
+func waitForStartingWorkers(c *pool.Changes, resize *pool.Step, observed *pool.Observed) {
+	if !slices.ContainsFunc(observed.Machines, func(m pool.Machine) bool { return !m.NotProvisioned() && slices.Contains(resize.Drains, m.ID) }) {
 		return
 	}
 	for _, zone := range observed.Zones {
 		starting := slices.ContainsFunc(observed.Machines, func(m pool.Machine) bool { return m.Zone == zone.Name && !m.Leaving && m.Starting })
 		if starting || observed.Refills(zone) && len(observed.Messages) == 0 {
 			resize.Wait, resize.WaitLimit = cmp.Or(resize.Wait, "every worker of zone "+zone.Name+" to run, as the resize picks by state"), pickLimit
-			c.Existing = slices.DeleteFunc(c.Existing, func(id string) bool { return slices.Contains(observed.Staying(zone.Name), id) })
+			c.Existing = slices.DeleteFunc(c.Existing, func(id string) bool { return slices.Contains(observed.RemainingIn(zone.Name), id) })
 			c.Warnings = append(c.Warnings, "workers of zone "+zone.Name+" are still coming up, so the resize may take others there than those named")
 		}
 	}

@@ -56,7 +56,7 @@ func (c *zonedCloud) take(step pool.Step, desired pool.Desired) {
 }
 
 func (c *zonedCloud) balance(zone string, size int, desired pool.Desired) {
-	staying := c.pool.Staying(zone)
+	staying := c.pool.RemainingIn(zone)
 	going := staying[:max(len(staying)-size, 0)]
 	c.removed = append(c.removed, going...)
 	c.pool.Machines = slices.DeleteFunc(c.pool.Machines, func(m pool.Machine) bool { return slices.Contains(going, m.ID) })
@@ -155,13 +155,13 @@ func TestFirstPlanShowsAllThatHappens(t *testing.T) {
 		c, desired := drawWorld(t)
 		reviewed := new(cluster).Plan(desired, c.pool)
 		converge(t, c, desired, func(left pool.Changes) {
-			if step := reviewed.Beyond(left); step != nil {
+			if step := reviewed.FirstUnreviewed(left); step != nil {
 				t.Fatalf("step %+v is not in the reviewed plan %+v", *step, reviewed.Steps)
 			}
 		})
 		passing := 0
 		for _, step := range reviewed.Steps {
-			passing += step.Passing
+			passing += step.Temporary
 		}
 		old := slices.DeleteFunc(slices.Clone(c.removed), func(id string) bool { return slices.Contains(c.born, id) })
 		slices.Sort(old)
@@ -239,7 +239,7 @@ func TestShrinkThatTakesAnotherMachineIsBeyondThePlan(t *testing.T) {
 	desired := pool.Desired{Shape: pool.Shape{PerZone: 1, Zones: []pool.Zone{{Name: "a"}}}}
 	reviewed := new(cluster).Plan(desired, c.pool)
 	slices.Reverse(c.pool.Machines)
-	if step := reviewed.Beyond(new(cluster).Plan(desired, c.pool)); step == nil || !slices.Equal(step.Drains, []string{"m002"}) {
+	if step := reviewed.FirstUnreviewed(new(cluster).Plan(desired, c.pool)); step == nil || !slices.Equal(step.Drains, []string{"m002"}) {
 		t.Errorf("beyond the plan is %+v, want the resize that takes m002", step)
 	}
 }

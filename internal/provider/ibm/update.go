@@ -66,7 +66,7 @@ type updater struct {
 func (u *updater) Update(ctx context.Context, request runner.NodeUpdate) error {
 	err := pool.Retry(ctx, u.client.config.Backoff, pool.ErrTransient, func() error {
 		if request.Resumed {
-			if taken, err := u.taken(ctx, request); taken || err != nil {
+			if alreadyApplied, err := u.alreadyApplied(ctx, request); alreadyApplied || err != nil {
 				return err
 			}
 			if err := request.Confirm(ctx); err != nil {
@@ -77,7 +77,7 @@ func (u *updater) Update(ctx context.Context, request runner.NodeUpdate) error {
 		return u.send(ctx, request.Member)
 	})
 	if errors.Is(err, pool.ErrTransient) {
-		if taken, _ := u.taken(ctx, request); taken {
+		if alreadyApplied, _ := u.alreadyApplied(ctx, request); alreadyApplied {
 			return nil
 		}
 	}
@@ -100,8 +100,8 @@ func (u *updater) send(ctx context.Context, member rollout.Member) error {
 	return u.client.write(ctx, http.MethodPost, "/v2/vpc/replaceWorker", object{"cluster": u.ID, "workerID": member.Machine, "update": true})
 }
 
-// taken reports whether IBM has acted on an earlier request for the worker.
-func (u *updater) taken(ctx context.Context, request runner.NodeUpdate) (bool, error) {
+// alreadyApplied reports whether IBM has acted on an earlier request for the worker.
+func (u *updater) alreadyApplied(ctx context.Context, request runner.NodeUpdate) (bool, error) {
 	member := request.Member
 	if request.Evident {
 		return true, nil

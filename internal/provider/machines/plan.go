@@ -36,7 +36,7 @@ func (r Rollout) Plan(c *pool.Changes, desired pool.Desired, observed *pool.Obse
 	for _, m := range observed.Remaining() {
 		switch {
 		case slices.Contains(drained, m.ID), !all && !m.Outdated, all && becomesCurrent(m, desired.Settings, observed.Settings):
-		case !all && m.Unborn():
+		case !all && m.NotProvisioned():
 			discard.Replaces = append(discard.Replaces, m.ID)
 		default:
 			replace.Summary, replace.Replaces = "replace the outdated nodes", append(replace.Replaces, m.ID)

@@ -131,7 +131,7 @@ func TestMachinesRunOnlyWhileTheirBlockDoesAndTheFirstPlanShowsIt(t *testing.T) 
 func (h *host) catchUp(t *rapid.T, desired pool.Desired, reviewed pool.Changes) {
 	for range 10 {
 		left := h.plan(desired)
-		if step := reviewed.Beyond(left); step != nil {
+		if step := reviewed.FirstUnreviewed(left); step != nil {
 			t.Fatalf("%+v is beyond %+v", step, reviewed.Steps)
 		}
 		due := slices.IndexFunc(left.Steps, func(s pool.Step) bool { return !s.Postponed })
@@ -150,11 +150,11 @@ func TestReviewedPurchaseCoversItsOwnBlockAndNoOtherOffering(t *testing.T) {
 		return h.plan(pool.Desired{Shape: shape, Capacity: block{"", 1, 5}.at(0), Purchase: purchase})
 	}
 	reviewed := planFor(pool.Unbought, &pool.Purchase{Offering: "a", Fee: "1.00"})
-	if step := reviewed.Beyond(planFor("cr-1", nil)); step != nil {
+	if step := reviewed.FirstUnreviewed(planFor("cr-1", nil)); step != nil {
 		t.Errorf("%+v is beyond the plan that bought its block", step)
 	}
 	for _, other := range []*pool.Purchase{{Offering: "b", Fee: "1.00"}, {Offering: "a", Fee: "2.00"}} {
-		if step := reviewed.Beyond(planFor(pool.Unbought, other)); step == nil || step.Kind != pool.Buy {
+		if step := reviewed.FirstUnreviewed(planFor(pool.Unbought, other)); step == nil || step.Kind != pool.Buy {
 			t.Errorf("buying %+v passes for what was reviewed", other)
 		}
 	}

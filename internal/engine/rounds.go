@@ -38,8 +38,8 @@ type PoolProgress struct {
 
 type roundFunc func(context.Context, *view.View) (Round, error)
 
-// follow makes rounds on a current view of the cluster, and runs their tasks, until one is done or fails.
-func (e *Engine) follow(ctx context.Context, s *site, sink progress.Sink, next roundFunc) iter.Seq2[Round, error] {
+// runRounds makes rounds on a current view of the cluster, and runs their tasks, until one is done or fails.
+func (e *Engine) runRounds(ctx context.Context, s *site, sink progress.Sink, next roundFunc) iter.Seq2[Round, error] {
 	return func(yield func(Round, error) bool) {
 		f := &follower{Engine: e, site: s, display: display{sink: sink, active: map[string]bool{}}}
 		defer f.stopWatch()
