@@ -11,7 +11,6 @@ import (
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
-	"poolwright.dev/poolwright/internal/provider/management"
 )
 
 // placeholderID stands for a block that is still to be bought, where the schema asks for an id.

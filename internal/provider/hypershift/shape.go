@@ -13,7 +13,6 @@ import (
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/pool"
-	"poolwright.dev/poolwright/internal/provider/management"
 )
 
 // The fields that are read back from settings. The last three are the NodePool's, and follow from a Pool's.

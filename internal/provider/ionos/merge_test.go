@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"testing"
 	"time"
 
@@ -108,4 +109,8 @@ func TestServerTypeThatTheSDKDoesNotKnowIsReadAndKept(t *testing.T) {
 	if err != nil || sent.Properties.ServerType != "GPU" || sent.Properties.NodeCount != 2 {
 		t.Errorf("sent %+v, %v", sent.Properties, err)
 	}
+}
+
+func matchesAny(t corev1.Taint, taints []corev1.Taint) bool {
+	return slices.ContainsFunc(taints, func(other corev1.Taint) bool { return other.MatchTaint(&t) })
 }

@@ -80,7 +80,7 @@ func TestHeldBlockHasItsSizeBeforeItStarts(t *testing.T) {
 	holds(t, block.Fits(Need{InstanceType: "p4d.24xlarge", Zone: zone, Tenancy: "dedicated"}), "has default tenancy")
 	// Another account calls the same zone by another name.
 	check(t, block.Fits(Need{InstanceType: "p4d.24xlarge", Zone: Zone{"us-east-1f", zone.ID}}))
-	if !block.Upcoming() || block.MarketType() != "CapacityBlocks" || block.End.Sub(block.DrainAt(15*time.Minute)) != 45*time.Minute {
+	if !block.Upcoming() || !block.Block || block.End.Sub(block.DrainAt(15*time.Minute)) != 45*time.Minute {
 		t.Errorf("the block is %+v", block)
 	}
 	if _, err = account.Reservation(t.Context(), "cr-00000000000000000"); !errors.Is(err, ErrNoReservation) {
@@ -114,7 +114,7 @@ func TestAWSsSampleReservationsWithoutATypeAreOnDemand(t *testing.T) {
 	var account Account
 	active, cancelled := account.reservationOf(&sample.CapacityReservations[0]), account.reservationOf(&sample.CapacityReservations[1])
 	check(t, errors.Join(active.Usable(), active.Fits(Need{InstanceType: "c5.large", Zone: Zone{"us-east-1a", "use1-az2"}, Count: 1})))
-	if active.MarketType() != "OnDemand" || !active.Terminates().IsZero() {
+	if active.Block || !active.Terminates().IsZero() {
 		t.Errorf("the reservation is %+v", active)
 	}
 	holds(t, cancelled.Usable(), "is cancelled")
