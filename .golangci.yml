@@ -203,6 +203,32 @@ linters:
             - poolwright.dev/poolwright/internal/fit
             - poolwright.dev/poolwright/internal/view
             - poolwright.dev/poolwright/internal/progress
+            - poolwright.dev/poolwright/internal/shell
+        shell:
+          list-mode: lax
+          files: ["**/internal/shell/**", "!$test"]
+          deny: *upwards
+          allow:
+            - poolwright.dev/poolwright/internal/cluster
+            - poolwright.dev/poolwright/internal/view
+        kubeadm:
+          list-mode: lax
+          files: ["**/internal/kubeadm/**", "!$test"]
+          deny: *upwards
+          allow:
+            - poolwright.dev/poolwright/internal/pool
+            - poolwright.dev/poolwright/internal/shell
+        hostupdate:
+          list-mode: lax
+          files: ["**/internal/hostupdate/**", "!$test"]
+          deny: *upwards
+          allow:
+            - poolwright.dev/poolwright/internal/kubeadm
+            - poolwright.dev/poolwright/internal/pool
+            - poolwright.dev/poolwright/internal/runner
+            - poolwright.dev/poolwright/internal/rollout
+            - poolwright.dev/poolwright/internal/shell
+            - poolwright.dev/poolwright/internal/view
         roll:
           list-mode: lax
           files: ["**/internal/roll/**", "!$test"]
@@ -216,6 +242,8 @@ linters:
             - poolwright.dev/poolwright/internal/budget
             - poolwright.dev/poolwright/internal/view
             - poolwright.dev/poolwright/internal/progress
+            - poolwright.dev/poolwright/internal/hostupdate
+            - poolwright.dev/poolwright/internal/shell
         provider-commands:
           list-mode: lax
           files: ["**/internal/provider/*/*cmd/**", "!$test"]
@@ -242,6 +270,9 @@ linters:
             - poolwright.dev/poolwright/internal/rollout
             - poolwright.dev/poolwright/internal/view
             - poolwright.dev/poolwright/internal/progress
+            - poolwright.dev/poolwright/internal/hostupdate
+            - poolwright.dev/poolwright/internal/kubeadm
+            - poolwright.dev/poolwright/internal/shell
         only-hosts:
           list-mode: lax
           files: ["**/internal/provider/*/**", "!**/internal/provider/hosts/**", "!$test"]

@@ -22,7 +22,7 @@ TOOL_VERSIONS := golangci-lint=2.12.2 kubernetes-helm=4.2.0 goreleaser=2.11.2 ko
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poolwright/tools-$(firstword $(shell echo $(TOOL_VERSIONS) | cksum))
 export PATH := $(TOOLS)/bin:$(PATH)
 
-.PHONY: help build install test test-quick test-race differential tools lint check-alerts generate check-generated check-release release image demo sandbox bench bench-forecast bench-join bench-scale bench-operator report-image
+.PHONY: help build install test test-quick test-race differential tools lint check-alerts generate check-generated check-release release image demo sandbox bench bench-forecast bench-join bench-upgrade bench-scale bench-operator report-image
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -105,6 +105,9 @@ bench-forecast: ## Compare forecasts with real rollouts on ten clusters (about 6
 
 bench-join: ## Race hosts scaleup against an Ansible playbook on ten real hosts; needs root
 	go run ./bench join $(ARGS)
+
+bench-upgrade: ## Race roll --packages against an Ansible playbook on ten real hosts; needs root
+	go run ./bench upgrade $(ARGS)
 
 bench-scale: ## Run the Go benchmarks, at up to 5,000 nodes
 	go test -p 1 -run '^$$' -bench . -benchmem -timeout 30m $(ARGS) ./internal/...

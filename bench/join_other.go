@@ -8,3 +8,5 @@ import (
 )
 
 func raceJoins(context.Context, []string) error { return errors.New("real hosts need Linux") }
+
+func raceUpgrades(ctx context.Context, args []string) error { return raceJoins(ctx, args) }

@@ -3,6 +3,7 @@
 //	bench race      rolls identical clusters with Poolwright and with kubectl drain
 //	bench forecast  compares forecasts with the rollouts that follow them
 //	bench join      joins real hosts with Poolwright and with an Ansible playbook; it needs root
+//	bench upgrade   patches real hosts with Poolwright and with an Ansible playbook; it needs root
 //
 // Tables go to stdout and progress to stderr. It exits with 1 if a run fails or a target is missed.
 package main
@@ -24,9 +25,9 @@ func main() {
 }
 
 func run(args []string) error {
-	commands := map[string]func(context.Context, []string) error{"race": race, "forecast": checkForecasts, "join": raceJoins}
+	commands := map[string]func(context.Context, []string) error{"race": race, "forecast": checkForecasts, "join": raceJoins, "upgrade": raceUpgrades}
 	if len(args) == 0 || commands[args[0]] == nil {
-		return errors.New("name one command: race, forecast or join; add -h for its flags")
+		return errors.New("name one command: race, forecast, join or upgrade; add -h for its flags")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

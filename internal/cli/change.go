@@ -16,12 +16,16 @@ import (
 )
 
 // addDrainFlags adds those that say how the nodes which a change removes are drained.
-func addDrainFlags(cmd *cobra.Command, o *roll.Options) {
+func addEvictionFlags(cmd *cobra.Command, o *roll.Options) {
 	f := &o.Policy.Flags
 	cmd.Flags().BoolVar(&f.AllowPending, "allow-pending", false, "evict pods though they fit nowhere else")
 	cmd.Flags().BoolVar(&f.DeleteEmptyDirData, "delete-emptydir-data", false, "evict pods though they keep data in an emptyDir")
 	cmd.Flags().BoolVar(&f.DeleteUnmanagedPods, "delete-unmanaged-pods", false, "evict pods though no controller will replace them")
-	cmd.Flags().BoolVar(&f.DeleteLocalVolumes, "delete-local-volumes", false, "destroy machines though they hold bound local PersistentVolumes, whose data is lost")
+}
+
+func addDrainFlags(cmd *cobra.Command, o *roll.Options) {
+	addEvictionFlags(cmd, o)
+	cmd.Flags().BoolVar(&o.Policy.Flags.DeleteLocalVolumes, "delete-local-volumes", false, "destroy machines though they hold bound local PersistentVolumes, whose data is lost")
 	cmd.Flags().BoolVar(&o.IncludeCordoned, "include-cordoned", false, "also take nodes that someone else cordoned; they stay cordoned")
 }
 

@@ -3,11 +3,14 @@ package cli
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 
 	"poolwright.dev/poolwright/internal/forecast"
 	"poolwright.dev/poolwright/internal/report"
 	"poolwright.dev/poolwright/internal/report/page"
+	"poolwright.dev/poolwright/internal/runner"
+	"poolwright.dev/poolwright/internal/shell"
 )
 
 // printForecasts is the end of a dry run.
@@ -41,11 +44,35 @@ func (a *App) printForecast(output report.Format, r *previewedRollout, first boo
 	if output.IsData() {
 		return report.Data(a.Out, output, struct {
 			Cluster string `json:"cluster"`
+			// NodeImage is set when the nodes are reached through pods.
+			NodeImage string `json:"nodeImage,omitempty"`
+			runner.Probes
 			*forecast.Result
-		}{r.Cluster(), r.forecast})
+		}{r.Cluster(), r.Request.Operation.NodeImage, r.probes, r.forecast})
+	}
+	if writeAccess(a.Out, r) {
+		fmt.Fprintln(a.Out)
 	}
 	writeForecast(a.Out, StyleOf(a.Out), r.Title, r.forecast, output == report.Wide)
 	return nil
+}
+
+// writeAccess says how the nodes are reached and what they have answered, and reports whether there was anything to say.
+func writeAccess(w io.Writer, r *previewedRollout) bool {
+	var lines []string
+	if image := r.Request.Operation.NodeImage; image != "" {
+		lines = append(lines, fmt.Sprintf("Each node is reached as root through a short-lived privileged pod of %s. That needs the rights to create, get and delete pods, and to create and get pods/exec, in %s.", image, shell.Namespace))
+	}
+	if names := r.probes.Unneeded; len(names) > 0 {
+		lines = append(lines, "No update is needed on: "+report.Names(names))
+	}
+	if names := r.probes.Unprobed; len(names) > 0 {
+		lines = append(lines, fmt.Sprintf("Taken to need the update, and %s: %s", r.probes.Why, report.Names(names)))
+	}
+	for _, line := range lines {
+		fmt.Fprintln(w, report.Clean(line))
+	}
+	return len(lines) > 0
 }
 
 func (a *App) writeReport(name string, r *previewedRollout, actual *forecast.Result) error {

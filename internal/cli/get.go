@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -150,7 +151,7 @@ func (a *App) printNodes(nodes []engine.NodeStatus, wide, showLabels bool) {
 	for i, n := range nodes {
 		rows[i] = []string{n.Worker, n.Address, n.Pool, n.Zone, nodeStatusText(n), n.Version, n.Target}
 		if wide {
-			rows[i] = append(rows[i], n.Name, n.State, n.Waiting)
+			rows[i] = append(rows[i], n.Name, n.State, cmp.Or(n.Maintenance, n.Waiting))
 		}
 		if showLabels {
 			rows[i] = append(rows[i], labels.Set(n.Labels).String())
@@ -176,6 +177,9 @@ func nodeStatusText(n engine.NodeStatus) string {
 	}
 	if n.Cordoned {
 		status += ",SchedulingDisabled"
+	}
+	if n.Maintenance != "" {
+		status += ",Maintenance"
 	}
 	if n.Outdated {
 		status += ",Outdated"

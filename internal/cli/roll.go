@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,13 +22,16 @@ func (a *App) rollCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "roll [POOL...]",
 		Short: "Drain and update nodes within their budgets, or forecast that",
-		Long: "Drain and update nodes within their budgets: a pool's outdated nodes through its provider, or any\n" +
-			"nodes through your own command. The same command resumes a rollout that was stopped or killed.\n" +
-			"With --dry-run it forecasts the whole rollout, and needs only the right to read.",
+		Long: "Drain and update nodes within their budgets: patch, reboot or upgrade any cluster's nodes, update a\n" +
+			"pool's outdated nodes through its provider, or run your own command. The same command resumes a\n" +
+			"rollout that was stopped or killed. With --dry-run it forecasts the whole rollout, and needs only\n" +
+			"the right to read.",
 		Example: a.Examples(
 			"roll --dry-run",
+			"roll --packages",
+			"roll --kubernetes 1.34.3",
 			"roll -f pool.yaml",
-			`roll --selector pool=workers --exec 'ssh "$POOLWRIGHT_NODE" sudo reboot' --expect reboot`),
+			`roll --selector pool=workers --exec './reimage "$POOLWRIGHT_NODE"' --expect reboot`),
 		RunE: func(cmd *cobra.Command, pools []string) error {
 			if err := flags.check(cmd, pools); err != nil {
 				return err
@@ -42,6 +47,7 @@ func (a *App) rollCommand() *cobra.Command {
 type previewedRollout struct {
 	*roll.Rollout
 	start    *runner.StartState
+	probes   runner.Probes
 	forecast *forecast.Result
 }
 
@@ -96,6 +102,10 @@ func (a *App) forecastRollouts(ctx context.Context, flags *rollFlags, pools []st
 		if covered := len(r.start.Covered); covered > 0 && r.start.State != nil {
 			a.Warn("leaving out %s that this command has just rolled; --again rolls every node", report.Count(covered, "node"))
 		}
+		// The run checks every node again, so the answers are needed here only for a person to read.
+		if flags.dryRun || !flags.yes {
+			r.probes = r.Probe(ctx, r.start, a.noteTo())
+		}
 		if r.forecast, err = r.start.Forecast(ctx, flags.assumed, flags.dryRun || flags.report != ""); err != nil {
 			return nil, fmt.Errorf("forecasting %s: %w", r.Title, err)
 		}
@@ -111,13 +121,28 @@ func (a *App) approve(flags *rollFlags, r *previewedRollout) error {
 	members, _ := r.start.State.Stored(nil)
 	names := (&runner.Record{Body: runner.Body{Members: members}}).Named(
 		rollout.Pending, rollout.Draining, rollout.Updating, rollout.Verifying, rollout.Failed)
-	fmt.Fprintf(a.Err, "To drain and %s: %s\n", r.Request.Operation.Name, report.Clean(report.Names(names)))
+	where := ""
+	if r.Request.Operation.Conditional() && (flags.yes || len(r.probes.Unprobed) > 0) {
+		where = ", where the node needs it"
+	}
+	fmt.Fprintf(a.Err, "To drain and %s%s: %s\n", r.Request.Operation.Name, where, report.Clean(report.Names(names)))
+	writeAccess(a.Err, r)
 	fmt.Fprintln(a.Err, "Forecast:", r.forecast.Summary())
 	for _, blocker := range r.forecast.Blockers[:min(len(r.forecast.Blockers), 5)] {
 		a.Warn("%s will be left: %s", report.Names(blocker.Nodes), blocker.Message)
 	}
 	r.Approve(r.start)
-	return a.Confirm(flags.yes, report.Clean(fmt.Sprintf("Roll %s on cluster %s", report.Count(len(names), "node"), r.Cluster())))
+	return a.Confirm(flags.yes, report.Clean(fmt.Sprintf("%s %s on cluster %s", map[rollout.Kind]string{rollout.Update: "Roll", rollout.Drain: "Take out"}[r.Spec.Kind], report.Count(len(names), "node"), r.Cluster())))
+}
+
+// noteTo returns a function that writes a note, for concurrent callers.
+func (a *App) noteTo() func(string) {
+	var mu sync.Mutex
+	return func(text string) {
+		mu.Lock()
+		defer mu.Unlock()
+		fmt.Fprintln(a.Err, report.Clean(text))
+	}
 }
 
 func (a *App) rollCluster(ctx context.Context, flags *rollFlags, r *previewedRollout, timeout time.Duration) (rollout.Outcome, error) {
@@ -137,7 +162,11 @@ func (a *App) rollCluster(ctx context.Context, flags *rollFlags, r *previewedRol
 		}
 	}
 	timedOut := timeout > 0 && time.Since(began) >= timeout-time.Second
-	if err := a.printOutcome(flags.output, outcomeOf(r.Cluster(), result, result.Actual, timedOut)); err != nil {
+	outcome := outcomeOf(r.Cluster(), result, result.Actual, timedOut)
+	outcome.kind, outcome.Unneeded = r.Spec.Kind, append(outcome.Unneeded, r.probes.Unneeded...)
+	slices.Sort(outcome.Unneeded)
+	outcome.Unneeded = slices.Compact(outcome.Unneeded)
+	if err := a.printOutcome(flags.output, outcome); err != nil {
 		return "", err
 	}
 	return result.Outcome, a.writeReport(flags.report, r, result.Actual)

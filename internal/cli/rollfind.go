@@ -11,7 +11,6 @@ import (
 	"poolwright.dev/poolwright/internal/budget"
 	"poolwright.dev/poolwright/internal/report"
 	"poolwright.dev/poolwright/internal/roll"
-	"poolwright.dev/poolwright/internal/rollout"
 	"poolwright.dev/poolwright/internal/runner"
 	"poolwright.dev/poolwright/internal/snapshot"
 )
@@ -74,7 +73,12 @@ func (a *App) commandRollout(flags *rollFlags) (_ *previewedRollout, err error) 
 	if err != nil {
 		return nil, err
 	}
-	if r.Rollout, err = roll.Command(on, name, flags.selector, flags.exec, rollout.Expectation(flags.expect), flags.Options); err != nil || saved == nil {
+	if flags.Host.IsZero() {
+		r.Rollout, err = roll.Command(on, name, flags.selector, flags.exec, flags.Options)
+	} else {
+		r.Rollout, err = roll.Hosts(on, name, flags.selector, flags.Options)
+	}
+	if err != nil || saved == nil {
 		return &r, err
 	}
 	// A zero time means "not yet" to a rollout.

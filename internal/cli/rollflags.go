@@ -28,10 +28,10 @@ var expectations = []string{string(rollout.ExpectReboot), string(rollout.ExpectR
 
 type rollFlags struct {
 	roll.Options
-	source                 PoolSource
-	selector, exec, expect string
-	pick, resume           bool
-	policyFile             string
+	source         PoolSource
+	selector, exec string
+	pick, resume   bool
+	policyFile     string
 	// operations holds the providers' flags, by name.
 	operations map[string]*bool
 
@@ -51,9 +51,12 @@ func (a *App) addRollFlags(cmd *cobra.Command, f *rollFlags) {
 	flags.SortFlags = false
 	a.AddPoolFlags(cmd, &f.source)
 	flags.StringVarP(&f.selector, "selector", "l", "", "roll the nodes with these `LABELS`, on any cluster")
-	flags.StringVar(&f.exec, "exec", "", "shell `COMMAND` that updates the drained node named in $POOLWRIGHT_NODE")
-	flags.StringVar(&f.expect, "expect", "", "with --exec, the `EVENT` that ends an update: reboot, replace, or exit if the command itself waits (default: a reboot, or 75s without one)")
+	addHostFlags(cmd, &f.Options)
+	flags.StringVar(&f.exec, "exec", "", "shell `COMMAND`, on this machine, that updates the drained node named in $POOLWRIGHT_NODE")
+	flags.StringVar((*string)(&f.Expect), "expect", "", "with --exec or --run, the `EVENT` that ends an update: reboot, replace, or exit if the command itself waits (default: a reboot, or 75s without one)")
 	CompleteFlag(cmd, "expect", expectations...)
+	flags.StringVar(&f.When, "when", "", "`COMMAND` that exits with 0 if a node needs the update, and with 1 if not; it runs where the update does")
+	flags.StringVar(&f.Prepare, "prepare", "", "`COMMAND` that runs for each node ahead of its turn, while it still serves; it runs where the update does")
 	flags.StringSliceVar(&f.Nodes, "node", nil, "roll only the node or worker of this `NAME`; repeatable")
 	flags.BoolVar(&f.pick, "pick", false, "choose the nodes from a checklist")
 	flags.BoolVar(&f.IncludeCurrent, "include-current", false, "also roll a pool's nodes that are up to date")
@@ -97,27 +100,30 @@ func (f *rollFlags) check(cmd *cobra.Command, pools []string) error {
 	case f.resume:
 		f.Resume = rollout.ResumeOnly
 	}
-	isZero := func(d *metav1.Duration) bool { return d != nil && d.Duration == 0 }
 	ofPools, selects := f.source.Given(), cmd.Flags().Changed("selector")
+	if err := f.checkHostFlags(cmd); err != nil {
+		return err
+	}
+	onHosts := !f.Host.IsZero()
 	readers := slices.DeleteFunc(append([]string{f.policyFile, f.snapshot}, f.source.files...), func(name string) bool { return name != "-" })
 	for _, rule := range []struct {
 		broken  bool
 		message string
 	}{
-		{ofPools && (selects || f.exec != "" || f.expect != ""), "a pool's provider updates its nodes; leave out --selector, --exec and --expect, or the pools"},
+		{ofPools && (selects || f.exec != "" || f.Expect != "" && !onHosts), "a pool's provider updates its nodes; leave out --selector, --exec and --expect, or the pools"},
 		{ofPools && f.snapshot != "", "a snapshot does not know pools; choose its nodes with --selector, and settings with --policy"},
 		{!ofPools && len(pools) > 0, "pools are found through -f FILE, or --provider and --cluster; for single nodes, use --node"},
 		{!ofPools && (f.Operation != "" || f.IncludeCurrent), "--" + cmp.Or(f.Operation, "include-current") + " is for pools; pass -f FILE, or --provider and --cluster"},
 		{f.snapshot != "" && !f.dryRun, "a snapshot cannot be rolled; add --dry-run"},
-		{!ofPools && !f.dryRun && strings.TrimSpace(f.exec) == "", "nothing says how to update a node; pass -f FILE, or --selector with --exec, or forecast with --dry-run"},
-		{!ofPools && !f.dryRun && f.selector == "" && len(f.Nodes) == 0 && !f.pick, "no nodes are chosen; pass --selector, --node or --pick (--selector kubernetes.io/hostname is all of them)"},
-		{f.expect != "" && !slices.Contains(expectations, f.expect), fmt.Sprintf("--expect %q is unknown; use reboot, replace or exit", f.expect)},
+		{!ofPools && !onHosts && !f.dryRun && strings.TrimSpace(f.exec) == "", "nothing says how to update a node; pass --packages, --reboot, --kubernetes, --run, --exec or -f FILE, or forecast with --dry-run"},
+		{!ofPools && (!onHosts || f.Host.Run != "") && !f.dryRun && f.selector == "" && len(f.Nodes) == 0 && !f.pick, "no nodes are chosen; pass --selector, --node or --pick (--selector kubernetes.io/hostname is all of them)"},
+		{f.Expect != "" && !slices.Contains(expectations, string(f.Expect)), fmt.Sprintf("--expect %q is unknown; use reboot, replace or exit", f.Expect)},
 		{f.Again && f.resume, "--again starts anew, and --resume goes on; use one"},
 		{f.resume && f.snapshot != "", "a snapshot holds no rollout to resume; leave out --resume"},
 		{f.pick && len(f.Nodes) > 0, "--pick and --node are two ways to choose nodes; use one"},
 		{cmd.Flags().Changed("node") && (len(f.Nodes) == 0 || slices.Contains(f.Nodes, "")), "--node is empty; name a node, or leave it out"},
 		{len(readers) > 1, "stdin can be read only once; name a file for all but one of -f, --policy and --snapshot"},
-		{isZero(f.Policy.Flags.DrainTimeout) || isZero(f.Policy.Flags.UpdateTimeout), "a timeout of 0 would end at once; give a longer one"},
+		{isZero(f.Policy.Flags.DrainTimeout) || isZero(f.Policy.Flags.UpdateTimeout), errZeroTimeout.Error()},
 	} {
 		if rule.broken {
 			return errors.New(rule.message)
@@ -126,11 +132,17 @@ func (f *rollFlags) check(cmd *cobra.Command, pools []string) error {
 	if folder, err := os.Stat(filepath.Dir(f.report)); f.report != "" && (err != nil || !folder.IsDir()) {
 		return fmt.Errorf("--report %s: there is no folder %s; make it first", f.report, filepath.Dir(f.report))
 	}
-	if f.policyFile == "" {
-		return nil
+	return f.readPolicy(cmd)
+}
+
+var errZeroTimeout = errors.New("a timeout of 0 would end at once; give a longer one")
+
+func isZero(d *metav1.Duration) bool { return d != nil && d.Duration == 0 }
+
+func (f *rollFlags) readPolicy(cmd *cobra.Command) (err error) {
+	if f.policyFile != "" {
+		f.Policy.File, err = manifest.ReadPolicy(f.policyFile, cmd.InOrStdin())
 	}
-	var err error
-	f.Policy.File, err = manifest.ReadPolicy(f.policyFile, cmd.InOrStdin())
 	return err
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"poolwright.dev/poolwright/internal/forecast"
@@ -28,7 +29,10 @@ type rollOutcome struct {
 	Nodes         []nodeState       `json:"nodes"`
 	Blockers      []rollout.Blocker `json:"blockers"`
 	Losses        []rollout.Loss    `json:"losses"`
+	// Unneeded names the nodes that said that they need no update.
+	Unneeded []string `json:"unneeded,omitempty"`
 
+	kind     rollout.Kind
 	record   *runner.Record
 	timedOut bool
 }
@@ -65,6 +69,11 @@ func outcomeOf(cluster string, result *runner.Result, actual *forecast.Result, t
 		Cluster: cluster, ID: record.ID, Outcome: result.Outcome, Earlier: result.Earlier, Finished: record.Finished, Until: result.Until,
 		Duration: actual.Duration, Evictions: actual.Evictions, Nodes: nodeStatesOf(record), Blockers: actual.Blockers, Losses: lossesOf(record),
 		record: record, timedOut: timedOut,
+	}
+	for i := range record.Members {
+		if m := &record.Members[i]; m.Unneeded && m.Phase == rollout.Skipped {
+			o.Unneeded = append(o.Unneeded, m.Name)
+		}
 	}
 	for _, name := range record.Named(rollout.Done) {
 		if result.Rolled[name] {
@@ -111,10 +120,17 @@ func (a *App) printOutcome(output report.Format, o rollOutcome) error {
 			fmt.Fprintln(a.Out, style.Bad("Failed:"), report.Clean(node.Name+": "+node.Message))
 		}
 	}
+	if o.kind.IsMaintenance() {
+		fmt.Fprintln(a.Out, report.Clean(o.maintenanceSentence()))
+		return nil
+	}
+	if len(o.Unneeded) > 0 {
+		fmt.Fprintln(a.Out, "Needed no update:", report.Clean(report.Names(o.Unneeded)))
+	}
 	if left := o.record.Named(rollout.Updating, rollout.Verifying); len(left) > 0 {
 		fmt.Fprintln(a.Out, "Still cordoned, with an update under way:", report.Clean(report.Names(left)))
 	}
-	if skipped := o.record.Named(rollout.Skipped); len(skipped) > 0 && !o.Earlier {
+	if skipped := slices.DeleteFunc(o.record.Named(rollout.Skipped), o.unneeded); len(skipped) > 0 && !o.Earlier {
 		fmt.Fprintln(a.Out, "Skipped:", report.Clean(report.Names(skipped)))
 	}
 	if o.RolledEarlier > 0 && !o.Earlier {
@@ -124,15 +140,23 @@ func (a *App) printOutcome(output report.Format, o rollOutcome) error {
 	return nil
 }
 
+func (o rollOutcome) unneeded(name string) bool {
+	_, found := slices.BinarySearch(o.Unneeded, name)
+	return found
+}
+
 func (o rollOutcome) sentence() string {
+	due := slices.DeleteFunc(slices.Clone(o.Nodes), func(n nodeState) bool { return o.unneeded(n.Name) })
 	noun := "node"
 	if o.RolledEarlier > 0 {
 		noun = "remaining node"
 	}
-	rolled := fmt.Sprintf("Rolled %d of %s on cluster %s", o.Rolled, report.Count(len(o.Nodes)-o.RolledEarlier, noun), o.Cluster)
+	rolled := fmt.Sprintf("Rolled %d of %s on cluster %s", o.Rolled, report.Count(len(due)-o.RolledEarlier, noun), o.Cluster)
 	switch {
 	case o.Earlier:
 		return fmt.Sprintf("This rollout finished at %s; pass --again to roll its nodes anew.", report.Moment(o.Finished.Local()))
+	case o.Outcome == rollout.Complete && len(due) == 0 && len(o.Unneeded) > 0:
+		return fmt.Sprintf("Nothing to roll on cluster %s: no node needs the update.", o.Cluster)
 	case o.Outcome == rollout.Complete && len(o.Nodes) == 0:
 		return fmt.Sprintf("Nothing to roll on cluster %s: no node is outdated.", o.Cluster)
 	case o.Outcome == rollout.Complete:
@@ -143,6 +167,8 @@ func (o rollOutcome) sentence() string {
 		return rolled + ". Remove the blockers and run the same command again."
 	case o.Outcome == rollout.Postponed:
 		return fmt.Sprintf("%s. The next window opens %s; run the same command then.", rolled, report.Moment(o.Until))
+	case o.Outcome == rollout.Halted && !slices.ContainsFunc(o.record.Members, func(m rollout.Member) bool { return m.KeepCordon }):
+		return rolled + ". The same command tries a failed node again, and rollout skip leaves it."
 	case o.Outcome == rollout.Halted:
 		return rolled + ". A failed node stays cordoned; the same command tries it again, and rollout skip leaves it."
 	case o.Outcome == rollout.Aborted:

@@ -92,7 +92,7 @@ func (a *App) rootCommand() *cobra.Command {
 	a.Connection.bind(root.PersistentFlags())
 	addGroup(root, "Pools:", a.validateCommand(), a.planCommand(), a.applyCommand(), a.getCommand(), a.describeCommand(),
 		a.scaleCommand(), a.waitCommand(), a.deleteCommand(), a.importCommand(), a.convertCommand())
-	addGroup(root, "Rollouts:", a.rollCommand(), a.rolloutCommand(), a.snapshotCommand())
+	addGroup(root, "Rollouts:", a.rollCommand(), a.rolloutCommand(), a.drainCommand(), a.undrainCommand(), a.snapshotCommand())
 	for _, name := range slices.Sorted(maps.Keys(a.Providers)) {
 		if commander, ok := a.Providers[name].(Commander); ok {
 			title, cmd := commander.Command(a)

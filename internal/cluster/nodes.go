@@ -26,10 +26,15 @@ var ErrChanged = errors.New("the Node changed meanwhile")
 // SetMarks gives a node exactly these marks of ours, provided that it has not changed since the
 // view showed it. That way a cordon that someone else has just set never becomes ours.
 func (c *Cluster) SetMarks(ctx context.Context, node *view.Node, marks view.Marks) error {
-	before, after := node.MarksOnly(), node.MarksOnly()
+	after := node.MarksOnly()
 	view.SetMarks(after, marks)
+	return c.patchMarks(ctx, node, after, strconv.FormatUint(node.Version, 10))
+}
+
+func (c *Cluster) patchMarks(ctx context.Context, node *view.Node, after *corev1.Node, version string) error {
+	before := node.MarksOnly()
 	change := objectPatch{Metadata: metadataPatch{
-		ResourceVersion: strconv.FormatUint(node.Version, 10),
+		ResourceVersion: version,
 		Labels:          changedKeys(before.Labels, after.Labels),
 		Annotations:     changedKeys(before.Annotations, after.Annotations),
 	}}

@@ -98,3 +98,13 @@ func (c *Cluster) relabel(ctx context.Context, pod *view.Pod, hash, replicaSet *
 	_, err = c.Client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
 	return unlessGone(err)
 }
+
+// DeleteHostShells removes the pods through which updates have reached their hosts.
+func (c *Cluster) DeleteHostShells(ctx context.Context) error {
+	pods := c.Client.CoreV1().Pods(metav1.NamespaceSystem)
+	list, err := pods.List(ctx, metav1.ListOptions{LabelSelector: view.HostShellLabel})
+	for i := 0; err == nil && i < len(list.Items); i++ {
+		err = unlessGone(pods.Delete(ctx, list.Items[i].Name, *metav1.NewDeleteOptions(0)))
+	}
+	return err
+}

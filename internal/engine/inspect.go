@@ -54,6 +54,8 @@ type NodeStatus struct {
 	Outdated bool   `json:"outdated"`
 	Ready    bool   `json:"ready"`
 	Cordoned bool   `json:"cordoned"`
+	// Maintenance says who has taken the node out with drain, and why.
+	Maintenance string `json:"maintenance,omitempty"`
 	// Waiting says what the node lacks to be usable.
 	Waiting string            `json:"waiting,omitempty"`
 	Labels  map[string]string `json:"labels,omitempty"`
@@ -164,6 +166,9 @@ func nodeStatus(poolName string, m pool.MachineStatus) NodeStatus {
 	if m.Node != nil {
 		node.Name, node.Ready, node.Cordoned, node.Labels = m.Node.Name, m.Node.Ready, m.Node.Cordoned(), m.Node.Labels
 		node.Zone = cmp.Or(node.Zone, node.Labels[corev1.LabelTopologyZone])
+		if m.Node.InMaintenance() {
+			node.Maintenance = m.Node.Maintenance.String()
+		}
 	}
 	return node
 }

@@ -79,7 +79,7 @@ func (w *fakeCluster) perform(a *rollout.Action, m *rollout.Member, done func(er
 		w.update(m, func() { done(nil) })
 		return
 	case rollout.SetMarks:
-		err = w.setMarks(a.Node, a.Marks)
+		err = w.setMarks(a)
 	case rollout.Evict:
 		err = w.evict(a.Pod)
 	case rollout.DeletePod:

@@ -11,13 +11,15 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-func (w *fakeCluster) setMarks(seen *view.Node, marks view.Marks) error {
-	switch node := w.v.Node(seen.Name); {
+func (w *fakeCluster) setMarks(a *rollout.Action) error {
+	switch node := w.v.Node(a.Node.Name); {
 	case node == nil:
-	case node.Version != seen.Version:
+	case node.Version != a.Node.Version:
 		return rollout.ErrStale
-	case !node.Marked(marks):
-		w.setNode(node.WithMarks(marks))
+	case a.ForMaintenance:
+		w.setNode(node.WithMaintenance(a.Maintenance, a.Marks))
+	case !node.Marked(a.Marks):
+		w.setNode(node.WithMarks(a.Marks))
 	}
 	return nil
 }

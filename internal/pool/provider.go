@@ -12,6 +12,7 @@ import (
 	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/internal/rollout"
 	"poolwright.dev/poolwright/internal/runner"
+	"poolwright.dev/poolwright/internal/shell"
 )
 
 // Provider opens the clusters of one vendor.
@@ -89,6 +90,12 @@ type Cluster interface {
 type Validator interface {
 	// Validate refuses the changes, or adds to their Warnings and Object. It writes nothing, and is called after Connect.
 	Validate(context.Context, *Changes, Desired, *Observed) error
+}
+
+// HostLogin is a Cluster that can log in to its machines. On any other, a host is reached through a pod.
+type HostLogin interface {
+	// Login returns the way to the machines of some pools, and their list, or why they cannot be updated.
+	Login(pools []*Observed) (shell.Dialer, runner.Fleet, error)
 }
 
 // Info is what does not change about a cluster.

@@ -40,18 +40,22 @@ type Pool struct {
 // Update returns the rollout that updates the pools' machines through their provider.
 func (ps Pools) Update(ctx context.Context, options Options) (*Rollout, error) {
 	request := ps.request(rollout.Update, options)
-	// Only its update command knows whether a machine of a static pool is outdated.
-	request.IncludeCurrent = request.IncludeCurrent || ps.Provider.Info().Static != ""
+	// The provider does not know whether a host needs its own update, or a machine of a static pool its command.
+	onHosts := !options.Host.IsZero()
+	request.IncludeCurrent = request.IncludeCurrent || onHosts || ps.Provider.Info().Static != ""
 	var affected []*pool.Observed
 	for i, p := range ps.Items {
 		picked := slices.DeleteFunc(slices.Clone(p.Machines), func(m pool.Machine) bool {
 			return !request.Picks(&m.Machine, m.Name) && !slices.Contains(options.Machines, m.ID)
 		})
-		if request.Targets[i].From, request.Targets[i].To = revisions(p.Observed, picked); len(picked) > 0 {
+		if !onHosts {
+			request.Targets[i].From, request.Targets[i].To = revisions(p.Observed, picked)
+		}
+		if len(picked) > 0 {
 			affected = append(affected, p.Observed)
 		}
 	}
-	updates, err := ps.Provider.Updates(ctx, affected, options.Operation)
+	updates, err := ps.updates(ctx, affected, &options)
 	if err != nil {
 		return nil, err
 	}
@@ -65,9 +69,11 @@ func (ps Pools) Update(ctx context.Context, options Options) (*Rollout, error) {
 			}
 		}
 		// An updated node gets what its pool has, whatever a file that was never applied says.
-		target.Labels, target.Taints, target.CanSurge = labels.Merge(p.Labels, p.Selector), p.Taints, p.Surge != nil
+		target.Labels, target.Taints, target.CanSurge = labels.Merge(p.Labels, p.Selector), p.Taints, p.Surge != nil && !onHosts
 		target.Allocatable = ptr.Deref(p.Stated.Ready, v1alpha1.Readiness{}).Allocatable
-		warnings = append(warnings, p.limitSurge(target.Policy)...)
+		if target.CanSurge {
+			warnings = append(warnings, p.limitSurge(target.Policy)...)
+		}
 	}
 	r, err := ps.rollout("rolling", request)
 	r.Updater, r.Fleet, r.Warnings = updates.Updater, cmp.Or(updates.Fleet, r.Fleet), warnings

@@ -23,6 +23,13 @@ type Options struct {
 	rollout.Selection
 	// Operation is "" or one that the provider describes.
 	Operation string
+	// Host, if set, is done in place of the provider's update. Expect says how its script ends.
+	Host   rollout.HostUpdate
+	Expect rollout.Expectation
+	// When and Prepare run before each node's drain, in the same place as its update.
+	When, Prepare string
+	// NodeImage is "" for the default.
+	NodeImage string
 	Policy    PolicyOverride
 	// Machines, if set, are the ids of the only machines to take, outdated or not.
 	Machines []string
@@ -49,7 +56,19 @@ func newRollout(on runner.Runner, clusterName, title string, request rollout.Req
 }
 
 // Command returns the rollout of any cluster's nodes by a command that runs on this machine.
-func Command(on runner.Runner, clusterName, selector, command string, expect rollout.Expectation, options Options) (*Rollout, error) {
+func Command(on runner.Runner, clusterName, selector, command string, options Options) (*Rollout, error) {
+	expect := options.Expect
+	r, err := selected(on, clusterName, selector, options, rollout.Operation{
+		Name: "run the command on", Commands: []string{command}, Expect: expect, Destroys: expect == rollout.ExpectReplace, When: options.When, Prepare: options.Prepare,
+	})
+	if err == nil {
+		r.Updater = runner.Command{Line: command, When: options.When, Preparation: options.Prepare, Verified: expect == rollout.ExpectReboot || expect == rollout.ExpectReplace}
+	}
+	return r, err
+}
+
+// selected returns a rollout, without its Updater, of the nodes that a selector and the options choose.
+func selected(on runner.Runner, clusterName, selector string, options Options, operation rollout.Operation) (*Rollout, error) {
 	parsed, err := labels.Parse(selector)
 	if err != nil {
 		return nil, fmt.Errorf("selector %q: %w; write it as for kubectl, such as pool=workers", selector, err)
@@ -59,12 +78,9 @@ func Command(on runner.Runner, clusterName, selector, command string, expect rol
 	if len(options.Nodes) > 0 {
 		subject = "chosen nodes"
 	}
-	r, err := newRollout(on, clusterName, "rolling "+subject, rollout.Request{
-		Kind: rollout.Update, Targets: []rollout.TargetRequest{target}, Selection: options.Selection,
-		Operation: rollout.Operation{Name: "run the command on", Commands: []string{command}, Expect: expect, Destroys: expect == rollout.ExpectReplace},
+	return newRollout(on, clusterName, "rolling "+subject, rollout.Request{
+		Kind: rollout.Update, Targets: []rollout.TargetRequest{target}, Selection: options.Selection, Operation: operation,
 	})
-	r.Updater = runner.Command{Line: command, Verified: expect == rollout.ExpectReboot || expect == rollout.ExpectReplace}
-	return r, err
 }
 
 // Cluster names the cluster for people.
@@ -73,6 +89,11 @@ func (r *Rollout) Cluster() string { return r.clusterName }
 // Preview returns where the rollout would begin now. It writes nothing.
 func (r *Rollout) Preview(ctx context.Context) (*runner.StartState, error) {
 	return r.Runner.Preview(ctx, &r.Job)
+}
+
+// Probe asks the nodes of a start whether they need the update, as far as that writes nothing.
+func (r *Rollout) Probe(ctx context.Context, start *runner.StartState, note func(string)) runner.Probes {
+	return r.Runner.Probe(ctx, &r.Job, start, note)
 }
 
 // Forecast simulates the rollout from now, without looking for its bottleneck.

@@ -36,6 +36,10 @@ const (
 	ResumeCheck
 	// ReadHeartbeat sets Heartbeat from the Lease of Node.
 	ReadHeartbeat
+	// CheckNode asks whether a pending member needs the update, and can take it.
+	CheckNode
+	// PrepareNode does the work that a pending member's update allows ahead of its drain.
+	PrepareNode
 )
 
 // Action is one change that the runner is to make.
@@ -47,6 +51,9 @@ type Action struct {
 	Marks  view.Marks
 	Pod    *view.Pod
 	Check  view.Key
+	// ForMaintenance is set when the Marks are those of Maintenance, which may be nil, and not a rollout's.
+	ForMaintenance bool
+	Maintenance    *view.Maintenance
 
 	Command string
 	// Step names a hook or an update within the member's try.
@@ -86,6 +93,8 @@ var (
 	ErrConnectionLost = errors.New("the command lost its connection")
 	// ErrOutcomeUnknown says that an earlier runner may have begun a command, and nothing here tells how it ended.
 	ErrOutcomeUnknown = errors.New("the outcome of the command is unknown")
+	// ErrNotNeeded is the answer of a check for a node that needs no update.
+	ErrNotNeeded = errors.New("it needs no update")
 	// ErrWebhookDenied says that an admission webhook, and no disruption budget, refused an eviction.
 	ErrWebhookDenied = errors.New("a webhook refused it")
 )
@@ -106,3 +115,6 @@ func (a *Action) key(members []*Member) actionKey {
 	}
 	return actionKey{a.Verb, members[a.Member].Name}
 }
+
+// AheadOfDrain reports whether the action is for a pending member, and so holds no slot.
+func (a *Action) AheadOfDrain() bool { return a.Verb == CheckNode || a.Verb == PrepareNode }

@@ -76,7 +76,7 @@ func (s *State) Begin(a *Action) {
 	}
 	try.busy, try.version, try.marks = true, a.version, try.marks|a.Marks
 	s.tries[key] = try
-	if s.count(a, 1); a.Verb == SetMarks && s.markedAt[a.Member][0] != a.version {
+	if s.count(a, 1); a.Verb == SetMarks && a.Member >= 0 && s.markedAt[a.Member][0] != a.version {
 		s.markedAt[a.Member] = [2]uint64{a.version, s.markedAt[a.Member][0]}
 	}
 }
@@ -84,7 +84,7 @@ func (s *State) Begin(a *Action) {
 func (s *State) count(a *Action, by int) {
 	s.busy += by
 	s.busyVerbs[a.Verb] += by
-	if a.Verb == SetMarks {
+	if a.Verb == SetMarks && a.Member >= 0 {
 		s.marking[a.Member] += by
 	}
 	if a.Pod != nil {
@@ -132,7 +132,7 @@ func (try *attempt) end(a *Action, err error, now time.Time) {
 		}
 		try.until = now.Add(min(minBackoff<<min(try.failures, 8), longest))
 		try.failures++
-	case a.Verb == RunHook || a.Verb == UpdateNode || a.Verb == ReadHeartbeat:
+	case a.Verb == RunHook || a.Verb == UpdateNode || a.Verb == ReadHeartbeat || a.AheadOfDrain():
 		try.failures, try.until = 0, time.Time{}
 	default:
 		try.failures, try.until, try.marks = 0, now.Add(watchLag), a.Marks
@@ -170,6 +170,12 @@ func (s *State) advance(a *Action, try attempt, now time.Time) {
 		m.scratch.heartbeats = m.scratch.heartbeats.with(a)
 	case a.Verb == UpdateNode && current && m.Phase == Updating:
 		m.updateEnded(try.err, now)
+		s.unsaved = true
+	case a.Verb == CheckNode && m.Phase == Pending:
+		m.checked(try.err, s.Spec.Upgrade, now)
+		s.unsaved = s.unsaved || m.Phase != Pending
+	case a.Verb == PrepareNode && m.Phase == Pending:
+		m.prepared(try.err, now)
 		s.unsaved = true
 	default:
 		return

@@ -29,6 +29,7 @@ const (
 	MachineBusy       Reason = "MachineBusy"
 	DrainTimedOut     Reason = "DrainTimedOut"
 	OutcomeUnknown    Reason = "UpdateOutcomeUnknown"
+	CheckFailed       Reason = "NodeCheckFailed"
 )
 
 // Blocker is something that a person must change before some nodes can be rolled.

@@ -56,7 +56,7 @@ func (s *step) soakFailure(m *Member, node *view.Node) string {
 // canaryGate says how many of a target's members may still start as canaries, or what the rest wait for.
 func (s *step) canaryGate(target int) (wanted int, waiting string) {
 	policy := &s.state.Spec.Targets[target].Policy
-	if wanted = policy.Canaries; wanted == 0 || s.removes() {
+	if wanted = policy.Canaries; wanted == 0 || s.state.Spec.Kind != Update {
 		return 0, ""
 	}
 	for _, m := range s.members {

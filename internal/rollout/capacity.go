@@ -22,22 +22,8 @@ const (
 	marginPercent = 10
 )
 
-// Capacity is what a node offers to pods.
-type Capacity struct {
-	// Allocatable holds CPU in thousandths, and the other resources in their own units.
-	Allocatable map[string]int64 `json:"allocatable,omitempty"`
-	// Devices counts those in its ResourceSlices.
-	Devices int `json:"devices,omitempty"`
-	// Taints holds the keys of the taints that keep pods away.
-	Taints []string `json:"taints,omitempty"`
-	// Labels holds those that its pods select.
-	Labels map[string]string `json:"labels,omitempty"`
-	// InstanceType tells a successor that is meant to be smaller from a broken one.
-	InstanceType string `json:"instanceType,omitempty"`
-}
-
-func capacityOf(v *view.View, node *view.Node) *Capacity {
-	capacity := &Capacity{Allocatable: map[string]int64{}, Devices: len(v.DevicesOf(node)), InstanceType: node.Labels[corev1.LabelInstanceTypeStable]}
+func capacityOf(v *view.View, node *view.Node) *view.Capacity {
+	capacity := &view.Capacity{Allocatable: map[string]int64{}, Devices: len(v.DevicesOf(node)), InstanceType: node.Labels[corev1.LabelInstanceTypeStable]}
 	basic := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods}
 	for _, name := range slices.AppendSeq(basic, maps.Keys(node.Allocatable.Extended)) {
 		// A newer kubelet no longer publishes the first kind, and the second is spare capacity that agents keep recomputing.
@@ -53,13 +39,13 @@ func capacityOf(v *view.View, node *view.Node) *Capacity {
 	}
 	for _, pod := range node.Pods() {
 		if pod.Movable() && pod.Needs.Constrained() {
-			capacity.addLabels(node, pod.Needs)
+			addLabels(capacity, node, pod.Needs)
 		}
 	}
 	return capacity
 }
 
-func (o *Capacity) addLabels(node *view.Node, needs *view.Needs) {
+func addLabels(o *view.Capacity, node *view.Node, needs *view.Needs) {
 	keys := slices.Collect(maps.Keys(needs.NodeSelector))
 	if required := needs.NodeAffinity().RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
 		for _, term := range required.NodeSelectorTerms {
@@ -178,7 +164,7 @@ func scaledAway(m *Member, node *view.Node, machine *view.Machine) bool {
 // watchUpdated pauses the rollout while a node that is done becomes unusable, and fails the node if that lasts.
 func (s *step) watchUpdated(i int) {
 	m := s.members[i]
-	if m.Phase != Done || s.removes() {
+	if m.Phase != Done || s.state.Spec.Kind != Update {
 		return
 	}
 	var missing string

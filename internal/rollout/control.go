@@ -55,6 +55,10 @@ func (s *step) skipIfUnneeded(i int) {
 	switch {
 	case machine == nil && (node == nil || m.Machine != ""):
 		s.change(i).skip("the node is gone", s.now)
+	case s.state.Spec.Kind == Undrain:
+		s.beginReturn(i, node)
+	case s.state.Spec.Kind == Drain && isOut(node):
+		s.change(i).complete(s.now)
 	case node != nil && s.leftSelector(m, node):
 		s.change(i).skip("it no longer matches the selector", s.now)
 	case m.Outdated && !m.Retires() && !s.removes() && machine.State == view.MachineRunning && !machine.Outdated:
@@ -75,6 +79,10 @@ func (s *step) retry(i int) {
 	node, machine := s.slotNodeOf(m)
 	if m.Regressed && scaledAway(m, node, machine) {
 		m.skip("it was updated, and the node is gone", s.now)
+		return
+	}
+	if s.state.Spec.OnHosts && node == nil && machine == nil {
+		m.skip("the node is gone", s.now)
 		return
 	}
 	m.Regressed = false

@@ -345,7 +345,7 @@ func (s *step) mayUpdate(i int) bool {
 func (s *step) drained(i int, node *view.Node) {
 	s.recordVolumeLosses(i, node)
 	m := s.change(i)
-	if m.Drained = s.now; s.removes() {
+	if m.Drained = s.now; s.removes() || s.state.Spec.Kind == Drain {
 		m.Updated = s.now
 		m.complete(s.now)
 		return

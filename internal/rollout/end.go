@@ -141,6 +141,9 @@ func (s *step) finalize(end *EndState) *Decision {
 	if s.state.Stop == LeaveUpdates {
 		running -= s.state.busyVerbs[UpdateNode] + s.state.busyVerbs[RunHook]
 	}
+	if end != nil {
+		running -= s.state.busyVerbs[CheckNode] + s.state.busyVerbs[PrepareNode]
+	}
 	quiet := !s.effectsPending && running == 0
 	d.Idle = quiet && s.inFlight == 0 && !d.Durable
 	if quiet {

@@ -65,7 +65,8 @@ func (s *step) watchKubelet(i int) {
 		failed := s.change(i)
 		failed.UpdateFailed, failed.Disconnected, failed.Updated = true, false, time.Time{}
 		failed.fail(fmt.Sprintf("the command lost its connection (status 255), and the kubelet still ran %s later; check that the login works", stopLimit), s.now)
-	case up && !m.Alive && !m.Retires() && s.targetOf(m).Expect == ExpectAlive && s.aliveAfter(i, node, m.Updated.Add(rebootLimit)):
+	case up && !m.Alive && !m.Retires() && s.targetOf(m).Expect == ExpectAlive && s.aliveAfter(i, node, m.Updated.Add(rebootLimit)),
+		up && !m.Alive && s.targetOf(m).Expect == ExpectHeartbeat && s.aliveAfter(i, node, m.Updated):
 		s.change(i).Alive = true
 	}
 }

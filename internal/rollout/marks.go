@@ -9,6 +9,10 @@ import (
 
 // mark gives every member's Node the marks of its phase.
 func (s *step) mark(ending bool) {
+	if s.state.Spec.Kind.IsMaintenance() {
+		s.markMaintenance(ending)
+		return
+	}
 	// Marks that no node waits for are written a few at a time.
 	spare := 8*s.batch() - s.state.busyVerbs[SetMarks]
 	if !s.removes() && !ending && s.inFirstDrains() {
@@ -100,14 +104,16 @@ func (s *step) inFlightMarks(m *Member) view.Marks {
 	return marks
 }
 
-// pauseHealthChecks keeps MachineHealthChecks paused while a node is in flight, as they would
+// pauseHealthChecks keeps MachineHealthChecks paused while a node is in flight or in maintenance, as they would
 // take a reboot for a fault and delete the machine.
 func (s *step) pauseHealthChecks(ending bool) {
 	if len(s.v.HealthChecks) == 0 || s.removes() {
 		return
 	}
 	needed := slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase.InFlight() }) || s.inFlight > 0
-	needed = needed && (!ending || !s.state.Aborted)
+	needed = needed && (!ending || !s.state.Aborted) || slices.ContainsFunc(s.v.Nodes(), func(node *view.Node) bool {
+		return node.InMaintenance() || s.state.Spec.Kind.IsMaintenance() && inOthersFlight(node)
+	})
 	for _, key := range slices.SortedFunc(maps.Keys(s.v.HealthChecks), view.Key.Compare) {
 		check := s.v.HealthChecks[key]
 		switch {

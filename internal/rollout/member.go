@@ -68,10 +68,16 @@ type Member struct {
 	// Running is the State.Host on which a command for this member may be running.
 	Running string `json:"running,omitempty"`
 	// CapacityBefore is what the node offered to pods before its first try.
-	CapacityBefore *Capacity `json:"offered,omitempty"`
+	CapacityBefore *view.Capacity `json:"offered,omitempty"`
 	// Tied holds the pods that can run only on this node. The member is not done until they are back.
-	Tied   []TiedPods `json:"awaits,omitempty"`
-	Losses []Loss     `json:"losses,omitempty"`
+	Tied   []view.TiedPods `json:"awaits,omitempty"`
+	Losses []Loss          `json:"losses,omitempty"`
+
+	// Unneeded is set when the node's check found nothing to update.
+	Unneeded bool `json:"unneeded,omitempty"`
+	// Preparations counts those that were begun, and Prepared is set once one has succeeded.
+	Preparations int  `json:"preparations,omitempty"`
+	Prepared     bool `json:"prepared,omitempty"`
 
 	// Unknown is set while nobody can tell whether a command for this member ran, or still runs.
 	Unknown bool `json:"unknown,omitempty"`
@@ -118,7 +124,11 @@ type scratch struct {
 	mayHaveRun bool
 	// retry is set on a member that failed under an earlier runner.
 	retry bool
-	grown bool
+	// checked is set once this runner has had the answer to the node's check. unfit holds a bad one, and
+	// stopsAll is set if that keeps every node from starting.
+	checked, stopsAll bool
+	unfit             *Blocker
+	grown             bool
 	// deferrals counts the drains that were given up, and lastDeferral says why the last one was.
 	deferrals    int
 	lastDeferral *Blocker
@@ -136,6 +146,8 @@ type scratch struct {
 	reevictions int
 
 	heartbeats heartbeats
+	// missingSince is when its Node was found to be gone during the update.
+	missingSince time.Time
 	// uncordoned is when the updated node began to take pods, and regressedSince when it became unusable again.
 	uncordoned, regressedSince time.Time
 
@@ -193,11 +205,11 @@ func (m *Member) Since() time.Time {
 func (m *Member) requeue(why string) {
 	m.Phase, m.Message, m.Hook, m.Canary, m.Schedulable = Pending, why, 0, false, false
 	m.Started, m.Drained, m.Updated, m.Ended = time.Time{}, time.Time{}, time.Time{}, time.Time{}
-	m.Labels, m.Before, m.UpdateFailed = nil, Baseline{}, false
+	m.Labels, m.Before, m.UpdateFailed, m.Unneeded = nil, Baseline{}, false, false
 	m.Running, m.WasDown, m.Disconnected, m.Alive = "", false, false, false
 	// Its machine stays for now, and so do its volumes.
 	m.Losses = slices.DeleteFunc(slices.Clone(m.Losses), func(l Loss) bool { return l.Kind == LostVolume })
-	m.scratch = scratch{deferrals: m.scratch.deferrals, lastDeferral: m.scratch.lastDeferral, alone: m.scratch.alone, grown: m.scratch.grown}
+	m.scratch = scratch{deferrals: m.scratch.deferrals, lastDeferral: m.scratch.lastDeferral, alone: m.scratch.alone, grown: m.scratch.grown, checked: m.scratch.checked}
 }
 
 // fail leaves the node cordoned, if we had started on it.

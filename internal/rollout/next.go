@@ -22,6 +22,7 @@ func Next(v *view.View, state *State, now time.Time) *Decision {
 	s.followDrains()
 	s.countSlots()
 	s.recheckBudgets()
+	s.grantDrains()
 	s.start()
 	end := s.endState()
 	s.mark(end != nil)

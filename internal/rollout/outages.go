@@ -21,11 +21,15 @@ type outage struct {
 
 // noteOutage records a slot that is down though we did not take it down.
 func (s *step) noteOutage(name string, node *view.Node, machine *view.Machine) {
+	if node != nil && node.InMaintenance() {
+		return // It is meant to stay out.
+	}
 	o, known := s.state.memory.outages[name]
-	if !known && s.state.memory.outages != nil {
+	returns := s.state.Guest && node != nil && inOthersFlight(node)
+	if !known && s.state.memory.outages != nil || returns && o.since.IsZero() {
 		o.since = s.now
 	}
-	o.cordoned = node != nil && node.Ready && (machine == nil || machine.State != view.MachineBusy)
+	o.cordoned = !returns && node != nil && node.Ready && (machine == nil || machine.State != view.MachineBusy)
 	s.decision.memory.outages[name] = o
 }
 

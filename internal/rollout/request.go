@@ -69,6 +69,17 @@ type Operation struct {
 	Expect   Expectation `json:"expect,omitempty"`
 	// Destroys is set when the machine is wiped or deleted.
 	Destroys bool `json:"destroys,omitempty"`
+	// Host is set when Poolwright itself updates each node's host.
+	Host HostUpdate `json:"host,omitzero"`
+	// When and Prepare are commands that run before a node's drain, in the same place as its update.
+	// They are no part of the Identity, so a corrected one resumes the rollout.
+	When    string `json:"when,omitempty"`
+	Prepare string `json:"prepare,omitempty"`
+	// NodeImage is set when the hosts are reached through pods.
+	NodeImage string `json:"nodeImage,omitempty"`
+	// By and Reason say who takes the nodes of a Drain out, and why.
+	By     string `json:"by,omitempty"`
+	Reason string `json:"reason,omitempty"`
 }
 
 // TargetRequest is one pool, or one selector's nodes.
@@ -100,7 +111,12 @@ func (r *Request) Identity() string {
 	for _, command := range r.Operation.Commands {
 		fmt.Fprintf(&commands, " %q", command)
 	}
+	if host := r.Operation.Host; !host.IsZero() {
+		fmt.Fprintf(&commands, " host %q %t %q %q", host.Kubernetes, host.Packages, host.Run, host.Reboot)
+	}
 	switch {
+	case r.Kind.IsMaintenance():
+		return fmt.Sprintf("%s %q", r.Kind, r.Nodes)
 	case r.Provider == "" && r.Kind == Remove:
 		return fmt.Sprintf("remove nodes %q", r.Nodes)
 	case r.Provider == "":
@@ -125,6 +141,9 @@ func (r *Request) Redacted() *Request {
 	for i := range redacted.Operation.Commands {
 		hash(&redacted.Operation.Commands[i])
 	}
+	for _, command := range []*string{&redacted.Operation.Host.Run, &redacted.Operation.When, &redacted.Operation.Prepare} {
+		hash(command)
+	}
 	for i := range redacted.Targets {
 		policy := cmp.Or(r.Targets[i].Policy.DeepCopy(), &v1alpha1.RolloutPolicy{})
 		for _, hooks := range [][]v1alpha1.Hook{policy.BeforeDrain, policy.AfterUpdate} {
@@ -139,7 +158,11 @@ func (r *Request) Redacted() *Request {
 
 // Spec parses the request into what Next works with.
 func (r *Request) Spec() (Spec, error) {
-	spec := Spec{Kind: r.Kind, IncludeCordoned: r.IncludeCordoned || r.Urgent}
+	spec := Spec{Kind: r.Kind, IncludeCordoned: r.IncludeCordoned || r.Urgent || r.Kind == Drain, By: r.Operation.By, Reason: r.Operation.Reason}
+	host := r.Operation.Host
+	spec.OnHosts = !host.IsZero()
+	spec.Checks, spec.Upgrade = !host.IsZero() || r.Operation.When != "", host.Kubernetes != ""
+	spec.Prepares = host.Packages || spec.Upgrade || r.Operation.Prepare != ""
 	for _, t := range r.Targets {
 		scope, err := labels.Parse(t.Selector)
 		if err != nil {

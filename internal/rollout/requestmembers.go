@@ -35,6 +35,8 @@ func (r *Request) Choose(v *view.View) ([]Member, error) {
 		machine := &v.Machines()[i]
 		target, ours := targets[machine.Pool]
 		if member := MemberOfMachine(v, machine, target); ours && !machine.Leaving && r.Picks(machine, member.Name) {
+			// An update of the host leaves the provider's version as it is.
+			member.Outdated = member.Outdated && r.Operation.Host.IsZero()
 			members = append(members, member)
 			unknown.Delete(machine.ID, machine.Address, member.Name)
 		}
@@ -78,6 +80,10 @@ func (r *Request) chooseNodes(v *view.View) (members []Member, _ error) {
 		switch node := v.Node(name); {
 		case node == nil:
 			return nil, fmt.Errorf("there is no node %q; kubectl get nodes lists them", name)
+		case r.Kind.IsMaintenance() && node.Maintenance != nil && node.Maintenance.Version > view.MaintenanceVersion:
+			return nil, fmt.Errorf("node %s was taken out in format %d, and this program reads %d; use a newer Poolwright", name, node.Maintenance.Version, view.MaintenanceVersion)
+		case r.Kind == Undrain && node.Maintenance == nil && node.Cordoned():
+			return nil, fmt.Errorf("node %s was not taken out with poolwright drain; check why it is cordoned, then kubectl uncordon it", name)
 		case !selector.Matches(labels.Set(node.Labels)):
 			return nil, fmt.Errorf("node %s does not match the selector %s; leave out one of them", name, selector)
 		}

@@ -91,6 +91,8 @@ func (s *step) slotOfMember(i int, node *view.Node, machine *view.Machine) budge
 		slot.Down = slot.Down || m.KeepCordon
 	case m.Phase == Done && s.removes():
 		slot.Down = false
+	case s.state.Spec.Kind.IsMaintenance():
+		slot.Down = slot.Down || m.Phase == Done && s.state.Spec.Kind == Drain
 	case node != nil && !m.KeepCordon && (node.Ours.Has(view.Cordon) && node.Cordoned() || s.pendingMarks(i, node).Has(view.Cordon)):
 		// The slot is free once the view shows that the node was given back.
 		slot.Down, slot.InFlight = true, true
@@ -119,6 +121,10 @@ func (s *step) slotOfNode(node *view.Node) budget.Slot {
 	}
 	if slot.Down {
 		s.noteOutage(node.Name, node, s.machine(node.Machine))
+	}
+	if s.state.Guest && inOthersFlight(node) && !s.statesBudget() {
+		// The running rollout's budget says how many of those may be down.
+		slot.Down = false
 	}
 	return slot
 }

@@ -17,7 +17,13 @@ const (
 	Update Kind = "update"
 	// Remove empties nodes that leave for good. The caller removes their machines afterwards.
 	Remove Kind = "remove"
+	// Drain takes nodes out for a person, and Undrain verifies them and gives them back.
+	Drain   Kind = "drain"
+	Undrain Kind = "undrain"
 )
+
+// IsMaintenance reports whether the kind keeps its state on the Nodes, and may run beside another rollout.
+func (k Kind) IsMaintenance() bool { return k == Drain || k == Undrain }
 
 // Expectation is the evidence that an update has taken place.
 type Expectation string
@@ -29,6 +35,9 @@ const (
 	ExpectAlive Expectation = ""
 	// ExpectExit takes the end of the update call as the end of the update.
 	ExpectExit Expectation = "exit"
+	// ExpectHeartbeat is for a call that has seen any reboot through. It waits for a new boot id, or for
+	// the kubelet to be heard from after the call.
+	ExpectHeartbeat Expectation = "heartbeat"
 	// ExpectReboot waits for the same machine to come back with a new boot id.
 	ExpectReboot Expectation = "reboot"
 	// ExpectReplace waits for a new machine.
@@ -41,6 +50,16 @@ type Spec struct {
 	Targets []Target
 	// IncludeCordoned rolls nodes that someone else cordoned. They stay cordoned.
 	IncludeCordoned bool
+	// Checks is set when each node is asked, before the first drain, whether it needs the update and can take it.
+	// Prepares is set when each has work to do ahead of its turn.
+	Checks, Prepares bool
+	// OnHosts is set when the update runs on each node's own host, and so never deletes a Node.
+	OnHosts bool
+	// Upgrade is set for a change of the Kubernetes version. No node starts unless all have passed their
+	// checks, and no worker until the control plane is done.
+	Upgrade bool
+	// By and Reason say who takes the nodes of a Drain out, and why.
+	By, Reason string
 	// Relax, if set, gives the limit to use for a node budget, for a forecast of what that would save.
 	Relax func(limit int) int
 }

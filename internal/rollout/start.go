@@ -36,6 +36,10 @@ type queue struct {
 	opens time.Time
 	gates []gate
 	room  *room
+	// controlPlaneLeft is set while a control-plane member is not finished.
+	controlPlaneLeft bool
+	// yieldsTo is the node whose drain gets the next slot, and asksFor the one for which a guest asks.
+	yieldsTo, asksFor string
 }
 
 // gate says which of a target's members may start, budgets apart.
@@ -58,15 +62,28 @@ func (s *step) start() {
 		if m.Phase == Pending {
 			s.queue.pending++
 		}
+		s.queue.controlPlaneLeft = s.queue.controlPlaneLeft || m.ControlPlane && m.Phase != Done && m.Phase != Skipped
 	}
 	if s.queue.pending == 0 || s.stopping() || s.halted() {
 		return
 	}
-	if s.queue.waiting = s.globalWait(); s.queue.waiting != "" {
+	checked := s.checkAll()
+	if checked {
+		s.prepareAhead()
+	}
+	if waiting := s.globalWait(); waiting != "" {
+		s.queue.waiting = waiting
 		return
 	}
 	for target := range s.state.Spec.Targets {
 		s.queue.gates = append(s.queue.gates, s.gateOf(target))
+	}
+	if !checked {
+		return
+	}
+	if s.state.Guest {
+		s.startAsGuest()
+		return
 	}
 	s.startBest(s.candidates())
 	// Where the rest of a wave is blocked, the next wave may go ahead.
@@ -88,6 +105,9 @@ func (s *step) globalWait() string {
 	}
 	if s.regression != "" {
 		return s.regression
+	}
+	if s.queue.yieldsTo != "" {
+		return "a slot for the drain of node " + s.queue.yieldsTo
 	}
 	for i, m := range s.members {
 		if m.ControlPlane && s.slotOf[i] != noSlot && s.list[s.slotOf[i]].InFlight {
@@ -171,6 +191,8 @@ func (s *step) eligible(i int) bool {
 	case m.Phase != Pending || !g.open || s.slotOf[i] == noSlot || s.list[s.slotOf[i]].InFlight:
 		return false
 	case (m.ControlPlane || m.scratch.alone) && s.inFlight > 0:
+		return false
+	case s.unprepared(m), s.state.Spec.Upgrade && s.queue.controlPlaneLeft && !m.ControlPlane:
 		return false
 	case g.confined && s.waveOf(i) != g.wave:
 		return false

@@ -15,6 +15,9 @@ func (s *step) startBlockers(m *Member) []*Blocker {
 	if m.scratch.deferrals >= drainAttempts {
 		found = append(found, m.scratch.lastDeferral)
 	}
+	if m.scratch.unfit != nil {
+		found = append(found, m.scratch.unfit)
+	}
 	node, machine := s.slotNodeOf(m)
 	if machine != nil && machine.State == view.MachineBusy && !s.removes() {
 		busy := &Blocker{
@@ -33,6 +36,10 @@ func (s *step) startBlockers(m *Member) []*Blocker {
 			Reason: CordonedByOthers, Kind: "Node", Object: node.Name, Workload: "the nodes",
 			Message: fmt.Sprintf("someone else cordoned node %s, so it may be in quarantine", node.Name),
 			Remedy:  "uncordon it, or pass --include-cordoned to roll it and leave it cordoned",
+		}
+		if node.InMaintenance() {
+			cordoned.Workload, cordoned.Message = "", fmt.Sprintf("node %s was %s", node.Name, node.Maintenance)
+			cordoned.Remedy = "give it back with poolwright undrain, or pass --include-cordoned to roll it and leave it out"
 		}
 		s.expectReturn(cordoned, m, m.Name)
 		found = append(found, cordoned)

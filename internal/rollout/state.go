@@ -40,6 +40,8 @@ type State struct {
 	Stop Stop
 	// Hold is what the runner waits for before anything may start, such as an answer from the provider.
 	Hold string
+	// Guest is set on a Drain while another rollout holds the cluster's Lease, and so gives out the slots.
+	Guest bool
 	// Coarse is set by a simulation that decides only every few seconds. One decision then does what
 	// a live runner spreads over many.
 	Coarse bool
@@ -100,7 +102,7 @@ func NewState(spec Spec, members []Member, v *view.View, now time.Time) *State {
 	}
 	for _, m := range s.Members {
 		// An earlier rollout left this node cordoned; giving it back now would hide that failure.
-		if node := v.Node(m.Node); node != nil && node.Cordoned() && node.Ours.Has(view.Cordon) {
+		if node := v.Node(m.Node); node != nil && node.Cordoned() && node.Ours.Has(view.Cordon) && !spec.Kind.IsMaintenance() {
 			m.KeepCordon = true
 		}
 	}
@@ -111,7 +113,11 @@ func NewState(spec Spec, members []Member, v *view.View, now time.Time) *State {
 func Resume(spec Spec, members []Member, known []string, now time.Time) *State {
 	s := &State{Spec: spec, begun: now, known: map[string]bool{}, attempts: newAttempts(len(members))}
 	for _, m := range members {
-		m.scratch = scratch{mayHaveRun: m.Phase == Updating || m.Phase.InFlight() && m.Running != "", retry: m.Phase == Failed}
+		m.scratch = scratch{mayHaveRun: m.Phase == Updating || (m.Phase.InFlight() || m.Phase == Pending) && m.Running != "", retry: m.Phase == Failed}
+		if spec.Kind.IsMaintenance() && m.Phase == Done {
+			// Only its Node says whether it still is so.
+			m.requeue("")
+		}
 		s.Members = append(s.Members, &m)
 	}
 	for _, id := range known {

@@ -13,21 +13,9 @@ import (
 // that the pod is taken to be unwanted.
 const recreateLimit = 2 * time.Minute
 
-// TiedPods is some pods of one workload that can run only on their node.
-type TiedPods struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	Pods      int    `json:"pods"`
-}
-
-func (a TiedPods) workload() view.Workload {
-	return view.Workload{Kind: a.Kind, Key: view.Key{Namespace: a.Namespace, Name: a.Name}}
-}
-
 // HasTiedPods reports whether pods of this workload are tied to the member's node.
 func (m *Member) HasTiedPods(workload view.Workload) bool {
-	return slices.ContainsFunc(m.Tied, func(a TiedPods) bool { return a.workload() == workload })
+	return slices.ContainsFunc(m.Tied, func(a view.TiedPods) bool { return a.Workload() == workload })
 }
 
 // waitsForNode reports whether a pod that fits nowhere else may go down and wait for its node without
@@ -72,8 +60,8 @@ func (s *step) unbudgetedByOperator(pod *view.Pod) bool {
 // operatorAwaited reports whether a node in flight waits for a pod of the same operator as this one.
 func (s *step) operatorAwaited(pod *view.Pod) bool {
 	owner := s.v.OperatorOf(pod)
-	same := func(a TiedPods) bool {
-		return a.workload() == pod.Workload || a.Namespace == pod.Namespace && s.v.OperatorOf(&view.Pod{Key: pod.Key, Workload: a.workload()}) == owner
+	same := func(a view.TiedPods) bool {
+		return a.Workload() == pod.Workload || a.Namespace == pod.Namespace && s.v.OperatorOf(&view.Pod{Key: pod.Key, Workload: a.Workload()}) == owner
 	}
 	return owner.Custom && slices.ContainsFunc(s.members, func(m *Member) bool { return m.Phase.InFlight() && slices.ContainsFunc(m.Tied, same) })
 }
@@ -105,21 +93,21 @@ func (s *step) allowanceFor(tied []*view.Pod) bool {
 }
 
 // tiedPodsOf lists what a member's node has to run again: the tied pods, and those that were made for it.
-func (s *step) tiedPodsOf(m *Member, node *view.Node, tied []*view.Pod) []TiedPods {
+func (s *step) tiedPodsOf(m *Member, node *view.Node, tied []*view.Pod) []view.TiedPods {
 	if s.destroys(m) {
 		return nil
 	}
 	// An earlier try may have evicted pods that have been waiting ever since.
-	awaited := slices.DeleteFunc(slices.Clone(m.Tied), func(a TiedPods) bool {
-		return slices.ContainsFunc(node.Pods(), func(pod *view.Pod) bool { return pod.Workload == a.workload() })
+	awaited := slices.DeleteFunc(slices.Clone(m.Tied), func(a view.TiedPods) bool {
+		return slices.ContainsFunc(node.Pods(), func(pod *view.Pod) bool { return pod.Workload == a.Workload() })
 	})
 	for _, pod := range node.Pods() {
 		if !pod.Healthy() || pod.Workload.Kind == "Job" || !pod.NodeBound && !slices.Contains(tied, pod) {
 			continue
 		}
-		i := slices.IndexFunc(awaited, func(a TiedPods) bool { return a.workload() == pod.Workload })
+		i := slices.IndexFunc(awaited, func(a view.TiedPods) bool { return a.Workload() == pod.Workload })
 		if i < 0 {
-			i, awaited = len(awaited), append(awaited, TiedPods{Kind: pod.Workload.Kind, Namespace: pod.Namespace, Name: pod.Workload.Name})
+			i, awaited = len(awaited), append(awaited, view.TiedPods{Kind: pod.Workload.Kind, Namespace: pod.Namespace, Name: pod.Workload.Name})
 		}
 		awaited[i].Pods++
 	}
@@ -129,7 +117,7 @@ func (s *step) tiedPodsOf(m *Member, node *view.Node, tied []*view.Pod) []TiedPo
 // awaitTied uncordons an updated node, and says which of its tied pods are not back yet.
 func (s *step) awaitTied(i int, node *view.Node) string {
 	m := s.members[i]
-	if len(m.Tied) == 0 || node.CordonedByOthers() {
+	if len(m.Tied) == 0 || node.CordonedByOthers() && (s.state.Spec.Kind != Undrain || !node.Maintenance.Uncordons()) {
 		return ""
 	}
 	if !m.Schedulable {
@@ -149,10 +137,10 @@ func (s *step) awaitTied(i int, node *view.Node) string {
 	return ""
 }
 
-func (s *step) missing(awaited TiedPods, node *view.Node, uncordoned time.Time) string {
+func (s *step) missing(awaited view.TiedPods, node *view.Node, uncordoned time.Time) string {
 	var coming *view.Pod
 	back := 0
-	for _, pod := range s.v.Replicas(awaited.workload()) {
+	for _, pod := range s.v.Replicas(awaited.Workload()) {
 		switch {
 		case pod.Node == node.Name && pod.Healthy():
 			back++
@@ -166,7 +154,7 @@ func (s *step) missing(awaited TiedPods, node *view.Node, uncordoned time.Time) 
 	case coming != nil:
 		return fmt.Sprintf("pod %s to be ready again", coming.Key)
 	case s.before(uncordoned.Add(recreateLimit)):
-		return fmt.Sprintf("%s %s to run a pod on it again", awaited.Kind, awaited.workload().Key)
+		return fmt.Sprintf("%s %s to run a pod on it again", awaited.Kind, awaited.Workload().Key)
 	}
 	return ""
 }

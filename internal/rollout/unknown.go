@@ -58,7 +58,7 @@ func (s *step) unknownBlockers() []Blocker {
 		if m.Phase == Failed && m.Unknown {
 			found = append(found, Blocker{
 				Reason: OutcomeUnknown, Kind: "Node", Object: m.Name, Nodes: []string{m.Name},
-				Message: fmt.Sprintf("node %s stays cordoned: %s", m.Name, unknownMessage),
+				Message: fmt.Sprintf("node %s %s: %s", m.Name, map[bool]string{true: "stays cordoned", false: "is left as it is"}[m.KeepCordon], unknownMessage),
 				Remedy:  fmt.Sprintf("make sure that the command has ended, then run: poolwright rollout retry %s (or rollout skip %[1]s), and the same command again", m.Name),
 			})
 		}

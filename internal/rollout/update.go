@@ -3,6 +3,7 @@ package rollout
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"poolwright.dev/poolwright/internal/view"
 )
@@ -13,6 +14,9 @@ func (s *step) followUpdates() {
 		return
 	}
 	for i, m := range s.members {
+		if s.state.Spec.OnHosts && (m.Phase == Updating || m.Phase == Verifying) && s.dropVanished(i) {
+			continue
+		}
 		switch m.Phase {
 		case Updating:
 			s.update(i)
@@ -25,6 +29,29 @@ func (s *step) followUpdates() {
 		}
 		s.deleteReplacedNode(i)
 	}
+}
+
+const vanishedMessage = "the node was deleted during its update"
+
+// dropVanished frees the slot of a member whose Node and machine are gone. The second such member fails,
+// and so does a canary, as the update may be what destroys them.
+func (s *step) dropVanished(i int) bool {
+	m := s.members[i]
+	node, machine := s.slotNodeOf(m)
+	if gone := node == nil && machine == nil; gone == m.scratch.missingSince.IsZero() {
+		if s.editScratch(i).missingSince = s.now; !gone {
+			s.editScratch(i).missingSince = time.Time{}
+		}
+	}
+	switch since := s.members[i].scratch.missingSince; {
+	case since.IsZero() || s.before(since.Add(transientTimeout)):
+		return false
+	case m.Canary || slices.ContainsFunc(s.members, func(other *Member) bool { return other.Message == vanishedMessage }):
+		s.change(i).fail(vanishedMessage+", which may be the cause", s.now)
+	default:
+		s.change(i).skip(vanishedMessage, s.now)
+	}
+	return true
 }
 
 func (s *step) update(i int) {
@@ -69,7 +96,7 @@ func (s *step) evident(m *Member) bool {
 // cameBack reports whether a member whose update call has ended has shown what its target expects.
 func (s *step) cameBack(m *Member) bool {
 	expect := s.targetOf(m).Expect
-	return s.evident(m) || !m.Retires() && (expect == ExpectExit || expect == ExpectAlive && m.Alive)
+	return s.evident(m) || m.Unneeded || !m.Retires() && (expect == ExpectExit || (expect == ExpectAlive || expect == ExpectHeartbeat) && m.Alive)
 }
 
 func (s *step) verify(i int) {
@@ -139,6 +166,8 @@ func (s *step) waitingFor(m *Member, beforeHooks bool) string {
 		return "a successor to appear"
 	case !back && s.targetOf(m).Expect == ExpectAlive && !m.Retires():
 		return fmt.Sprintf("node %s to boot again, or to be alive %s after its command", m.Name, rebootLimit)
+	case !back && s.targetOf(m).Expect == ExpectHeartbeat:
+		return "a heartbeat from the kubelet of node " + m.Name
 	case !back && m.Disconnected:
 		return "node " + m.Name + " to go down, as its command lost the connection (status 255)"
 	case !back:

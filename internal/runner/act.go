@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -28,23 +30,27 @@ type runningAction struct {
 	// cancel is set for an update or a hook, which can outlast its member's patience.
 	cancel context.CancelFunc
 	err    error
+	ended  chan struct{}
+	// waiting is what the Updater last said that it waits for.
+	waiting atomic.Pointer[string]
 }
 
 // begin starts an action. Its end arrives on r.finished.
 func (r *run) begin(ctx context.Context, action rollout.Action) {
-	e := &runningAction{action: action}
+	e := &runningAction{action: action, ended: make(chan struct{})}
 	if action.Member >= 0 {
 		e.member = *r.state.Members[action.Member]
 	}
 	r.state.Begin(&e.action)
 	r.running[e] = struct{}{}
 	perform := r.call
-	if action.Verb == rollout.UpdateNode || action.Verb == rollout.RunHook || action.Verb == rollout.Grow {
+	if action.Verb == rollout.UpdateNode || action.Verb == rollout.RunHook || action.Verb == rollout.Grow || action.AheadOfDrain() {
 		perform = r.work(e)
 		ctx, e.cancel = context.WithCancel(ctx)
 	}
 	go func() {
 		e.err = perform(ctx, &e.action)
+		close(e.ended)
 		select {
 		case r.finished <- e:
 		case <-r.over:
@@ -68,7 +74,7 @@ func (r *run) finish(e *runningAction) error {
 	case errors.Is(e.err, rollout.ErrNotDrained):
 		r.sink.Note(fmt.Sprintf("%s: not updated yet: %v", e.member.Name, e.err))
 	case e.cancel == nil && lacksRights(e.err):
-		return r.cluster.Explain("rolling "+e.member.Name, e.err)
+		return r.cluster.Explain("rolling "+cmp.Or(e.member.Name, "the nodes"), e.err)
 	case denied(e.err) && requiredObject(&e.action) != "":
 		return fmt.Errorf("the cluster denies a change to %s: %w; exempt this user from that policy, and run the same command again", requiredObject(&e.action), e.err)
 	}
@@ -105,21 +111,35 @@ func (r *run) cancelOrphans() {
 		if e.cancel == nil || e.action.Verb == rollout.Grow {
 			continue
 		}
-		if m := r.state.Members[e.action.Member]; !m.Phase.InFlight() {
+		if m := r.state.Members[e.action.Member]; !m.Phase.InFlight() && (m.Phase != rollout.Pending || !e.action.AheadOfDrain()) {
 			e.cancel()
 		}
 	}
 }
 
-// cancelProviderCalls ends the calls to a provider that outlast the run. In a process that goes on, their
-// retries would cross those of the next run. Commands are left to finish.
-func (r *run) cancelProviderCalls() {
-	if _, local := r.job.Updater.(Command); local {
-		return
-	}
+// cancelCalls ends the calls to a provider or a host that outlast the run. In a process that goes on, their
+// retries would cross those of the next run. Commands that change something are left to finish.
+func (r *run) cancelCalls(ctx context.Context) {
+	_, local := r.job.Updater.(Command)
+	var cancelled []*runningAction
 	for e := range r.running {
-		if e.cancel != nil && e.action.Verb != rollout.RunHook {
+		if e.cancel != nil && e.action.Verb != rollout.RunHook && (!local || e.action.Verb == rollout.CheckNode) {
 			e.cancel()
+			cancelled = append(cancelled, e)
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	for _, e := range cancelled {
+		select {
+		case <-e.ended:
+		case <-ctx.Done():
+		}
+	}
+	// A killed runner has left its pods.
+	if r.record != nil && r.rival == nil && r.record.Request != nil && r.record.Request.Operation.NodeImage != "" {
+		if err := r.cluster.DeleteHostShells(ctx); err != nil && !lacksRights(err) {
+			r.sink.Note(fmt.Sprintf("warning: pods labelled %s may be left in %s (%v); they stop by themselves, and the next run deletes them", view.HostShellLabel, Namespace, err))
 		}
 	}
 }
@@ -154,7 +174,7 @@ func (r *run) call(ctx context.Context, a *rollout.Action) error {
 		return r.cluster.DeleteNode(ctx, a.Node)
 	case rollout.PauseCheck, rollout.ResumeCheck:
 		return r.cluster.PauseHealthCheck(ctx, a.Check, a.Verb == rollout.PauseCheck)
-	case rollout.UpdateNode, rollout.RunHook, rollout.Grow:
+	case rollout.UpdateNode, rollout.RunHook, rollout.Grow, rollout.CheckNode, rollout.PrepareNode:
 	}
 	return fmt.Errorf("action %d is no call", a.Verb)
 }
@@ -173,7 +193,12 @@ type webhookDenial struct{ error }
 func (d webhookDenial) Unwrap() []error { return []error{rollout.ErrWebhookDenied, d.error} }
 
 func (r *run) setMarks(ctx context.Context, a *rollout.Action) error {
-	err := r.cluster.SetMarks(ctx, a.Node, a.Marks)
+	var err error
+	if a.ForMaintenance {
+		err = r.cluster.SetMaintenance(ctx, a.Node, a.Maintenance, a.Marks)
+	} else {
+		err = r.cluster.SetMarks(ctx, a.Node, a.Marks)
+	}
 	if errors.Is(err, cluster.ErrChanged) {
 		return rollout.ErrStale
 	}
@@ -190,6 +215,14 @@ func (r *run) work(e *runningAction) func(context.Context, *rollout.Action) erro
 	return func(ctx context.Context, a *rollout.Action) error {
 		if a.Verb == rollout.RunHook {
 			return Command{Line: a.Command, hook: true}.Update(ctx, request)
+		}
+		if a.Verb == rollout.CheckNode {
+			return r.job.check(ctx, request)
+		}
+		if a.Verb == rollout.PrepareNode {
+			ctx, cancel := context.WithTimeout(ctx, r.job.Spec.Targets[e.member.Target].Policy.UpdateTimeout)
+			defer cancel()
+			return r.job.Updater.(Preparer).Prepare(ctx, request)
 		}
 		surger, surges := r.job.Updater.(Surger)
 		if e.member.Retires() && !surges {
@@ -212,18 +245,21 @@ func (r *run) work(e *runningAction) func(context.Context, *rollout.Action) erro
 
 func (r *run) requestFor(e *runningAction) NodeUpdate {
 	a := &e.action
-	request := NodeUpdate{
-		Member: e.member, Node: e.member.Name, Cluster: r.cluster.Host,
-		Key:     keyOf(r.record, &e.member, a.Step),
-		Resumed: a.Resumed, Evident: a.Evident, Note: r.sink.Note,
-		Confirm:    func(ctx context.Context) error { return r.confirm(ctx, a, e.member.Machine) },
-		connection: r.cluster.Config, begunHere: e.member.Running == r.state.Host,
+	request := r.job.requestFor(r.cluster, e.member, a.Node)
+	request.Key, request.Resumed, request.Evident, request.begunHere = keyOf(r.record, &e.member, a.Step), a.Resumed, a.Evident, e.member.Running == r.state.Host
+	request.Note, request.Waiting = r.sink.Note, func(waiting string) { e.waiting.Store(&waiting) }
+	request.Confirm = func(ctx context.Context) error { return r.confirm(ctx, a, e.member.Machine) }
+	return request
+}
+
+// requestFor describes a member to the Updater. The node may be nil.
+func (j *Job) requestFor(c *cluster.Cluster, m rollout.Member, node *view.Node) NodeUpdate {
+	request := NodeUpdate{Member: m, Node: m.Name, Cluster: c.Host, connection: c.Config}
+	if node != nil {
+		request.Node, request.Address, request.ProviderID, request.Pool = node.Name, node.Address, node.ProviderID, poolOf(node)
 	}
-	if a.Node != nil {
-		request.Node, request.Address, request.ProviderID, request.Pool = a.Node.Name, a.Node.Address, a.Node.ProviderID, poolOf(a.Node)
-	}
-	if r.job.Fleet != nil {
-		request.Pool = r.job.Spec.Targets[e.member.Target].Name
+	if j.Fleet != nil {
+		request.Pool = j.Spec.Targets[m.Target].Name
 	}
 	return request
 }

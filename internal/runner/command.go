@@ -25,6 +25,8 @@ const (
 // Command is an Updater that runs a shell command on this machine.
 type Command struct {
 	Line string
+	// When and Preparation, if set, run before a node's drain.
+	When, Preparation string
 	// Verified is set when the rollout waits for a reboot or a successor, so a lost connection proves nothing.
 	Verified bool
 	// hook is set for a command that needs no drained node.
@@ -99,13 +101,7 @@ func (c Command) run(ctx context.Context, request NodeUpdate, files commandFiles
 	}
 	defer kubeconfig.inUse.Close()
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", wrapper, "poolwright", c.Line, files.status, files.started)
-	cmd.Env = append(os.Environ(),
-		"KUBECONFIG="+kubeconfig.path,
-		"POOLWRIGHT_NODE="+request.Node,
-		"POOLWRIGHT_NODE_ADDRESS="+request.Address,
-		"POOLWRIGHT_PROVIDER_ID="+request.ProviderID,
-		"POOLWRIGHT_POOL="+request.Pool,
-		"POOLWRIGHT_ZONE="+request.Member.Zone)
+	cmd.Env = environment(&request, kubeconfig)
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{held, kubeconfig.inUse}
 	detach(cmd)
 	cmd.Cancel = func() error { return endGroup(cmd.Process.Pid) }
@@ -117,6 +113,10 @@ func (c Command) run(ctx context.Context, request NodeUpdate, files commandFiles
 		return 0, fmt.Errorf("the command did not finish: %w; its output is in %s", err, files.log)
 	}
 	return 0, nil
+}
+
+func environment(request *NodeUpdate, kubeconfig *tempKubeconfig) []string {
+	return slices.Concat(os.Environ(), request.Environment(), []string{"KUBECONFIG=" + kubeconfig.path})
 }
 
 func (c Command) judge(request NodeUpdate, status int, log string) error {
@@ -151,6 +151,10 @@ func lastLine(name string) string {
 	// Seeking fails on a shorter file, which is then read whole.
 	_, _ = file.Seek(-tail, io.SeekEnd)
 	end, _ := io.ReadAll(io.LimitReader(file, tail))
-	text := strings.TrimSpace(strings.ToValidUTF8(string(end), ""))
+	return lastLineOf(end)
+}
+
+func lastLineOf(output []byte) string {
+	text := strings.TrimSpace(strings.ToValidUTF8(string(output), ""))
 	return text[strings.LastIndexByte(text, '\n')+1:]
 }

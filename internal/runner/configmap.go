@@ -97,7 +97,7 @@ func decodeHead(m *corev1.ConfigMap) (*Record, error) {
 		r.noteDamage(versionKey, fmt.Errorf("%q is no format", m.Data[versionKey]))
 	}
 	r.noteDamage(rolloutKey, unmarshal([]byte(m.Data[rolloutKey]), &r.Header))
-	if r.Kind != rollout.Update && r.Kind != rollout.Remove {
+	if r.Kind != rollout.Update && r.Kind != rollout.Remove && !r.Kind.IsMaintenance() {
 		r.noteDamage(rolloutKey, fmt.Errorf("%q is no kind of rollout", r.Kind))
 		r.Kind = ""
 	}

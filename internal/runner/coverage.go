@@ -27,7 +27,7 @@ func (r *Record) complete() bool { return r.Verdict != nil && r.Verdict.Outcome 
 
 // guards reports whether the job leaves out the nodes that its record, which may be nil, covers.
 func (j *Job) guards(r *Record, now time.Time) bool {
-	return r != nil && j.Spec.Kind == rollout.Update && !j.Request.Again && !r.Open() && now.Sub(r.Finished) < quietPeriod
+	return r != nil && j.Spec.Kind == rollout.Update && !j.Request.Again && !j.Request.Operation.Conditional() && !r.Open() && now.Sub(r.Finished) < quietPeriod
 }
 
 // coverage lists the nodes that a finished rollout, or one shortly before it, has dealt with.

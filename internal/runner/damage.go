@@ -87,7 +87,7 @@ func (r *Record) repair(m *rollout.Member) (err error) {
 
 // lostMembers finds the nodes that a damaged record no longer lists, by the marks that a rollout leaves on them.
 func (r *Record) lostMembers(v *view.View, records []*Record) []rollout.Member {
-	if !r.damage.membersLost {
+	if !r.damage.membersLost || r.Kind.IsMaintenance() {
 		return nil
 	}
 	listed := map[string]bool{}

@@ -61,6 +61,9 @@ type shownWait struct {
 func (d *display) steady(m *rollout.Member, text string, now time.Time) string {
 	shown, known := d.waits[m.Name]
 	switch {
+	case m.Phase == rollout.Pending:
+		delete(d.waits, m.Name)
+		return text
 	case !m.Phase.InFlight():
 		delete(d.waits, m.Name)
 		return ""
@@ -115,6 +118,11 @@ func (r *run) describe(record *Record, d *rollout.Decision) {
 	for _, wait := range d.Waits {
 		record.Waits[r.state.Members[wait.Member].Name] = wait.String()
 	}
+	for e := range r.running {
+		if waiting := e.waiting.Load(); waiting != nil && record.Waits[e.member.Name] != "" {
+			record.Waits[e.member.Name] = "waiting for " + *waiting
+		}
+	}
 	if d.End != nil {
 		record.Waiting, record.ExpectedEnd = "", time.Time{}
 	}
@@ -150,7 +158,7 @@ func (r *run) announcePhases() (moved bool) {
 		}
 		r.phases[i], r.rolled[m.Name], moved = m.Phase, m.Phase == rollout.Done, true
 		node := r.watch.View.Node(m.Node)
-		if node == nil || m.Phase == rollout.Verifying {
+		if node == nil || m.Phase == rollout.Verifying || m.Phase == rollout.Skipped && m.Unneeded {
 			continue
 		}
 		phase := PhaseOf(m)
@@ -162,6 +170,9 @@ func (r *run) announcePhases() (moved bool) {
 		}
 		if m.Message != "" {
 			event.Message += ": " + m.Message
+		}
+		if spec := &r.job.Spec; spec.Kind == rollout.Drain {
+			event.Message += strings.TrimSuffix(", for "+spec.By+": "+spec.Reason, ": ")
 		}
 		r.announce(event)
 	}

@@ -3,6 +3,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -67,6 +68,19 @@ type Updater interface {
 	Update(context.Context, NodeUpdate) error
 }
 
+// Preparer is an Updater that has work to do before a node's drain.
+type Preparer interface {
+	// Validate refuses an update that the cluster alone shows to be wrong for these members. It writes nothing.
+	Validate(context.Context, []rollout.Member) error
+	// Check returns nil for a node that needs the update, rollout.ErrNotNeeded, or why it cannot take it.
+	Check(context.Context, NodeUpdate) error
+	// Prepare runs while the node still serves. An error fails the node.
+	Prepare(context.Context, NodeUpdate) error
+}
+
+// ErrNotProbed is what a ReadOnly check wraps when it would have to write in order to answer.
+var ErrNotProbed = errors.New("not probed")
+
 // NodeUpdate asks for the update of one node.
 type NodeUpdate struct {
 	Member rollout.Member
@@ -84,13 +98,23 @@ type NodeUpdate struct {
 	// Confirm checks that the node is still cordoned and empty. The runner has just done so unless
 	// the request is Resumed: then call it before the destructive call, and return its error.
 	Confirm func(context.Context) error
-	// Note tells the user something.
-	Note func(string)
+	// ReadOnly is set on a check that is made for a plan.
+	ReadOnly bool
+	// Note tells the user something. Waiting says what the node waits for, which the record stores too.
+	Note, Waiting func(string)
 
 	// connection is how a command reaches the cluster.
 	connection *rest.Config
 	// begunHere is set when the record says that the command, if it began at all, began on this machine.
 	begunHere bool
+}
+
+// Environment holds the variables that tell a command about its node.
+func (u *NodeUpdate) Environment() []string {
+	return []string{
+		"POOLWRIGHT_NODE=" + u.Node, "POOLWRIGHT_NODE_ADDRESS=" + u.Address, "POOLWRIGHT_PROVIDER_ID=" + u.ProviderID,
+		"POOLWRIGHT_POOL=" + u.Pool, "POOLWRIGHT_ZONE=" + u.Member.Zone,
+	}
 }
 
 // Surger is the Updater of a target that can surge.

@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"poolwright.dev/poolwright/internal/cluster"
+	"poolwright.dev/poolwright/internal/rollout"
 )
 
 const (
@@ -35,6 +36,7 @@ const (
 type lease struct {
 	cluster *cluster.Cluster
 	clock   clock.Clock
+	name    string
 	// holder names this runner, and presence shows other runners on this machine that it lives.
 	holder   string
 	presence *presence
@@ -60,13 +62,21 @@ type lease struct {
 // errHeld wraps the refusal of a Lease that another runner holds.
 var errHeld = errors.New("holds the cluster's Lease")
 
-func newLease(c *cluster.Cluster, clock clock.Clock, urgent bool) *lease {
+// leaseOf names the Lease without which a runner does nothing. A maintenance must not wait for a whole rollout.
+func leaseOf(kind rollout.Kind) string {
+	if kind.IsMaintenance() {
+		return leaseName + "-" + string(kind)
+	}
+	return leaseName
+}
+
+func newLease(c *cluster.Cluster, clock clock.Clock, name string, urgent bool) *lease {
 	host, _ := os.Hostname()
 	token := strings.ToLower(rand.Text()[:10])
 	if urgent {
 		token += urgentSuffix
 	}
-	return &lease{cluster: c, clock: clock, urgent: urgent, holder: fmt.Sprintf("%s/%d/%s", host, os.Getpid(), token), presence: announcePresence(token), changed: make(chan struct{}, 1)}
+	return &lease{cluster: c, clock: clock, name: name, urgent: urgent, holder: fmt.Sprintf("%s/%d/%s", host, os.Getpid(), token), presence: announcePresence(token), changed: make(chan struct{}, 1)}
 }
 
 // want keeps trying to take and renew the Lease until release.
@@ -121,9 +131,9 @@ func (l *lease) take(ctx context.Context) error {
 	defer cancel()
 	leases, now := l.cluster.Urgent.CoordinationV1().Leases(Namespace), metav1.NewMicroTime(l.clock.Now())
 	spec := coordinationv1.LeaseSpec{HolderIdentity: &l.holder, LeaseDurationSeconds: new(int32(leaseDuration / time.Second)), RenewTime: &now}
-	current, err := leases.Get(ctx, leaseName, metav1.GetOptions{})
+	current, err := leases.Get(ctx, l.name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		_, err = leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: leaseName}, Spec: spec}, metav1.CreateOptions{})
+		_, err = leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: l.name}, Spec: spec}, metav1.CreateOptions{})
 		return err
 	}
 	if err != nil {
@@ -171,7 +181,7 @@ func (l *lease) release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, leaseRenew)
 	defer cancel()
 	leases := l.cluster.Urgent.CoordinationV1().Leases(Namespace)
-	if current, err := leases.Get(ctx, leaseName, metav1.GetOptions{}); err == nil && ptr.Deref(current.Spec.HolderIdentity, "") == l.holder {
+	if current, err := leases.Get(ctx, l.name, metav1.GetOptions{}); err == nil && ptr.Deref(current.Spec.HolderIdentity, "") == l.holder {
 		current.Spec.HolderIdentity = nil
 		_, _ = leases.Update(ctx, current, metav1.UpdateOptions{})
 	}

@@ -115,6 +115,8 @@ func rowOf(m *rollout.Member, waiting string) progress.Row {
 	switch {
 	case m.Phase.InFlight():
 		row.State, row.Waiting = progress.Active, waiting
+	case m.Phase == rollout.Pending && waiting != "":
+		row.Waiting = waiting
 	case m.Phase == rollout.Failed:
 		row.State = progress.Troubled
 	case m.Phase != rollout.Pending:

@@ -59,7 +59,6 @@ func (r *run) start(ctx context.Context) (*Result, error) {
 	}
 	r.watch = watch
 	defer close(r.over)
-	defer r.cancelProviderCalls()
 	if job.aborts {
 		r.stop = rollout.LeaveUpdates
 	}
@@ -72,8 +71,15 @@ func (r *run) start(ctx context.Context) (*Result, error) {
 	detached := context.WithoutCancel(ctx)
 	work, stop := context.WithCancel(detached)
 	defer stop()
-	r.lease, r.fleet = newLease(c, r.clock, job.Request.Urgent), poll(work, r.clock, job.Fleet, job.PollEvery)
+	r.lease, r.fleet = newLease(c, r.clock, leaseOf(job.Spec.Kind), job.Request.Urgent), poll(work, r.clock, job.Fleet, job.PollEvery)
 	defer r.lease.close(detached)
+	if job.Spec.Kind == rollout.Drain && !job.aborts {
+		r.slots = newLease(c, r.clock, leaseName, false)
+		r.slots.changed = r.lease.changed
+		r.slots.want(detached)
+		defer r.slots.close(detached)
+	}
+	defer r.cancelCalls(detached)
 	watch.FollowConfigMap(Namespace, recordPrefix+job.ID(), r.noticeRecord)
 	r.display.open(work, r.clock.Now())
 	defer r.display.close()
@@ -88,7 +94,9 @@ type run struct {
 	sink    progress.Sink
 	watch   *cluster.Watch
 	lease   *lease
-	fleet   poller
+	// slots is the cluster's Lease in a drain, which has a Lease of its own and can do without that one.
+	slots *lease
+	fleet poller
 
 	// record and state are nil until this runner has taken the rollout over.
 	record *Record
@@ -191,6 +199,12 @@ func (r *run) step(ctx context.Context) (time.Time, *Result, error) {
 	r.refusedSince = time.Time{}
 	now := r.clock.Now()
 	r.state.Stop, r.state.Hold, r.state.Steering = r.stop, r.hold, r.record.Steering
+	if r.slots != nil {
+		term, refusal := r.slots.held()
+		if r.state.Guest = errors.Is(refusal, errHeld); term == 0 && !r.state.Guest {
+			r.state.Hold = withCause("the cluster's Lease", refusal)
+		}
+	}
 	d := rollout.Next(r.watch.View, r.state, now)
 	// Waiting for a soak or a person needs no Lease, and must not keep other rollouts waiting.
 	if d.Idle && d.End == nil && d.Waiting != "" {
@@ -257,6 +271,9 @@ func (r *run) precheck(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	r.job.Assumed.PastUpdate = start.UpdateTime
+	if err := r.job.validate(ctx, start); err != nil {
+		return nil, err
+	}
 	return start.settled()
 }
 

@@ -67,7 +67,8 @@ func (r *run) save(ctx context.Context, d *rollout.Decision) (again time.Time, e
 	record.Members, record.Known = r.state.Stored(d)
 	record.Seen, record.Verdict, record.ClosedBudgets = now, d.End, r.state.StoredBudgets(d)
 	r.describe(&record, d)
-	if d.End != nil && (d.End.Outcome == rollout.Complete || d.End.Outcome == rollout.Aborted) {
+	// The Nodes hold all that a maintenance needs in order to go on.
+	if d.End != nil && (d.End.Outcome == rollout.Complete || d.End.Outcome == rollout.Aborted || record.Kind.IsMaintenance()) {
 		record.Finished = now
 	}
 	if err = record.write(ctx, r.cluster); err == nil {

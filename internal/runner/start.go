@@ -39,6 +39,25 @@ type StartState struct {
 
 	// Chosen holds the nodes that the request picks.
 	Chosen []rollout.Member
+
+	// running is another rollout that has a live runner, if there is one.
+	running *Record
+}
+
+// AssumeSlots returns the rollout that a drain would take its slots from, or nil. For the forecast, that
+// one's nodes in flight are taken to come back.
+func (start *StartState) AssumeSlots() *Record {
+	if start.running == nil {
+		return nil
+	}
+	for _, node := range slices.Clone(start.View.Nodes()) {
+		if node.Ours&view.Shields != 0 {
+			back := node.WithMarks(0)
+			back.Ready = true
+			start.View.SetNode(back)
+		}
+	}
+	return start.running
 }
 
 // Approve limits a job to the nodes that it would have rolled from this start, whatever joins or ends later.
@@ -73,7 +92,11 @@ func (rn Runner) Preview(ctx context.Context, job *Job) (*StartState, error) {
 	if err != nil && !apierrors.IsForbidden(err) {
 		return nil, err
 	}
-	return job.StartState(v, records, rn.Clock.Now())
+	start, err := job.StartState(v, records, rn.Clock.Now())
+	if err != nil {
+		return nil, err
+	}
+	return start, job.validate(ctx, start)
 }
 
 func (j *Job) listMachines(ctx context.Context, v *view.View) error {
@@ -95,6 +118,9 @@ func (j *Job) StartState(v *view.View, records []*Record, now time.Time) (*Start
 			return nil, err
 		}
 	}
+	if i := slices.IndexFunc(records, func(r *Record) bool { return r.Open() && !r.Kind.IsMaintenance() && r.Attended(now) }); i >= 0 {
+		start.running = records[i]
+	}
 	var err error
 	if start.Resumes {
 		err = j.resume(start, records, now)
@@ -105,7 +131,7 @@ func (j *Job) StartState(v *view.View, records []*Record, now time.Time) (*Start
 		return nil, err
 	}
 	if start.State != nil && start.Refusal == nil && !j.aborts && !j.Request.Urgent {
-		start.Refusal = overlap(start, records)
+		start.Refusal = j.overlap(start, records)
 	}
 	return start, nil
 }
@@ -220,7 +246,7 @@ func reconcile(stored, chosen []rollout.Member, now time.Time) []rollout.Member 
 	return append(members, slices.DeleteFunc(chosen, func(m rollout.Member) bool { return !leaving[m.Name] })...)
 }
 
-func overlap(start *StartState, records []*Record) error {
+func (j *Job) overlap(start *StartState, records []*Record) error {
 	ours := map[string]bool{}
 	for _, m := range start.State.Members {
 		ours[m.Name], ours[m.Machine] = true, true
@@ -228,6 +254,10 @@ func overlap(start *StartState, records []*Record) error {
 	delete(ours, "")
 	for _, r := range records {
 		if r == start.Record || !r.Open() {
+			continue
+		}
+		// A node's own annotation keeps a rollout and a maintenance apart.
+		if maintains := j.Spec.Kind.IsMaintenance(); maintains != r.Kind.IsMaintenance() || maintains && !r.Attended(start.At) {
 			continue
 		}
 		for _, m := range slices.Concat(r.Members, r.lostMembers(start.View, records)) {

@@ -178,7 +178,7 @@ func SetMarks(n *corev1.Node, wanted Marks) {
 	setKey(&n.Annotations, OwnedAnnotation, ours.String(), ours != 0)
 }
 
-// MarksOnly returns a Node with all of n that SetMarks reads or writes, and nothing else.
+// MarksOnly returns a Node with all of n that SetMarks and SetMaintenance read or write, and nothing else.
 func (n *Node) MarksOnly() *corev1.Node {
 	stub := &corev1.Node{}
 	for _, spec := range markSpecs {
@@ -186,6 +186,9 @@ func (n *Node) MarksOnly() *corev1.Node {
 	}
 	stub.Spec.Taints = slices.Clone(n.Taints)
 	setKey(&stub.Annotations, OwnedAnnotation, n.Ours.String(), n.Ours != 0)
+	if n.Maintenance != nil {
+		storeMaintenance(stub, n.Maintenance)
+	}
 	return stub
 }
 

@@ -26,6 +26,8 @@ type Node struct {
 	// Address is the internal address, or else the first that the node has.
 	Address    string
 	ProviderID string
+	// Maintenance is nil unless a person has taken the node out, or asks to.
+	Maintenance *Maintenance
 	// model is the name under which the node first came into a View. A renamed copy, such as a
 	// forecast's new node, so has the attachment limits and the devices of its original.
 	model string
@@ -52,6 +54,7 @@ func NodeOf(n *corev1.Node) *Node {
 		Allocatable: ResourcesOf(n.Status.Allocatable),
 		BootID:      n.Status.NodeInfo.BootID,
 		ProviderID:  n.Spec.ProviderID,
+		Maintenance: maintenanceOf(n),
 	}
 	if addresses := n.Status.Addresses; len(addresses) > 0 {
 		internal := slices.IndexFunc(addresses, func(a corev1.NodeAddress) bool { return a.Type == corev1.NodeInternalIP })

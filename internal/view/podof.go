@@ -25,9 +25,15 @@ const (
 	safeToEvictVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
 )
 
-// PodOf converts a pod. It returns nil for a finished one, which holds nothing and blocks nothing.
+// HostShellLabel marks the pods through which an update reaches a node's host.
+const HostShellLabel = "poolwright.dev/host-shell"
+
+// PodOf converts a pod. It returns nil for a finished one and for a host shell, which hold nothing and block nothing.
 func PodOf(p *corev1.Pod) *Pod {
 	if p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed {
+		return nil
+	}
+	if p.Namespace == metav1.NamespaceSystem && p.Labels[HostShellLabel] != "" {
 		return nil
 	}
 	pod := &Pod{

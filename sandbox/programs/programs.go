@@ -4,6 +4,7 @@ package programs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,6 +18,8 @@ const (
 	kwokVersion       = "v0.8.0"
 	kubernetesVersion = "v1.37.2"
 	packagedVersion   = "1.34.3"
+	// olderVersion is the one that real hosts are upgraded from.
+	olderVersion = "1.33.4"
 )
 
 // Set holds the path of each program.
@@ -39,7 +42,7 @@ func Find(ctx context.Context, progress io.Writer) (Set, error) {
 	if set.Kwok, err = c.tool(ctx, "kwok", kwokVersion, "sigs.k8s.io/kwok/cmd/kwok"); err != nil {
 		return Set{}, err
 	}
-	packaged := c.packagedKubernetes(ctx)
+	packaged := c.packagedKubernetes(ctx, packagedVersion)
 	for _, program := range []struct {
 		name string
 		path *string
@@ -65,8 +68,8 @@ func Find(ctx context.Context, progress io.Writer) (Set, error) {
 
 // packagedKubernetes returns the folder of conda-forge's Kubernetes programs,
 // or "" if they have to be built from source.
-func (c *cache) packagedKubernetes(ctx context.Context) string {
-	prefix := filepath.Join(c.dir, "kubernetes-"+packagedVersion)
+func (c *cache) packagedKubernetes(ctx context.Context, version string) string {
+	prefix := filepath.Join(c.dir, "kubernetes-"+version)
 	bin, complete := filepath.Join(prefix, "bin"), filepath.Join(prefix, ".complete")
 	if exists(complete) {
 		return bin
@@ -75,12 +78,12 @@ func (c *cache) packagedKubernetes(ctx context.Context) string {
 	if err != nil || exists(c.toolPath("kube-apiserver", kubernetesVersion)) {
 		return ""
 	}
-	c.say("installing Kubernetes %s from conda-forge into %s", packagedVersion, prefix)
+	c.say("installing Kubernetes %s from conda-forge into %s", version, prefix)
 	err = os.RemoveAll(prefix)
 	if err == nil {
 		err = run(ctx, c.dir, micromamba, "create", "--yes", "--quiet", "--prefix", prefix,
 			"--override-channels", "--channel", "conda-forge",
-			"kubernetes-server="+packagedVersion, "kubernetes-client="+packagedVersion)
+			"kubernetes-server="+version, "kubernetes-client="+version)
 	}
 	if err == nil {
 		err = os.WriteFile(complete, nil, 0o600)
@@ -90,6 +93,19 @@ func (c *cache) packagedKubernetes(ctx context.Context) string {
 		return ""
 	}
 	return bin
+}
+
+// OlderKubernetes returns the folder of the programs of the minor version before Find's.
+func OlderKubernetes(ctx context.Context, progress io.Writer) (string, error) {
+	c, err := openCache("programs", progress)
+	if err != nil {
+		return "", err
+	}
+	defer c.unlock()
+	if folder := c.packagedKubernetes(ctx, olderVersion); folder != "" {
+		return folder, nil
+	}
+	return "", errors.New("an upgrade needs Kubernetes " + olderVersion + " from conda-forge, and so micromamba")
 }
 
 // Poolwright builds this checkout's cmd/poolwright and returns its path.

@@ -1,4 +1,4 @@
-// Package rack runs real hosts, with sshd, containerd, kubeadm and a kubelet, in namespaces. It needs
+// Package rack runs real hosts, with sshd, containerd, kubeadm, a kubelet and package managers, in namespaces. It needs
 // root on Linux.
 //
 // Nothing that a host runs reaches the machine. Each has its own network, mount, UTS, IPC, PID and

@@ -82,7 +82,7 @@ func (h *Host) boot() *exec.Cmd {
 		"nsenter", "--net="+h.machine.namespace("net"), "--mount="+h.machine.namespace("mnt"),
 		"unshare", "--mount", "--propagation", "private", "--uts", "--ipc", "--cgroup", "--pid", "--fork", "--kill-child",
 		filepath.Join(h.dir, "seed/etc/rack/assemble"), h.Name, filepath.Join(h.dir, "seed"), filepath.Join(h.dir, "disk"),
-		h.rack.kubernetes(), filepath.Dir(h.rack.programs.Etcd))
+		h.rack.kubernetes(), h.rack.older, filepath.Dir(h.rack.programs.Etcd))
 	cmd := exec.CommandContext(context.Background(), "sh", args...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = console, console, &syscall.SysProcAttr{Setsid: true}
 	if h.stopped {
@@ -165,4 +165,13 @@ func (h *Host) stop() error {
 	}
 	h.machine.release()
 	return h.cgroups.remove()
+}
+
+// UseSystemd boots the host again, with the real systemd as its init in place of the stand-in.
+func (h *Host) UseSystemd(ctx context.Context) error {
+	if _, err := h.Run(ctx, "rm /usr/local/bin/systemctl /usr/local/bin/reboot && touch /etc/rack/systemd"); err != nil {
+		return err
+	}
+	h.CutPower()
+	return h.Await(ctx)
 }

@@ -30,12 +30,16 @@ func (h *Host) plugIn(ctx context.Context) error {
 
 // Dial connects to an address of the rack.
 func (r *Rack) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return inNetwork(r, func() (net.Conn, error) { return new(net.Dialer).DialContext(ctx, network, address) })
+}
+
+// inNetwork makes a socket in the rack's network.
+func inNetwork[Socket any](r *Rack, open func() (Socket, error)) (socket Socket, err error) {
 	inside, err := os.Open(r.network.namespace("net"))
 	if err != nil {
-		return nil, err
+		return socket, err
 	}
 	defer inside.Close()
-	var conn net.Conn
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -46,7 +50,7 @@ func (r *Rack) Dial(ctx context.Context, network, address string) (net.Conn, err
 		}
 		defer outside.Close()
 		if err = unix.Setns(int(inside.Fd()), unix.CLONE_NEWNET); err == nil {
-			conn, err = new(net.Dialer).DialContext(ctx, network, address)
+			socket, err = open()
 		}
 		// A thread that cannot go back stays locked, and so ends with this goroutine.
 		if unix.Setns(int(outside.Fd()), unix.CLONE_NEWNET) == nil {
@@ -54,5 +58,5 @@ func (r *Rack) Dial(ctx context.Context, network, address string) (net.Conn, err
 		}
 	}()
 	<-done
-	return conn, err
+	return socket, err
 }

@@ -22,13 +22,16 @@ import (
 type Rack struct {
 	// Dir is the home of the user who administers the hosts: it has .ssh, and after Init .kube/config.
 	Dir string
+	// Repository is the only one that the hosts' package managers know.
+	Repository *Repository
 
 	programs programs.Set
-	version  string
-	keys     *sshkeys.Ring
-	images   []byte
-	network  *holder
-	hosts    []*Host
+	// version is that of the hosts at first, and older the folder of its programs.
+	version, newest, older string
+	keys                   *sshkeys.Ring
+	images                 []byte
+	network                *holder
+	hosts                  []*Host
 }
 
 // Missing says what this machine lacks to run a rack, or returns "".
@@ -36,7 +39,7 @@ func Missing() string {
 	if os.Geteuid() != 0 {
 		return "root"
 	}
-	for _, program := range []string{"/usr/sbin/sshd", "containerd", "runc", "busybox", "/usr/lib/cni/ptp", "ip", "iptables", "curl", "sudo"} {
+	for _, program := range []string{"/usr/sbin/sshd", "containerd", "runc", "busybox", "/usr/lib/cni/ptp", "ip", "iptables", "curl", "sudo", "/lib/systemd/systemd", "dnf", "zypper", "rpmbuild", "createrepo_c"} {
 		if _, err := exec.LookPath(program); err != nil {
 			return program + ", which sandbox/rack/install installs"
 		}
@@ -48,7 +51,27 @@ func Missing() string {
 }
 
 // Start makes the network. Call Stop to end it and every host.
-func Start(ctx context.Context, progress io.Writer) (_ *Rack, err error) {
+func Start(ctx context.Context, progress io.Writer) (*Rack, error) {
+	return start(ctx, progress, false)
+}
+
+// StartOlder is Start for hosts that install the minor version before the newest from the Repository, which has both.
+func StartOlder(ctx context.Context, progress io.Writer) (*Rack, error) {
+	return start(ctx, progress, true)
+}
+
+// Newest is the version of Kubernetes that the hosts have, or can be upgraded to.
+func (r *Rack) Newest() string { return r.newest }
+
+func versionIn(ctx context.Context, folder string) (string, error) {
+	version, err := output(exec.CommandContext(ctx, filepath.Join(folder, "kubeadm"), "version", "-o", "short"))
+	if err != nil {
+		return "", fmt.Errorf("a rack needs kubeadm from conda-forge, and so micromamba: %w", err)
+	}
+	return version, nil
+}
+
+func start(ctx context.Context, progress io.Writer, older bool) (_ *Rack, err error) {
 	if missing := Missing(); missing != "" {
 		return nil, errors.New("a rack needs " + missing)
 	}
@@ -56,10 +79,18 @@ func Start(ctx context.Context, progress io.Writer) (_ *Rack, err error) {
 	if r.programs, err = programs.Find(ctx, progress); err != nil {
 		return nil, err
 	}
-	if r.version, err = output(exec.CommandContext(ctx, filepath.Join(r.kubernetes(), "kubeadm"), "version", "-o", "short")); err != nil {
-		return nil, fmt.Errorf("a rack needs kubeadm from conda-forge, and so micromamba: %w", err)
+	if r.older = r.kubernetes(); older {
+		if r.older, err = programs.OlderKubernetes(ctx, progress); err != nil {
+			return nil, err
+		}
 	}
-	if r.images, err = images(r.version); err != nil {
+	if r.newest, err = versionIn(ctx, r.kubernetes()); err != nil {
+		return nil, err
+	}
+	if r.version, err = versionIn(ctx, r.older); err != nil {
+		return nil, err
+	}
+	if r.images, err = images(r.version, r.newest); err != nil {
 		return nil, err
 	}
 	if r.Dir, err = os.MkdirTemp("", "poolwright-rack-"); err != nil {
@@ -67,6 +98,12 @@ func Start(ctx context.Context, progress io.Writer) (_ *Rack, err error) {
 	}
 	if r.keys, err = sshkeys.NewRing(r.Dir); err == nil {
 		r.network, err = hold("ip link set lo up && ip link add bridge0 type bridge && ip address add " + gateway + "/24 dev bridge0 && ip link set bridge0 up")
+	}
+	if err == nil {
+		err = r.serveRepository(ctx)
+	}
+	if err == nil && older {
+		err = errors.Join(r.Repository.addKubernetes(ctx, r.version, r.older), r.Repository.addKubernetes(ctx, r.newest, r.kubernetes()))
 	}
 	if err != nil {
 		return nil, errors.Join(err, r.Stop())
@@ -89,6 +126,9 @@ func (r *Rack) Add(ctx context.Context, names ...string) ([]*Host, error) {
 	return r.hosts[first:], group.Wait()
 }
 
+// Hosts returns the hosts in the order in which they were added.
+func (r *Rack) Hosts() []*Host { return r.hosts }
+
 // Command returns a command for the administrator's machine, which reaches the hosts and nothing else.
 func (r *Rack) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "nsenter", append([]string{"--net=" + r.network.namespace("net"), "--", program}, args...)...)
@@ -101,6 +141,9 @@ func (r *Rack) Stop() error {
 	var errs []error
 	for _, h := range r.hosts {
 		errs = append(errs, h.stop())
+	}
+	if r.Repository != nil {
+		errs = append(errs, r.Repository.server.Close())
 	}
 	r.network.release()
 	return errors.Join(append(errs, os.RemoveAll(r.Dir))...)

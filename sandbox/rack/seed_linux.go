@@ -30,12 +30,20 @@ func (h *Host) writeSeed() error {
 		"etc/machine-id":           fmt.Sprintf("%x\n", id),
 		"etc/environment":          "",
 		"etc/sudoers":              "Defaults secure_path=/usr/local/bin:/usr/sbin:/usr/bin\nroot,ops ALL=(ALL) NOPASSWD: ALL\n",
+		"etc/apt/sources.list":     "deb [trusted=yes] " + repositoryURL + "/" + System + "/ /\n",
+		"var/lib/dpkg/status":      "",
+		// Debian's rpm would keep its database in the user's home.
+		"etc/rpm/macros.rack":     "%_dbpath /var/lib/rpm\n",
+		"etc/systemd/system.conf": "[Manager]\nDefaultTimeoutStopSec=2s\nDefaultStandardOutput=null\nDefaultTasksMax=infinity\n",
 		// With no DNS, no look-up leaves the host.
 		"etc/nsswitch.conf": "passwd: files\ngroup: files\nshadow: files\nhosts: files\n",
 		"etc/resolv.conf":   "nameserver 127.0.0.1\n",
 		"etc/hosts":         fmt.Sprintf("127.0.0.1 localhost\n%s %s\n", h.Address, h.Name),
 		"etc/cni/net.d/10-rack.conflist": fmt.Sprintf(`{"cniVersion": "0.4.0", "name": "rack", "plugins": [
 			{"type": "ptp", "ipam": {"type": "host-local", "subnet": "10.78.%d.0/24", "dataDir": "/run/cni-ipam"}}]}`, h.number),
+	}
+	if h.rack.version != h.rack.newest {
+		files["etc/apt/sources.list.d/kubernetes.list"] = "deb [trusted=yes] " + repositoryURL + "/" + KubernetesSuite(h.rack.version) + "/ /\n"
 	}
 	entries, err := guest.ReadDir("guest")
 	for _, entry := range entries {

@@ -23,8 +23,8 @@ type Host struct {
 	Port int
 
 	site *Site
-	// flock is the one lock that flock takes, whatever file it names.
-	flock sync.Mutex
+	// locks holds a channel for each file that flock has locked, which is full while it does.
+	locks sync.Map
 	mu    sync.Mutex
 	state State
 }
@@ -48,24 +48,34 @@ type State struct {
 	KubeletName string
 	// RebootsAfter, if set, makes systemctl reboot return at once, and the host go down so much later.
 	RebootsAfter time.Duration
+	// SilentFor is how long after a reboot its Node stays as it was, and Ready.
+	SilentFor time.Duration
+	// Outdated names the packages that apt would upgrade. Those of the kernel ask for a reboot.
+	Outdated []string
+	// NeedsRestarting, if set, is the exit status of that program until the next reboot.
+	NeedsRestarting *int
 	// NeverReady makes its Node stay not Ready.
 	NeverReady bool
 
 	// Node is the name that it has registered under.
 	Node string
 	// Resets counts only those of a host that had registered.
-	Joins, Updates, Reboots, Resets int
+	Joins, Downloads, Updates, Reboots, Resets int
+	// refreshed is set once apt knows of the outdated packages.
+	refreshed bool
 }
 
 const controlPlaneLabel = "node-role.kubernetes.io/control-plane"
 
 // Paths that tests change.
 const (
-	MachineID = "/etc/machine-id"
-	Socket    = "/run/containerd/containerd.sock"
-	Swaps     = "/proc/swaps"
-	EtcdData  = "/var/lib/etcd/member"
-	bootID    = "/proc/sys/kernel/random/boot_id"
+	MachineID      = "/etc/machine-id"
+	Socket         = "/run/containerd/containerd.sock"
+	Swaps          = "/proc/swaps"
+	EtcdData       = "/var/lib/etcd/member"
+	OSRelease      = "/etc/os-release"
+	RebootRequired = "/run/reboot-required"
+	bootID         = "/proc/sys/kernel/random/boot_id"
 )
 
 // Add starts a host that is fit to join.
@@ -82,7 +92,7 @@ func (s *Site) Add(name string) (*Host, error) {
 	h := &Host{Name: name, Port: listener.Addr().(*net.TCPAddr).Port, site: s, state: State{
 		Hostname: name, Address: fmt.Sprintf("192.0.2.%d", 10+len(s.Hosts())), Kubeadm: s.version, Kubelet: s.version, Fails: map[string]string{},
 		Files: map[string]string{
-			MachineID: strings.ToLower(rand.Text()), bootID: rand.Text(), Socket: "",
+			MachineID: strings.ToLower(rand.Text()), bootID: rand.Text(), Socket: "", OSRelease: "ID=debian\n",
 			Swaps: "Filename Type Size Used Priority\n", "/proc/sys/net/ipv4/ip_forward": "1\n",
 		},
 	}}

@@ -180,7 +180,13 @@ func (p process) reset(ctx context.Context, pki string, leaveEtcd bool) error {
 
 func (p process) reboot(ctx context.Context) error {
 	id, node := rand.Text(), p.State().Node
-	p.Edit(func(s *State) { s.Reboots, s.Files[bootID] = s.Reboots+1, id })
+	p.Edit(func(s *State) {
+		s.Reboots, s.Files[bootID] = s.Reboots+1, id
+		if delete(s.Files, RebootRequired); s.NeedsRestarting != nil {
+			s.NeedsRestarting = new(0)
+		}
+	})
+	time.Sleep(p.State().SilentFor)
 	if err := machine.PowerOff(ctx, p.site.client, node); err != nil {
 		return err
 	}

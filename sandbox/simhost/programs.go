@@ -15,23 +15,43 @@ import (
 func (p process) exec(ctx context.Context, args []string) int {
 	state, line := p.State(), strings.Join(args, " ")
 	for words, complaint := range state.Fails {
-		if strings.HasPrefix(line, words) {
+		if strings.HasPrefix(line, words) || args[0] == "apt-get" && strings.HasPrefix("apt-get "+aptVerb(args), words) {
 			return p.complain("%s", complaint)
 		}
 	}
 	if answer := map[string]string{
 		"uname -n": state.Hostname, "hostname -f": state.Hostname, "hostname -I": state.Address + " " + state.MoreAddresses,
 		"date +%s": fmt.Sprint(time.Now().Add(state.Skew).Unix()), "id -u": map[bool]string{true: "0", false: "1000"}[p.user == "root"],
-		"kubeadm version -o short": state.Kubeadm, "kubelet --version": "Kubernetes " + state.Kubelet, "env": strings.Join(p.env, "\n") + "\n",
+		"flock --version": "flock from util-linux 2.38.1", "kubeadm version -o short": state.Kubeadm, "kubelet --version": "Kubernetes " + state.Kubelet, "env": strings.Join(p.env, "\n") + "\n",
 	}[line]; answer != "" {
 		fmt.Fprintln(p.stdout, answer)
 		return 0
 	}
 	switch args[0] {
 	case "sh":
+		if args[1] != "-c" {
+			return p.interpret(ctx, state.Files[args[1]], args[2:])
+		}
 		return p.interpret(ctx, args[2], args[min(4, len(args)):])
 	case "sudo":
 		return p.sudo(ctx, args[1:])
+	case "setsid":
+		return p.exec(ctx, args[1:])
+	case "sleep":
+		pause, _ := time.ParseDuration(args[1] + "s") // A script gives a number.
+		time.Sleep(pause)
+		return 0
+	case "which":
+		return map[bool]int{false: 1}[args[1] == "systemctl" || args[1] == "needs-restarting" && state.NeedsRestarting != nil]
+	case "wc":
+		length, _ := io.Copy(io.Discard, p.stdin) // What came before an error is the input.
+		fmt.Fprintln(p.stdout, length)
+		return 0
+	case "awk", "find", "dpkg", "dpkg-query", "sed":
+		// These only find what the host does not have: new kernels, old jobs, and broken or installed packages.
+		return 0
+	case "needs-restarting":
+		return *state.NeedsRestarting
 	case "getent":
 		return p.getent(args[len(args)-1])
 	case "pgrep":
@@ -51,21 +71,22 @@ func (p process) exec(ctx context.Context, args []string) int {
 func (p process) administer(ctx context.Context, args []string) int {
 	var err error
 	switch line := strings.Join(args, " "); {
-	case args[0] == "mkdir", args[0] == "sync", line == "systemctl enable kubelet", line == "apt-get update":
+	case args[0] == "mkdir", args[0] == "sync", line == "systemctl enable kubelet":
 	case args[0] == "rm":
 		p.Edit(func(s *State) { delete(s.Files, args[len(args)-1]) })
 	case args[0] == "flock":
-		p.flock.Lock()
-		defer p.flock.Unlock()
-		return p.exec(ctx, args[3:])
+		return p.flock(ctx, args[1:])
+	case args[0] == "mv":
+		p.Edit(func(s *State) {
+			s.Files[args[2]] = s.Files[args[1]]
+			delete(s.Files, args[1])
+		})
 	case args[0] == "kubeadm":
 		err = p.kubeadm(ctx, args[1:])
 	case args[0] == "curl":
 		err = p.curl(ctx, args[1:])
-	case line == "apt-get update":
 	case args[0] == "apt-get":
-		p.Edit(func(s *State) { s.Updates++ })
-		err = p.noteUndrained(ctx)
+		err = p.aptGet(ctx, args)
 	case line == "systemctl reboot" && p.State().RebootsAfter > 0:
 		p.site.work.Go(func() {
 			time.Sleep(p.State().RebootsAfter)
@@ -90,6 +111,35 @@ func (p process) administer(ctx context.Context, args []string) int {
 		return p.complain("%s: %v", args[0], err)
 	}
 	return 0
+}
+
+// flock takes one of -o, -n and -w SECONDS, a file and a command.
+func (p process) flock(ctx context.Context, args []string) int {
+	var timeout <-chan time.Time
+	switch args[0] {
+	case "-n":
+		timeout = time.After(0)
+	case "-w":
+		patience, _ := time.ParseDuration(args[1] + "s") // A script gives a number.
+		timeout, args = time.After(patience), args[1:]
+	}
+	p.Edit(func(s *State) { s.Files[args[1]] = "" })
+	stored, _ := p.locks.LoadOrStore(args[1], make(chan struct{}, 1))
+	lock := stored.(chan struct{})
+	select {
+	case lock <- struct{}{}:
+	default:
+		select {
+		case lock <- struct{}{}:
+		case <-timeout:
+			return 1
+		}
+	}
+	defer func() { <-lock }()
+	if args[2] == "true" {
+		return 0
+	}
+	return p.exec(ctx, args[2:])
 }
 
 func (p process) sudo(ctx context.Context, args []string) int {

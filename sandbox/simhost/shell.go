@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"testing/fstest"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
@@ -32,12 +33,16 @@ func (p process) interpret(ctx context.Context, script string, args []string) in
 	runner, err := interp.New(
 		interp.Params(append([]string{"--"}, args...)...), interp.Dir("/"), interp.Env(expand.ListEnviron(p.env...)),
 		interp.StdIO(p.stdin, p.stdout, p.stderr), interp.OpenHandler(p.open),
-		interp.StatHandler(func(context.Context, string, bool) (fs.FileInfo, error) { return nil, fs.ErrNotExist }),
+		interp.StatHandler(p.stat),
 		interp.ReadDirHandler2(func(context.Context, string) ([]fs.DirEntry, error) { return nil, fs.ErrNotExist }),
 		interp.CallHandler(func(_ context.Context, args []string) ([]string, error) {
 			// The interpreter lacks these, and no program here looks at modes or exported variables.
 			if args[0] == "umask" || args[0] == "export" {
 				return []string{"true"}, nil
+			}
+			// Its own would look at this machine's programs.
+			if args[0] == "command" {
+				return []string{"which", args[len(args)-1]}, nil
 			}
 			return args, nil
 		}),
@@ -64,6 +69,13 @@ func (p process) interpret(ctx context.Context, script string, args []string) in
 func (p process) complain(format string, args ...any) int {
 	fmt.Fprintf(p.stderr, format+"\n", args...)
 	return 1
+}
+
+func (p process) stat(_ context.Context, path string, _ bool) (fs.FileInfo, error) {
+	if _, exists := p.State().Files[path]; !exists {
+		return nil, fs.ErrNotExist
+	}
+	return fstest.MapFS{"file": {}}.Stat("file")
 }
 
 func (p process) open(_ context.Context, path string, flag int, _ os.FileMode) (io.ReadWriteCloser, error) {

@@ -39,9 +39,10 @@ type Site struct {
 	client  kubernetes.Interface
 	version string
 	// life ends at Close, and work counts what runs until then.
-	life context.Context
-	end  context.CancelFunc
-	work sync.WaitGroup
+	life           context.Context
+	end            context.CancelFunc
+	stopHeartbeats func()
+	work           sync.WaitGroup
 
 	mu        sync.Mutex
 	hosts     []*Host
@@ -54,7 +55,7 @@ type Site struct {
 }
 
 // Call is a command that a host was sent.
-type Call struct{ Host, Command string }
+type Call struct{ Host, Command, Input string }
 
 // Fault makes calls go wrong, by dropping their connection.
 type Fault struct {
@@ -106,6 +107,9 @@ func Start(ctx context.Context, client kubernetes.Interface, dir string) (*Site,
 		if err == nil {
 			_, err = client.CoreV1().ConfigMaps(stored[0]).Create(ctx, configMap, metav1.CreateOptions{})
 		}
+	}
+	if err == nil {
+		s.stopHeartbeats, err = machine.SendHeartbeats(s.life, client, 2*time.Second)
 	}
 	return s, cmp.Or(err, s.writeSSHConfig(), s.writeGroupVars())
 }
@@ -167,6 +171,9 @@ func (s *Site) writeSSHConfig() error {
 
 // Close ends every connection and command.
 func (s *Site) Close() {
+	if s.stopHeartbeats != nil {
+		s.stopHeartbeats()
+	}
 	s.end()
 	s.work.Wait()
 }

@@ -68,13 +68,15 @@ func (h *Host) session(conn *ssh.ServerConn, offer ssh.NewChannel) {
 			continue
 		}
 		var fault *Fault
+		var stdin io.Reader = channel
 		// The session that only holds a connection open is part of the login.
 		if !strings.HasSuffix(exec.Command, "; cat") {
-			fault = h.site.admit(Call{h.Name, exec.Command})
+			input, _ := io.ReadAll(channel) // What came before an error is the input.
+			fault, stdin = h.site.admit(Call{h.Name, exec.Command, string(input)}), bytes.NewReader(input)
 		}
 		var status uint32
 		if fault == nil || fault.LoseReply {
-			status = uint32(process{h, conn.User(), channel, channel, channel.Stderr(), h.State().Environment}.interpret(h.site.life, exec.Command, nil))
+			status = uint32(process{h, conn.User(), stdin, channel, channel.Stderr(), h.State().Environment}.interpret(h.site.life, exec.Command, nil))
 		}
 		if fault == nil {
 			_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{status}))
@@ -102,7 +104,7 @@ func (h *Host) forward(offer ssh.NewChannel) {
 	}
 	near, far := net.Pipe()
 	if slices.ContainsFunc(h.site.Hosts(), func(other *Host) bool { return other.Port == int(to.Port) }) {
-		h.site.admit(Call{h.Name, "jump"})
+		h.site.admit(Call{Host: h.Name, Command: "jump"})
 		var err error
 		if near, err = new(net.Dialer).DialContext(h.site.life, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(int(to.Port)))); err != nil {
 			return

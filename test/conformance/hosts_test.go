@@ -64,7 +64,7 @@ func (w hostsWorld) Tamper(string) {
 }
 
 func callOf(c simhost.Call) conformance.Call {
-	return conformance.Call{Name: c.Host + c.Command, Write: strings.Contains(c.Command, "logged ") || strings.Contains(c.Command, "reboot")}
+	return conformance.Call{Name: c.Host + c.Command, Write: strings.Contains(c.Command, "logged ") || strings.Contains(c.Command, "/jobs/") && c.Input != ""}
 }
 
 func (w hostsWorld) Break(f conformance.Fault) {

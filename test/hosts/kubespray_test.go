@@ -68,7 +68,7 @@ func TestEtcdIsCheckedAgainBeforeTheReboot(t *testing.T) {
 	w.Must(0, rig.Line("apply --yes -f", file))
 	// m3 fails while the command runs on m2, whose reply is held up until then.
 	w.Site.Break(simhost.Fault{
-		Hits:      once(func(c simhost.Call) bool { return strings.Contains(c.Command, "apt-get") }),
+		Hits:      once(func(c simhost.Call) bool { return strings.Contains(c.Input, "apt-get") }),
 		LoseReply: true, OnHit: func() { w.setHealth("m3", false) },
 	})
 	running := w.Begin(t.Context(), rig.Line("roll --yes --node m2 -f", file)...)
@@ -100,7 +100,7 @@ func TestEtcdMembersOnWorkersRebootSingly(t *testing.T) {
 	members := w.Site.Hosts()[2:]
 	var updated []*simhost.Host
 	w.Site.Break(simhost.Fault{Hits: func(call simhost.Call) bool {
-		if strings.Contains(call.Command, "apt-get") {
+		if strings.Contains(call.Input, "apt-get") {
 			for _, earlier := range updated {
 				if earlier.State().Reboots == 0 {
 					t.Errorf("%s is updated while %s has yet to reboot", call.Host, earlier.Name)

@@ -64,11 +64,11 @@ func (w world) wantMembers(want string) {
 	w.want("etcd's members", want, strings.Join(names, " "))
 }
 
-// touched names the hosts that were sent a command which holds a text.
+// touched names the hosts that were sent a command or a script which holds a text.
 func (w world) touched(text string) string {
 	var names []string
 	for _, call := range w.Site.Calls() {
-		if strings.Contains(call.Command, text) {
+		if strings.Contains(call.Command+call.Input, text) {
 			names = append(names, call.Host)
 		}
 	}

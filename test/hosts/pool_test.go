@@ -85,7 +85,7 @@ func TestFailedUpdateIsNotRebootedAndAnotherCommandIsAnotherRollout(t *testing.T
 		t.Helper()
 		w.Must(code, rig.Line("roll --yes --node its-own-name -f", w.PoolFile("rack", spec)), texts...)
 	}
-	roll(1, "updateCommand: E: the disk is full")
+	roll(1, "its-own-name | E: the disk is full", "exited with status 1")
 	w.want("the reboots", 0, w.state("r1").Reboots)
 	w.edit("r1", func(s *simhost.State) { clear(s.Fails) })
 	roll(0, "To drain and update and reboot")

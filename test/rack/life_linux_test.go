@@ -16,7 +16,7 @@ const scaleup = "hosts scaleup -i hosts.ini --yes"
 
 // A cluster takes long to make, so one goes through its whole life.
 func TestLifeOfAClusterOfRealHosts(t *testing.T) {
-	w := begin(t, "m2", "w1", "w2", "w3")
+	w := begin(t, rack.Start, "m2", "w1", "w2", "w3")
 	w.step("workers join", workersJoin)
 	w.step("a pod runs", podRuns)
 	w.step("a roll reboots", rollReboots)

@@ -4,6 +4,7 @@ package rack_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,7 +35,7 @@ type world struct {
 	program string
 }
 
-func begin(t *testing.T, names ...string) world {
+func begin(t *testing.T, start func(context.Context, io.Writer) (*rack.Rack, error), names ...string) world {
 	if missing := rack.Missing(); missing != "" && os.Getenv("POOLWRIGHT_RACK") != "" {
 		t.Fatal("real hosts need " + missing)
 	} else if missing != "" {
@@ -42,7 +43,7 @@ func begin(t *testing.T, names ...string) world {
 	}
 	w := world{T: t, hosts: map[string]*rack.Host{}, program: controlplane.Poolwright(t)}
 	var err error
-	w.rack, err = rack.Start(t.Context(), os.Stderr)
+	w.rack, err = start(t.Context(), os.Stderr)
 	w.check(err)
 	t.Cleanup(func() { w.check(w.rack.Stop()) })
 	hosts, err := w.rack.Add(t.Context(), append([]string{"m1"}, names...)...)
@@ -96,11 +97,16 @@ func (w world) list(lines string) { w.write("hosts.ini", w.inventory()+lines) }
 // must runs the program, and checks its exit code and that it prints each of texts.
 func (w world) must(code int, line string, texts ...string) string {
 	w.Helper()
-	ctx, cancel := context.WithTimeout(w.Context(), patience)
+	return w.mustWith(code, strings.Fields(line), texts...)
+}
+
+func (w world) mustWith(code int, args []string, texts ...string) string {
+	w.Helper()
+	ctx, cancel := context.WithTimeout(w.Context(), patience*time.Duration(*masters))
 	defer cancel()
-	cmd := w.rack.Command(ctx, w.program, strings.Fields(line)...)
+	cmd := w.rack.Command(ctx, w.program, args...)
 	out, err := cmd.CombinedOutput()
-	w.Logf("$ poolwright %s\n%s", line, out)
+	w.Logf("$ poolwright %s\n%s", strings.Join(args, " "), out)
 	if cmd.ProcessState.ExitCode() != code {
 		w.Fatalf("it ended with %v, want exit status %d", err, code)
 	}

@@ -80,9 +80,9 @@ func (r *Rig) members(record *corev1.ConfigMap) string {
 type Record struct {
 	Name string
 	// Text is all that it holds, unpacked.
-	Text     string
-	Finished time.Time
-	Request  struct {
+	Text            string
+	Began, Finished time.Time
+	Request         struct {
 		Operation struct{ Commands []string }
 		Targets   []struct {
 			Name string

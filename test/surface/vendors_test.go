@@ -12,7 +12,8 @@ import (
 	"testing"
 )
 
-var vendor = regexp.MustCompile(`(?i)ibm|hypershift|ionos|crossplane|\baws|(?-i:[a-z]AWS)|ec2|capacity.?block|portworx|openshift|\bokd|ansible|kubeadm|azure|amazon|google\.com|karpenter|\b[eag]k[se]\b`)
+// kubeadm is not among them: it is part of Kubernetes, and any cluster may be upgraded with it.
+var vendor = regexp.MustCompile(`(?i)ibm|hypershift|ionos|crossplane|\baws|(?-i:[a-z]AWS)|ec2|capacity.?block|portworx|openshift|\bokd|ansible|azure|amazon|google\.com|karpenter|\b[eag]k[se]\b`)
 
 // vendorLines returns the lines of a Go file that name a vendor outside a comment.
 func vendorLines(name string, source []byte) (lines []string) {

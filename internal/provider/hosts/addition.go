@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"poolwright.dev/poolwright/internal/kubeadm"
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/provider/hosts/inventory"
 	"poolwright.dev/poolwright/internal/provider/hosts/remote"
@@ -63,10 +64,8 @@ func newAddition(host *inventory.Host, c *Cluster) *Addition {
 	t := texts{vars: host.Vars()}
 	a.address, a.override, a.socket = t.get(addressVars...), t.get(nameVars...), t.get("cri_socket")
 	a.check(t.err)
-	a.check(eachText(t.vars.Get("kubeadm_ignore_preflight_errors"), func(_ inventory.Variable, name string) error {
-		a.ignoredChecks = append(a.ignoredChecks, name)
-		return nil
-	}))
+	a.ignoredChecks, err = ignoredChecksOf(host)
+	a.check(err)
 	switch {
 	case a.takesPods(c):
 	case a.ControlPlane && c.Kind == Kubeadm:
@@ -75,6 +74,14 @@ func newAddition(host *inventory.Host, c *Cluster) *Addition {
 		a.Cordoned = true
 	}
 	return a
+}
+
+func ignoredChecksOf(host *inventory.Host) (names []string, err error) {
+	err = eachText(host.Vars().Get("kubeadm_ignore_preflight_errors"), func(_ inventory.Variable, name string) error {
+		names = append(names, name)
+		return nil
+	})
+	return names, err
 }
 
 // dress adds labels and taints, in place of any of the same key.
@@ -104,7 +111,9 @@ func (c *checks) warn(format string, args ...any) {
 // pending reports whether there is still work to do on the host, and hope for it.
 func (a *Addition) pending() bool { return a.Stage != Ready && a.Error == "" && len(a.Failures) == 0 }
 
-func (a *Addition) names() machineNames { return append(machineNames{a.Node}, a.facts.addresses...) }
+func (a *Addition) names() kubeadm.MachineNames {
+	return append(kubeadm.MachineNames{a.Node}, a.facts.addresses...)
+}
 
 func only(additions []*Addition, keep func(*Addition) bool) []*Addition {
 	return slices.DeleteFunc(slices.Clone(additions), func(a *Addition) bool { return !keep(a) })

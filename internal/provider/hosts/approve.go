@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/provider/hosts/remote"
 )
 
@@ -72,7 +73,7 @@ func (j *approvalJoin) join(ctx context.Context) {
 // approve approves a host's requests of one kind, until it has that certificate.
 func (s *Scaleup) approve(ctx context.Context, a *Addition, kind requestKind) error {
 	id := identity{a.Node, append(a.names(), a.facts.name)}
-	return await(ctx, bootPatience, s.board.phase(a.Host, "approving", ""), func() (string, error) {
+	return pool.Await(ctx, bootPatience, s.board.phase(a.Host, "approving", ""), func() (string, error) {
 		node, err := s.Cluster.findNode(ctx, a.Node)
 		if err != nil {
 			return fmt.Sprintf("the API server (%v)", err), nil

@@ -45,7 +45,7 @@ func (s *Scaleup) checkBasics(a *Addition) {
 	if a.address != "" && len(a.facts.addresses) > 0 && !slices.Contains(a.facts.addresses, a.address) {
 		a.fail("the inventory gives it the address %s, but it has %s; correct ip or openshift_ip", a.address, strings.Join(a.facts.addresses, ", "))
 	}
-	if node := s.Cluster.node(a.Node); node != nil && a.facts.isMachineOf(node) {
+	if node := s.Cluster.node(a.Node); node != nil && isMachineOf(a.facts.machineID, node) {
 		a.Stage = Registered
 	} else if node != nil {
 		a.fail("another machine is node %s already; rename this host, or delete that Node if its machine is gone", a.Node)

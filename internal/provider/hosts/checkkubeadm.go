@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
+
+	"poolwright.dev/poolwright/internal/kubeadm"
 )
 
 // mostKubeletLag is how many minor versions a kubelet may be behind the API server.
@@ -22,15 +24,15 @@ func (j *kubeadmJoin) checkHost(ctx context.Context, a *Addition) {
 	if a.Stage == Registered {
 		return
 	}
-	if a.facts.swaps && (k.kubelet.FailSwapOn == nil || *k.kubelet.FailSwapOn) {
+	if a.facts.swaps && (k.Kubelet.FailSwapOn == nil || *k.Kubelet.FailSwapOn) {
 		a.fail("swap is on, and the cluster's kubelets refuse that; run swapoff -a, and take it out of /etc/fstab")
 	}
 	if !a.facts.forwards {
 		a.fail("IP forwarding is off; set net.ipv4.ip_forward=1 with sysctl")
 	}
 	checkRuntime(a)
-	checkSkew(a, j.Cluster.kubernetes, k.settings.KubernetesVersion)
-	j.checkRoute(ctx, a, k.endpoint, k.caPEM)
+	checkSkew(a, j.Cluster.kubernetes, k.Settings.KubernetesVersion)
+	j.checkRoute(ctx, a, k.Endpoint, k.CAPEM)
 }
 
 // checkLeftovers tells a join of this cluster that did not end from the files of another cluster.
@@ -38,10 +40,10 @@ func (j *kubeadmJoin) checkLeftovers(a *Addition) {
 	k, f, node := j.Cluster.kubeadm, a.facts, j.Cluster.node(a.Node)
 	hasControlPlane := f.hasControlPlane()
 	switch {
-	case f.authority != "" && !k.owns(f.authority):
+	case f.authority != "" && !k.Owns(f.authority):
 		a.fail("it holds the CA of another cluster; if it has left that one, run kubeadm reset on it")
 	// A Node without our taint was joined by hand since, and may hold pods.
-	case k.owns(f.joining) && (a.Stage != Registered || isJoining(node)):
+	case k.Owns(f.joining) && (a.Stage != Registered || isJoining(node)):
 		a.Stage = HalfJoined
 	case a.Stage == Registered && len(f.leftovers) == 0:
 		// The host was reset, and its Node left behind.
@@ -98,7 +100,7 @@ func (j *kubeadmJoin) checkCluster(ctx context.Context) {
 	if len(joining) == 0 {
 		return
 	}
-	if k.settings.ControlPlaneEndpoint == "" {
+	if k.Settings.ControlPlaneEndpoint == "" {
 		j.fail("cluster %s has no controlPlaneEndpoint, so it can have only one control-plane host; give it a stable address in ConfigMap kubeadm-config and in the API's certificate", j.Cluster.Name)
 	}
 	var err error
@@ -106,29 +108,29 @@ func (j *kubeadmJoin) checkCluster(ctx context.Context) {
 		j.check(err)
 		return
 	}
-	if !k.stacked() {
+	if !k.Stacked() {
 		return
 	}
-	members, err := j.master.etcdMembers(ctx)
+	members, err := j.master.Members(ctx)
 	if err != nil {
 		j.check(err)
 		return
 	}
 	for _, a := range joining {
-		var own etcdMembers
-		if own, members = members.split(a.names()); len(own) == 0 {
+		var own kubeadm.Members
+		if own, members = members.Split(a.names()); len(own) == 0 {
 			continue
 		}
-		if own[0].healthy && a.Stage == Fresh {
+		if own[0].Healthy && a.Stage == Fresh {
 			a.fail("a healthy etcd member has its name or address already; rename this host, or remove that one")
 		} else {
 			a.warn("etcd still lists a member for it, which is removed first")
 		}
 	}
-	if ailing := members.ailing(); ailing != "" {
+	if ailing := members.Ailing(); ailing != "" {
 		j.fail("etcd is not healthy on %s, and another member could cost it its quorum; mend that host, or take it out with hosts remove", ailing)
 	}
-	if _, voters := members.votes(); (voters+len(joining))%2 == 0 {
+	if _, voters := members.Votes(); (voters+len(joining))%2 == 0 {
 		j.warn("etcd will have %d members, which survive no more failures than %d; an odd number is better", voters+len(joining), voters+len(joining)-1)
 	}
 }

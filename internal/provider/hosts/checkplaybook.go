@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
+
+	"poolwright.dev/poolwright/internal/kubeadm"
 )
 
 const usualPlaybooks = "/usr/share/ansible/openshift-ansible"
@@ -110,7 +112,7 @@ func (j *playbookJoin) checkHost(ctx context.Context, a *Addition) {
 		a.fail("it runs RHEL %s, and OKD %s needs 8.4 or later; upgrade it", system, j.Cluster.Release)
 	}
 	// Nodes may have a name for the API that we do not.
-	t, endpoint := texts{vars: a.host.Vars()}, endpointOf(j.Cluster.server)
+	t, endpoint := texts{vars: a.host.Vars()}, kubeadm.EndpointOf(j.Cluster.server)
 	if name := t.get("openshift_master_cluster_hostname"); name != "" {
 		endpoint = net.JoinHostPort(name, cmp.Or(t.get("openshift_master_api_port"), "8443"))
 	}

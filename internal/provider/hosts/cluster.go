@@ -18,6 +18,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
+
+	"poolwright.dev/poolwright/internal/kubeadm"
 )
 
 // Kind is how a cluster was installed.
@@ -48,7 +50,7 @@ type Cluster struct {
 	ahead time.Duration
 	nodes []corev1.Node
 	// kubeadm is set for that kind.
-	kubeadm *kubeadmCluster
+	kubeadm *kubeadm.Cluster
 }
 
 // Connect reads a cluster's version and Nodes. The name, if any, is what people call it.
@@ -137,10 +139,13 @@ func (c *Cluster) identify(ctx context.Context) error {
 		return err
 	}
 	var err error
-	if c.kubeadm, err = c.readKubeadm(ctx); c.kubeadm != nil {
-		c.Kind = Kubeadm
+	if c.kubeadm, err = kubeadm.Read(ctx, c.client); c.kubeadm == nil {
+		return c.explain("reading kubeadm's settings", err)
 	}
-	return err
+	if c.Kind = Kubeadm; len(c.kubeadm.CAHashes) == 0 {
+		return fmt.Errorf("cluster %s: ConfigMap kube-public/cluster-info holds no CA; restore it on a master with kubeadm init phase bootstrap-token", c.Name)
+	}
+	return nil
 }
 
 func (c *Cluster) get(ctx context.Context, path string, into any) (found bool, _ error) {

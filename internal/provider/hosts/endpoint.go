@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"poolwright.dev/poolwright/internal/provider/hosts/remote"
+	"poolwright.dev/poolwright/internal/shell"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 func (m *Removal) checkEndpoints(ctx context.Context) error {
 	k := m.Cluster.kubeadm
 	var names []string
-	for _, endpoint := range []string{k.endpoint, k.settings.ControlPlaneEndpoint} {
+	for _, endpoint := range []string{k.Endpoint, k.Settings.ControlPlaneEndpoint} {
 		name, _, err := net.SplitHostPort(endpoint)
 		if err != nil {
 			name = endpoint
@@ -43,7 +44,7 @@ func (m *Removal) checkEndpoints(ctx context.Context) error {
 	}
 	addresses, _ := net.DefaultResolver.LookupHost(ctx, server) // Behind a proxy, only the name is known.
 	if d := m.soleServer(ctx, server, addresses); d != nil {
-		return fmt.Errorf("%s: the kubeconfig reaches the API only through it, at %s; use one for %s or for another master", d.Host, server, k.endpoint)
+		return fmt.Errorf("%s: the kubeconfig reaches the API only through it, at %s; use one for %s or for another master", d.Host, server, k.Endpoint)
 	}
 	return nil
 }
@@ -82,7 +83,7 @@ func (m *Removal) resolveOnMasters(ctx context.Context, name string) (views [][]
 		}
 	}
 	for _, conn := range conns {
-		output, err := conn.Run(ctx, remote.Script{Text: resolveScript, Args: []string{name}})
+		output, err := conn.Run(ctx, shell.Script{Text: resolveScript, Args: []string{name}})
 		if err != nil {
 			return nil, fmt.Errorf("resolving %s on a master: %w", name, err)
 		}
@@ -117,7 +118,7 @@ func (m *Removal) leavesWith(ctx context.Context, name, address string) *Departu
 		return nil
 	}
 	for _, d := range m.Departures {
-		if d.ControlPlane && (d.fixed.has(address) || d.names.has(address) && !m.floats(ctx, name, address)) {
+		if d.ControlPlane && (d.fixed.Has(address) || d.names.Has(address) && !m.floats(ctx, name, address)) {
 			return d
 		}
 	}
@@ -130,7 +131,7 @@ func (m *Removal) floats(ctx context.Context, name, address string) bool {
 		return false
 	}
 	for _, word := range slices.Compact([]string{address, name}) {
-		if files, err := m.master.conn.Run(ctx, remote.Script{Text: takeoverScript, Args: []string{word}}); err == nil && strings.TrimSpace(files) != "" {
+		if files, err := m.master.conn.Run(ctx, shell.Script{Text: takeoverScript, Args: []string{word}}); err == nil && strings.TrimSpace(files) != "" {
 			return true
 		}
 	}

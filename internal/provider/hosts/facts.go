@@ -10,11 +10,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"poolwright.dev/poolwright/internal/hostupdate"
+	"poolwright.dev/poolwright/internal/kubeadm"
 	"poolwright.dev/poolwright/internal/provider/hosts/remote"
+	"poolwright.dev/poolwright/internal/shell"
 )
 
-// stateFolder holds, on each host, a lock, the last command's log, and the marks of unfinished work.
-const stateFolder = "/var/lib/poolwright"
+// stateFolder also holds the log of a join or a reset, and the mark of one that is unfinished.
+const stateFolder = hostupdate.StateFolder
 
 const (
 	apiManifest    = "/etc/kubernetes/manifests/kube-apiserver.yaml"
@@ -22,8 +25,7 @@ const (
 )
 
 // probeScript only reads. A fact that a host lacks is left empty.
-const probeScript = `fact() { printf '\n@%s\n' "$1"; shift; "$@" 2>/dev/null; }
-fact time date +%s
+const probeScript = shell.FactFunction + `fact time date +%s
 fact name uname -n
 if [ "$1" = fqdn ]; then fact fqdn hostname -f; fi
 fact machine cat /etc/machine-id
@@ -37,9 +39,6 @@ fact sockets ls -d /run/containerd/containerd.sock /run/crio/crio.sock /run/cri-
 fact leftovers ls -d /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf "$2/ca.crt" ` + apiManifest + ` ` + etcdMemberData + ` /etc/origin/node/node-config.yaml
 fact ca cat "$2/ca.crt"
 fact joining cat ` + stateFolder + `/joining
-fact updated cat ` + stateFolder + `/updated
-fact updated-in cat ` + stateFolder + `/updated-in
-fact boot cat /proc/sys/kernel/random/boot_id
 fact etcd pgrep -x etcd
 fact etcdctl grep -i etcdctl_ /etc/etcd.env
 fact proxy grep -i _proxy= /etc/environment
@@ -56,9 +55,7 @@ type facts struct {
 	kubeadm, kubelet string
 	// authority identifies the cluster whose CA it holds, and joining the one that it began to join.
 	authority, joining string
-	// updated is the key of the last update that it finished, and updatedIn the boot that it did so in.
-	updated, updatedIn, bootID string
-	runsEtcd                   bool
+	runsEtcd           bool
 	// etcdctl holds the settings that kubespray leaves on a member for its clients.
 	system, proxy, etcdctl map[string]string
 }
@@ -68,7 +65,7 @@ func (c *Cluster) probe(ctx context.Context, conn *remote.Conn) (facts, error) {
 	defer cancel()
 	// Finding the FQDN can hang on DNS, so it is asked only where it names the node.
 	fqdn := map[bool]string{true: "fqdn"}[c.Kind == OKD3 && c.minor() < 10]
-	script := remote.Script{Text: probeScript, Args: []string{fqdn, c.kubeadm.certificatesDir()}}
+	script := shell.Script{Text: probeScript, Args: []string{fqdn, c.kubeadm.CertificatesDir()}}
 	asked := time.Now()
 	output, err := conn.Run(ctx, script)
 	if err != nil {
@@ -78,20 +75,16 @@ func (c *Cluster) probe(ctx context.Context, conn *remote.Conn) (facts, error) {
 }
 
 func parseFacts(output string, asked, answered time.Time) facts {
-	raw := map[string]string{}
-	for section := range strings.SplitSeq(output, "\n@") {
-		name, text, _ := strings.Cut(section, "\n")
-		raw[name] = strings.TrimSpace(text)
-	}
+	raw := shell.Facts(output)
 	f := facts{
 		name: strings.ToLower(raw["name"]), fqdn: strings.ToLower(raw["fqdn"]), machineID: raw["machine"],
 		addresses: strings.Fields(raw["addresses"]), sockets: strings.Fields(raw["sockets"]), leftovers: strings.Fields(raw["leftovers"]),
 		swaps: strings.Contains(raw["swaps"], "\n"), forwards: raw["forwarding"] != "0",
 		kubeadm: raw["kubeadm"], kubelet: strings.TrimPrefix(raw["kubelet"], "Kubernetes "),
-		joining: raw["joining"], updated: raw["updated"], system: assignments(raw["system"]), proxy: assignments(raw["proxy"]),
-		updatedIn: raw["updated-in"], bootID: raw["boot"], runsEtcd: raw["etcd"] != "", etcdctl: assignments(raw["etcdctl"]),
+		joining: raw["joining"], system: shell.Assignments(raw["system"]), proxy: shell.Assignments(raw["proxy"]),
+		runsEtcd: raw["etcd"] != "", etcdctl: shell.Assignments(raw["etcdctl"]),
 	}
-	if hashes := caHashes([]byte(raw["ca"])); len(hashes) > 0 {
+	if hashes := kubeadm.HashCAs([]byte(raw["ca"])); len(hashes) > 0 {
 		f.authority = hashes[0]
 	}
 	// The clock was read at some time during the call, so a slow host is not blamed for it.
@@ -104,9 +97,9 @@ func parseFacts(output string, asked, answered time.Time) facts {
 
 func (f facts) hasControlPlane() bool { return slices.Contains(f.leftovers, apiManifest) }
 
-func (f facts) isMachineOf(node *corev1.Node) bool {
+func isMachineOf(machineID string, node *corev1.Node) bool {
 	id := node.Status.NodeInfo.MachineID
-	return id == "" || id == f.machineID
+	return id == "" || id == machineID
 }
 
 // hasMachineIDOf is stricter than isMachineOf: both must state an id.
@@ -114,24 +107,13 @@ func (f facts) hasMachineIDOf(node corev1.Node) bool {
 	return f.machineID != "" && node.Status.NodeInfo.MachineID == f.machineID
 }
 
-// assignments reads NAME=value lines, by upper-case name.
-func assignments(text string) map[string]string {
-	values := map[string]string{}
-	for line := range strings.Lines(text) {
-		if name, value, found := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "="); found {
-			values[strings.ToUpper(name)] = strings.Trim(value, `"'`)
-		}
-	}
-	return values
-}
-
 // exclusively makes a script wait for any that an earlier run left running on the host. In it, $state is
 // the state folder, and logged runs a command so that it outlives the connection.
-func exclusively(script remote.Script) remote.Script {
+func exclusively(script shell.Script) shell.Script {
 	const prelude = "state=" + stateFolder + `
 logged() { "$@" >"$state/log" 2>&1 </dev/null || { code=$?; tail -n 12 "$state/log" >&2; exit "$code"; }; }
 `
-	return remote.Script{
+	return shell.Script{
 		Text:  `mkdir -p -m 700 ` + stateFolder + ` && flock -o ` + stateFolder + `/lock sh -c "$@"`,
 		Args:  append([]string{prelude + script.Text, "poolwright"}, script.Args...),
 		Input: script.Input,

@@ -5,16 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"poolwright.dev/poolwright/internal/pool"
 )
 
 const (
 	joinPatience = 12 * time.Minute
-	etcdPatience = 2 * time.Minute
 	// readyPatience is what OKD 4's own playbook allows.
 	readyPatience = 20 * time.Minute
 	// registerPatience is for a kubelet that is already running.
 	registerPatience = 5 * time.Minute
-	rebootPatience   = 15 * time.Minute
 )
 
 // finish approves some kinds of a host's CSRs, labels its Node as soon as that exists, and waits until it is Ready.
@@ -26,7 +26,7 @@ func (s *Scaleup) finish(ctx context.Context, a *Addition, approve ...requestKin
 	}
 	show := s.board.phase(a.Host, "verifying", "")
 	var lastSearch time.Time
-	err := await(ctx, registerPatience, show, func() (string, error) {
+	err := pool.Await(ctx, registerPatience, show, func() (string, error) {
 		node, err := s.Cluster.findNode(ctx, a.Node)
 		if node != nil {
 			return "", nil
@@ -45,7 +45,7 @@ func (s *Scaleup) finish(ctx context.Context, a *Addition, approve ...requestKin
 	if err := s.Cluster.editNode(ctx, a.Node, a.stamp); err != nil {
 		return err
 	}
-	return await(ctx, readyPatience, show, func() (string, error) {
+	return pool.Await(ctx, readyPatience, show, func() (string, error) {
 		switch node, err := s.Cluster.findNode(ctx, a.Node); {
 		case err != nil:
 			return fmt.Sprintf("the API server (%v)", err), nil
@@ -60,8 +60,8 @@ func (s *Scaleup) finish(ctx context.Context, a *Addition, approve ...requestKin
 
 // conclude records how a host's join ended.
 func (s *Scaleup) conclude(ctx context.Context, a *Addition, err error) {
-	if _, explained := errors.AsType[stoppedError](err); err != nil && ctx.Err() != nil && !explained {
-		err = stopped(ctx, s.board.waitingFor(a.Host))
+	if _, explained := errors.AsType[pool.StoppedError](err); err != nil && ctx.Err() != nil && !explained {
+		err = pool.Stopped(ctx, s.board.waitingFor(a.Host))
 	}
 	if s.board.end(a.Host, "ready", err); err != nil {
 		a.Error = err.Error()

@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,7 +19,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/util/cert"
-	"pgregory.net/rapid"
+
+	"poolwright.dev/poolwright/internal/kubeadm"
 )
 
 func rosterOf(t *testing.T, text string) *Roster {
@@ -98,13 +98,13 @@ func TestJoinConfigurationSuitsTheKubeadmAndHoldsNoRestrictedLabel(t *testing.T)
 		"zone": "a", "node.kubernetes.io/x": "b", "example.com/kubernetes.io": "c", rolePrefix + "infra": "no", "x.k8s.io/y": "no",
 	}}}
 	const labels = "example.com/kubernetes.io=c,node.kubernetes.io/x=b,zone=a\n"
-	for kubeadm, want := range map[string][]string{
+	for version, want := range map[string][]string{
 		"v1.30.1": {"kubeadm.k8s.io/v1beta3", "node-labels: " + labels}, "v1.31.0": {"kubeadm.k8s.io/v1beta4", "- name: node-labels\n    value: " + labels},
 	} {
-		a.facts.kubeadm = kubeadm
-		config, err := joinConfiguration(&kubeadmCluster{}, a, token{}, "")
+		a.facts.kubeadm = version
+		config, err := joinConfiguration(&kubeadm.Cluster{}, a, token{}, "")
 		if err != nil || !strings.Contains(string(config), want[0]) || !strings.Contains(string(config), want[1]) {
-			t.Errorf("for %s: %v\n%s", kubeadm, err, config)
+			t.Errorf("for %s: %v\n%s", version, err, config)
 		}
 	}
 }
@@ -133,23 +133,6 @@ func TestAnyDepartureFromAKubeletsRequestIsObjectedTo(t *testing.T) {
 			t.Errorf("with another %q, the objection is %q", name, why)
 		}
 	}
-}
-
-func TestMemberMayLeaveExactlyWhenAMajorityOfTheRestIsHealthy(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var members etcdMembers
-		margin := 0
-		for i, state := range rapid.SliceOfN(rapid.SampledFrom([]string{"up", "down", "learner"}), 1, 7).Draw(t, "members") {
-			members = append(members, etcdMember{Name: fmt.Sprint("m", i), healthy: state != "down", IsLearner: state == "learner"})
-			if i > 0 {
-				margin += map[string]int{"up": 1, "down": -1}[state]
-			}
-		}
-		rest, err := members.without(machineNames{"m0"})
-		if (err == nil) != (margin > 0) || slices.ContainsFunc(rest, func(m etcdMember) bool { return m.Name == "m0" }) {
-			t.Fatalf("got %v, %v", rest, err)
-		}
-	})
 }
 
 // client-go's certificate manager asks again, with a new key, after every 15 minutes without an answer.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/yaml"
 
+	"poolwright.dev/poolwright/internal/kubeadm"
 	"poolwright.dev/poolwright/internal/pool"
 )
 
@@ -24,7 +25,7 @@ func kubeadmAPI(kubeadm string) string {
 	return "kubeadm.k8s.io/v1beta4"
 }
 
-func joinConfiguration(k *kubeadmCluster, a *Addition, t token, certificateKey string) ([]byte, error) {
+func joinConfiguration(k *kubeadm.Cluster, a *Addition, t token, certificateKey string) ([]byte, error) {
 	own := pool.WithoutKeys(a.Labels, func(key string) bool { return !kubeletMaySet(key) })
 	flags := map[string]string{"node-labels": labels.Set(own).String(), "node-ip": a.address}
 	maps.DeleteFunc(flags, func(_, value string) bool { return value == "" })
@@ -45,8 +46,8 @@ func joinConfiguration(k *kubeadmCluster, a *Addition, t token, certificateKey s
 	config := object{
 		"apiVersion": api, "kind": "JoinConfiguration", "nodeRegistration": registration,
 		// The kubelets' stored settings name the CA in this folder, and kubeadm would write it to the usual one.
-		"caCertPath": path.Join(k.certificatesDir(), "ca.crt"),
-		"discovery":  object{"bootstrapToken": object{"apiServerEndpoint": k.endpoint, "token": t.id + "." + t.secret, "caCertHashes": k.caHashes}},
+		"caCertPath": path.Join(k.CertificatesDir(), "ca.crt"),
+		"discovery":  object{"bootstrapToken": object{"apiServerEndpoint": k.Endpoint, "token": t.id + "." + t.secret, "caCertHashes": k.CAHashes}},
 	}
 	if a.ControlPlane {
 		config["controlPlane"] = object{"certificateKey": certificateKey, "localAPIEndpoint": object{"advertiseAddress": a.address}}

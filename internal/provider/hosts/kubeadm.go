@@ -14,7 +14,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/yaml"
 
-	"poolwright.dev/poolwright/internal/provider/hosts/remote"
+	"poolwright.dev/poolwright/internal/kubeadm"
+	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/shell"
 )
 
 // withConfig keeps a script's input, which holds secrets, in $config until the script ends.
@@ -68,7 +70,7 @@ func (j *kubeadmJoin) joinHost(ctx context.Context, a *Addition) error {
 	if err := j.finish(ctx, a); err != nil {
 		return err
 	}
-	if j.Cluster.kubeadm.kubelet.ServerTLSBootstrap {
+	if j.Cluster.kubeadm.Kubelet.ServerTLSBootstrap {
 		if err := j.approve(ctx, a, servingRequest); err != nil {
 			return err
 		}
@@ -83,7 +85,7 @@ func (j *kubeadmJoin) joinHost(ctx context.Context, a *Addition) error {
 func (j *kubeadmJoin) undo(ctx context.Context, a *Addition) error {
 	k := j.Cluster.kubeadm
 	show := j.board.phase(a.Host, "resuming", "the earlier join to end")
-	mark, err := a.conn.Run(ctx, exclusively(remote.Script{Text: `cat "$state/joining" 2>/dev/null; true`}))
+	mark, err := a.conn.Run(ctx, exclusively(shell.Script{Text: `cat "$state/joining" 2>/dev/null; true`}))
 	if err != nil {
 		return err
 	}
@@ -93,21 +95,21 @@ func (j *kubeadmJoin) undo(ctx context.Context, a *Addition) error {
 	}
 	// The join may also have ended between the listing of the Nodes and the look at the host.
 	justRegistered := node != nil && j.Cluster.node(a.Node) == nil
-	if justRegistered && !a.facts.isMachineOf(node) {
+	if justRegistered && !isMachineOf(a.facts.machineID, node) {
 		return fmt.Errorf("another machine has become node %s meanwhile; rename this host", a.Node)
 	}
 	if mark == "" && (a.facts.joining != "" || justRegistered) {
 		a.Stage = Registered
 		return nil
 	}
-	hasMember := a.ControlPlane && k.stacked()
+	hasMember := a.ControlPlane && k.Stacked()
 	if hasMember {
-		if err := j.master.expel(ctx, a.names(), show); err != nil {
+		if err := j.master.Expel(ctx, a.names(), show); err != nil {
 			return err
 		}
 	}
 	show("kubeadm reset to undo the earlier join")
-	if err := runReset(ctx, a.conn, k.reset(a.socket, hasMember)); err != nil {
+	if err := runReset(ctx, a.conn, resetOf(k, a.socket, hasMember)); err != nil {
 		return err
 	}
 	a.Stage = Fresh
@@ -135,7 +137,7 @@ func (j *kubeadmJoin) runKubeadm(ctx context.Context, a *Addition) error {
 	show("kubeadm join")
 	limited, cancel := context.WithTimeout(ctx, joinPatience)
 	defer cancel()
-	switch _, err = a.conn.Run(limited, exclusively(remote.Script{Text: joinScript, Args: []string{k.caHashes[0], rand.Text()}, Input: config})); {
+	switch _, err = a.conn.Run(limited, exclusively(shell.Script{Text: joinScript, Args: []string{k.CAHashes[0], rand.Text()}, Input: config})); {
 	case err == nil:
 		return nil
 	case limited.Err() != nil:
@@ -170,8 +172,8 @@ func (j *kubeadmJoin) nodeNames() (names []string) {
 // prepareControlPlane returns the key under which the master has uploaded the control plane's certificates.
 func (j *kubeadmJoin) prepareControlPlane(ctx context.Context, a *Addition, show func(string)) (string, error) {
 	k := j.Cluster.kubeadm
-	if k.stacked() {
-		if err := cmp.Or(j.master.expel(ctx, a.names(), show), ctx.Err()); err != nil {
+	if k.Stacked() {
+		if err := cmp.Or(j.master.Expel(ctx, a.names(), show), ctx.Err()); err != nil {
 			return "", err
 		}
 	}
@@ -186,13 +188,13 @@ func (j *kubeadmJoin) prepareControlPlane(ctx context.Context, a *Addition, show
 	rand.Read(secret)
 	key := hex.EncodeToString(secret)
 	var stored struct{ APIVersion string }
-	if err := yaml.Unmarshal([]byte(k.configuration), &stored); err != nil {
+	if err := yaml.Unmarshal([]byte(k.Configuration), &stored); err != nil {
 		return "", err
 	}
 	// With the cluster's own configuration, kubeadm finds the certificates and looks no version up.
-	config := fmt.Appendf(nil, "apiVersion: %s\nkind: InitConfiguration\ncertificateKey: %q\n---\n%s", stored.APIVersion, key, k.configuration)
+	config := fmt.Appendf(nil, "apiVersion: %s\nkind: InitConfiguration\ncertificateKey: %q\n---\n%s", stored.APIVersion, key, k.Configuration)
 	j.board.phase(a.Host, "joining", "master "+j.master.name+" to upload the certificates")
-	if _, err := j.master.conn.Run(ctx, remote.Script{Text: uploadScript, Input: config}); err != nil {
+	if _, err := j.master.conn.Run(ctx, shell.Script{Text: uploadScript, Input: config}); err != nil {
 		return "", fmt.Errorf("uploading the certificates on master %s: %w", j.master.name, redact(err, key))
 	}
 	return key, nil
@@ -200,19 +202,19 @@ func (j *kubeadmJoin) prepareControlPlane(ctx context.Context, a *Addition, show
 
 func (j *kubeadmJoin) awaitEtcd(ctx context.Context, a *Addition) error {
 	show := func(waiting string) { j.board.phase(a.Host, "checking etcd", waiting) }
-	return await(ctx, etcdPatience, show, func() (string, error) {
-		if !j.Cluster.kubeadm.stacked() {
+	return pool.Await(ctx, kubeadm.Patience, show, func() (string, error) {
+		if !j.Cluster.kubeadm.Stacked() {
 			if _, err := j.Cluster.get(ctx, "/readyz/etcd", new(struct{})); err != nil {
 				return fmt.Sprintf("etcd to be healthy (%v)", err), nil
 			}
 			return "", nil
 		}
 		// The members of hosts that are yet to be undone are known to be ill.
-		var later machineNames
+		var later kubeadm.MachineNames
 		for _, other := range only(j.Pending(), func(other *Addition) bool { return other != a }) {
 			later = append(later, other.names()...)
 		}
-		return j.master.etcdTrouble(ctx, later)
+		return j.master.Trouble(ctx, later)
 	})
 }
 

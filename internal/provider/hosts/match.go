@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"poolwright.dev/poolwright/internal/kubeadm"
 	"poolwright.dev/poolwright/internal/provider/hosts/inventory"
 )
 
@@ -83,11 +84,11 @@ func (c *Cluster) nodesOf(hosts []*inventory.Host) map[string]*corev1.Node {
 
 // isSurely reports whether more than the start of a name shows a Node to be a host's.
 func isSurely(host *inventory.Host, node *corev1.Node) bool {
-	return node.Annotations[hostAnnotation] == host.Name || slices.ContainsFunc(aliasesOf(host), namesOf(node).has)
+	return node.Annotations[hostAnnotation] == host.Name || slices.ContainsFunc(aliasesOf(host), namesOf(node).Has)
 }
 
-func namesOf(node *corev1.Node) machineNames {
-	names := machineNames{node.Name}
+func namesOf(node *corev1.Node) kubeadm.MachineNames {
+	names := kubeadm.MachineNames{node.Name}
 	for _, address := range node.Status.Addresses {
 		names = append(names, address.Address)
 	}
@@ -97,7 +98,7 @@ func namesOf(node *corev1.Node) machineNames {
 // nodeAmong finds a machine's Node, whatever that is called. Clones share an id, so it takes a name or an address too.
 func (f facts) nodeAmong(nodes []corev1.Node) *corev1.Node {
 	for i := range nodes {
-		if node := &nodes[i]; f.isMachineOf(node) && slices.ContainsFunc(append([]string{f.name}, f.addresses...), namesOf(node).has) {
+		if node := &nodes[i]; isMachineOf(f.machineID, node) && slices.ContainsFunc(append([]string{f.name}, f.addresses...), namesOf(node).Has) {
 			return node
 		}
 	}

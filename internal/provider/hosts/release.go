@@ -3,13 +3,12 @@ package hosts
 import (
 	"fmt"
 	"strings"
+
+	"poolwright.dev/poolwright/internal/kubeadm"
 )
 
 // The minor versions that the provider works with.
 const (
-	// firstKubeadm is the first to store the kubelets' settings in ConfigMap kubelet-config.
-	firstKubeadm = 24
-	lastKubeadm  = 37
 	// firstOKD3 is Origin 1.5.
 	firstOKD3 = 5
 	// firstApproval is the first OKD 4 to serve certificates.k8s.io/v1, and firstCertificates its Kubernetes.
@@ -37,8 +36,8 @@ func (c *Cluster) canChangeHosts() error {
 	switch {
 	case c.distribution != "":
 		return fmt.Errorf("cluster %s runs %s, whose hosts cannot be joined or removed from here; use %[2]s's own installer", c.Name, c.distribution)
-	case c.Kind == Kubeadm && (c.minor() < firstKubeadm || c.minor() > lastKubeadm):
-		return fmt.Errorf("cluster %s runs Kubernetes %s, and this program works with kubeadm 1.%d to 1.%d; upgrade whichever is behind", c.Name, c.Release, firstKubeadm, lastKubeadm)
+	case c.Kind == Kubeadm && (c.minor() < kubeadm.FirstMinor || c.minor() > kubeadm.LastMinor):
+		return fmt.Errorf("cluster %s runs Kubernetes %s, and this program works with kubeadm 1.%d to 1.%d; upgrade whichever is behind", c.Name, c.Release, kubeadm.FirstMinor, kubeadm.LastMinor)
 	case c.Kind == OKD3 && c.minor() < firstOKD3:
 		return fmt.Errorf("cluster %s runs OKD %s, and this program works with OKD 3.%d and later; upgrade the cluster", c.Name, c.Release, firstOKD3)
 	}

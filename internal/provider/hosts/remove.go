@@ -12,11 +12,14 @@ import (
 	"k8s.io/utils/clock"
 
 	"poolwright.dev/poolwright/internal/cluster"
+	"poolwright.dev/poolwright/internal/kubeadm"
+	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/progress"
 	"poolwright.dev/poolwright/internal/provider/hosts/inventory"
 	"poolwright.dev/poolwright/internal/provider/hosts/remote"
 	"poolwright.dev/poolwright/internal/roll"
 	"poolwright.dev/poolwright/internal/runner"
+	"poolwright.dev/poolwright/internal/shell"
 )
 
 // A kubelet that kept running would register its Node again.
@@ -49,7 +52,7 @@ type Departure struct {
 
 	host *inventory.Host
 	// names are all that the machine goes by. fixed are those of the inventory and the Node, which do not float.
-	names, fixed machineNames
+	names, fixed kubeadm.MachineNames
 	conn         *remote.Conn
 	facts        facts
 }
@@ -142,13 +145,13 @@ func (m *Removal) examine(ctx context.Context, d *Departure, dialer *remote.Dial
 	if d.ControlPlane && c.Kind != Kubeadm {
 		return errors.New("it is a control-plane host, and those can be removed only from a kubeadm cluster; follow the distribution's own procedure")
 	}
-	if c.kubeadm.hasExternalMember(d.host, d.facts, d.names) {
+	if c.kubeadm.HasExternalMember(etcdHost(d.host, d.facts, d.names)) {
 		return errors.New("it runs an etcd member that kubeadm does not manage; remove that member first, as kubespray's remove-node.yml does, and take the host out of group etcd and of the endpoints in ConfigMap kubeadm-config")
 	}
-	if d.LeavesEtcd = d.ControlPlane && c.kubeadm.stacked(); !d.LeavesEtcd || d.conn == nil {
+	if d.LeavesEtcd = d.ControlPlane && c.kubeadm.Stacked(); !d.LeavesEtcd || d.conn == nil {
 		return nil
 	}
-	member, err := (&master{d.Host, d.conn, c.kubeadm.etcdAccess(d.facts)}).memberName(ctx)
+	member, err := c.kubeadm.EtcdFrom(d.Host, d.conn, d.facts.etcdctl).MemberName(ctx)
 	if member != "" {
 		d.names = append(d.names, member)
 	}
@@ -168,14 +171,14 @@ func (m *Removal) meet(ctx context.Context, d *Departure, dialer *remote.Dialer,
 		node = f.nodeAmong(m.Cluster.nodes)
 	}
 	switch k := m.Cluster.kubeadm; {
-	case node != nil && !f.isMachineOf(node):
+	case node != nil && !isMachineOf(f.machineID, node):
 		return nil, fmt.Errorf("the machine at its address is not that of node %s; correct the inventory, or pass --skip-reset", node.Name)
-	case k != nil && f.authority != "" && !k.owns(f.authority):
+	case k != nil && f.authority != "" && !k.Owns(f.authority):
 		return nil, errors.New("it belongs to another cluster; check --context, or pass --skip-reset")
 	}
 	// Of a host with no Node and none of this cluster's files, nothing is ours to undo.
-	d.Reset = node != nil || m.Cluster.kubeadm != nil && (f.authority != "" || m.Cluster.kubeadm.owns(f.joining))
-	d.names = append(machineNames{f.name}, f.addresses...)
+	d.Reset = node != nil || m.Cluster.kubeadm != nil && (f.authority != "" || m.Cluster.kubeadm.Owns(f.joining))
+	d.names = append(kubeadm.MachineNames{f.name}, f.addresses...)
 	return node, nil
 }
 
@@ -186,15 +189,15 @@ func (m *Removal) checkMasters(ctx context.Context, dialer *remote.Dialer) (err 
 	if m.master, err = m.roster.openMaster(ctx, m.Cluster, dialer, m.hosts()...); err != nil {
 		return fmt.Errorf("a control-plane host can leave only while another stays: %w", err)
 	}
-	if err := m.checkEndpoints(ctx); err != nil || !m.Cluster.kubeadm.stacked() {
+	if err := m.checkEndpoints(ctx); err != nil || !m.Cluster.kubeadm.Stacked() {
 		return err
 	}
-	members, err := m.master.etcdMembers(ctx)
+	members, err := m.master.Members(ctx)
 	if err != nil {
 		return err
 	}
 	for _, d := range m.Departures {
-		if members, err = members.without(d.names); err != nil {
+		if members, err = members.Without(d.names); err != nil {
 			return fmt.Errorf("%s: %w", d.Host, err)
 		}
 	}
@@ -218,7 +221,7 @@ func (m *Removal) Run(ctx context.Context, sink progress.Sink) error {
 			err = m.remove(ctx, d, b)
 		}
 		if err != nil && ctx.Err() != nil {
-			err = stopped(ctx, b.waitingFor(d.Host))
+			err = pool.Stopped(ctx, b.waitingFor(d.Host))
 		}
 		if d.Removed = err == nil; err != nil {
 			d.Error = err.Error()
@@ -253,13 +256,13 @@ func (m *Removal) remove(ctx context.Context, d *Departure, b *board) error {
 	}
 	if d.LeavesEtcd {
 		// The drain may have taken long.
-		members, err := m.master.etcdMembers(ctx)
+		members, err := m.master.Members(ctx)
 		if err == nil {
-			_, err = members.without(d.names)
+			_, err = members.Without(d.names)
 		}
 		// Of two members, the one that leaves must still be there to vote for it.
 		if err == nil {
-			err = m.master.expel(ctx, d.names, b.phase(d.Host, "leaving etcd", "etcd to drop the member"))
+			err = m.master.Expel(ctx, d.names, b.phase(d.Host, "leaving etcd", "etcd to drop the member"))
 		}
 		if err != nil {
 			return err
@@ -275,7 +278,7 @@ func (m *Removal) remove(ctx context.Context, d *Departure, b *board) error {
 		return nil
 	}
 	// The Node goes last, as a later run knows the host by it.
-	return await(ctx, etcdPatience, b.phase(d.Host, "deleting", ""), func() (string, error) {
+	return pool.Await(ctx, kubeadm.Patience, b.phase(d.Host, "deleting", ""), func() (string, error) {
 		err := m.Cluster.deleteNode(ctx, d.Node)
 		// A load balancer or a floating address takes a moment to leave a master.
 		if err != nil && d.ControlPlane && !apierrors.IsForbidden(err) {
@@ -297,11 +300,11 @@ func (m *Removal) checkStillNoNode(ctx context.Context, d *Departure) error {
 	return err
 }
 
-func (m *Removal) resetScript(d *Departure) remote.Script {
+func (m *Removal) resetScript(d *Departure) shell.Script {
 	if m.Cluster.Kind != Kubeadm {
-		return remote.Script{Text: stopScript}
+		return shell.Script{Text: stopScript}
 	}
-	script := m.Cluster.kubeadm.reset((&texts{vars: d.host.Vars()}).get("cri_socket"), d.LeavesEtcd)
+	script := resetOf(m.Cluster.kubeadm, (&texts{vars: d.host.Vars()}).get("cri_socket"), d.LeavesEtcd)
 	script.Text += `
 rm -f "$state/joining"`
 	return script

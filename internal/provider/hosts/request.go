@@ -5,11 +5,12 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
+
+	"poolwright.dev/poolwright/internal/kubeadm"
 )
 
 const (
@@ -73,17 +74,9 @@ func (id identity) objection(kind requestKind, spec *certificatesv1.CertificateS
 		return "its alternative names are not those of a kubelet's " + kind.name + " certificate"
 	}
 	for _, claim := range claims {
-		if !slices.ContainsFunc(id.names, func(name string) bool { return sameName(name, claim) }) {
+		if !kubeadm.MachineNames(id.names).Has(claim) {
 			return "it also claims " + claim + ", which is not known to be the host's"
 		}
 	}
 	return ""
-}
-
-func sameName(a, b string) bool {
-	if ip, err := netip.ParseAddr(a); err == nil {
-		other, err := netip.ParseAddr(b)
-		return err == nil && ip == other
-	}
-	return strings.EqualFold(a, b)
 }

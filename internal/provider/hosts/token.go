@@ -12,6 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
+
+	"poolwright.dev/poolwright/internal/pool"
 )
 
 const (
@@ -47,7 +49,7 @@ func (c *Cluster) mintToken(ctx context.Context, nodes []string, show func(strin
 	if err != nil {
 		return t, c.explain("creating a bootstrap token", err)
 	}
-	return t, await(ctx, 2*time.Minute, show, func() (string, error) {
+	return t, pool.Await(ctx, 2*time.Minute, show, func() (string, error) {
 		info, err := c.client.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(ctx, "cluster-info", metav1.GetOptions{})
 		if err == nil && info.Data["jws-kubeconfig-"+t.id] != "" {
 			return "", nil

@@ -4,28 +4,28 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
+	"poolwright.dev/poolwright/internal/hostupdate"
 	"poolwright.dev/poolwright/internal/pool"
 	"poolwright.dev/poolwright/internal/provider/hosts/remote"
 	"poolwright.dev/poolwright/internal/rollout"
 	"poolwright.dev/poolwright/internal/runner"
+	"poolwright.dev/poolwright/internal/shell"
 	"poolwright.dev/poolwright/internal/view"
 )
 
 // Updates implements pool.Cluster.
 func (s *site) Updates(_ context.Context, pools []*pool.Observed, _ string) (pool.Updates, error) {
-	updates := pool.Updates{Operation: rollout.Operation{Name: "update"}, Updater: &updater{site: s, etcdTurn: make(chan struct{}, 1)}, Fleet: s.fleet(pools)}
+	dial, machines, err := s.Login(pools)
+	if err != nil {
+		return pool.Updates{}, err
+	}
+	updates := pool.Updates{Operation: rollout.Operation{Name: "update"}, Fleet: machines}
 	for i, p := range pools {
-		spec := s.specs[p.Name]
-		if stray := slices.IndexFunc(p.Machines, func(m pool.Machine) bool { return membershipOf(p, m).applied == nil }); stray >= 0 {
-			return updates, fmt.Errorf("host %s is not yet a node of pool %s; apply the pool first", p.Machines[stray].ID, p.Name)
-		}
-		if err := s.checkEtcdIsKnown(p); err != nil {
-			return updates, err
-		}
-		switch {
+		switch spec := s.specs[p.Name]; {
 		case spec.UpdateCommand == "" && !spec.Reboot:
-			return updates, fmt.Errorf("pool %s does not say how its hosts are updated; pass a file that sets spec.hosts.updateCommand or spec.hosts.reboot", p.Name)
+			return updates, fmt.Errorf("pool %s does not say how its hosts are updated; pass --packages, --reboot or --run, or a file that sets spec.hosts.updateCommand or spec.hosts.reboot", p.Name)
 		case i > 0 && spec.Reboot != s.specs[pools[0].Name].Reboot:
 			return updates, fmt.Errorf("only one of pools %s and %s reboots its hosts; roll one and then the other", pools[0].Name, p.Name)
 		case i > 0 && spec.Expect != s.specs[pools[0].Name].Expect:
@@ -35,9 +35,65 @@ func (s *site) Updates(_ context.Context, pools []*pool.Observed, _ string) (poo
 		case spec.Reboot:
 			updates.Name, updates.Expect = "update and reboot", rollout.ExpectReboot
 		}
-		updates.Commands = append(updates.Commands, spec.UpdateCommand)
+		updates.Commands = append(updates.Commands, s.specs[p.Name].UpdateCommand)
 	}
+	updater := hostupdate.New(s.cluster.client, dial, updates.Operation)
+	updater.StepsOf, updates.Updater = s.stepsOf, updater
 	return updates, nil
+}
+
+func (s *site) stepsOf(request *runner.NodeUpdate) (steps rollout.HostUpdate) {
+	spec := s.specs[request.Member.Group]
+	if spec.Reboot {
+		steps.Reboot = rollout.RebootAlways
+	}
+	if steps.Run = spec.UpdateCommand; steps.Run != "" && request.Resumed {
+		// In a rollout that the first release began, this file is what says that the command has run.
+		steps.Run = fmt.Sprintf("[ \"$(cat %s/updated 2>/dev/null)\" != %s ] || exit 0\n%s", stateFolder, shell.Quote(request.Key), steps.Run)
+	}
+	return steps
+}
+
+var _ pool.HostLogin = (*site)(nil)
+
+// Login implements pool.HostLogin.
+func (s *site) Login(pools []*pool.Observed) (shell.Dialer, runner.Fleet, error) {
+	for _, p := range pools {
+		if stray := slices.IndexFunc(p.Machines, func(m pool.Machine) bool { return membershipOf(p, m).applied == nil }); stray >= 0 {
+			return nil, nil, fmt.Errorf("host %s is not yet a node of pool %s; apply the pool first", p.Machines[stray].ID, p.Name)
+		}
+		if err := s.checkEtcdIsKnown(p); err != nil {
+			return nil, nil, err
+		}
+	}
+	dialer := remote.NewDialer()
+	return func(ctx context.Context, node, machine string) (*shell.Host, error) {
+		return s.dial(ctx, dialer, node, machine)
+	}, s.fleet(pools), nil
+}
+
+func (s *site) dial(ctx context.Context, dialer *remote.Dialer, name, machine string) (*shell.Host, error) {
+	host := s.roster.Host(machine)
+	if host == nil {
+		return nil, fmt.Errorf("%s no longer lists %s; skip its node", s.roster.File, machine)
+	}
+	ignored, err := ignoredChecksOf(host)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := login(ctx, dialer, host)
+	if err != nil {
+		return nil, err
+	}
+	id, err := conn.Run(ctx, shell.Script{Text: "cat /etc/machine-id 2>/dev/null || true"})
+	if node := s.cluster.node(name); err == nil && node != nil && !isMachineOf(strings.TrimSpace(id), node) {
+		err = fmt.Errorf("the machine at the inventory's address is not that of node %s; correct the inventory", name)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return &shell.Host{Conn: conn, IgnoredChecks: ignored, Aliases: aliasesOf(host), InEtcdGroup: slices.Contains(host.Groups(), etcdGroup)}, nil
 }
 
 // fleet is the hosts of all pools. The list never changes, as nothing replaces a host.
@@ -61,61 +117,29 @@ func (s *site) fleet(rolled []*pool.Observed) (machines fleet) {
 // Machines implements runner.Fleet.
 func (f fleet) Machines(context.Context) ([]view.Machine, error) { return f, nil }
 
-type updater struct {
-	*site
-	// etcdTurn is held while an etcd member is updated. The rollout takes masters singly, but not workers.
-	etcdTurn chan struct{}
-	// lastMember is the one that held it last.
-	lastMember *updatedMember
-}
-
-// Update implements runner.Updater.
-func (u *updater) Update(ctx context.Context, request runner.NodeUpdate) error {
-	host, spec := u.roster.Host(request.Member.Machine), u.specs[request.Member.Group]
-	if host == nil {
-		return fmt.Errorf("%s no longer lists %s; skip its node", u.roster.File, request.Member.Machine)
-	}
-	dialer := remote.NewDialer()
-	defer dialer.Close()
-	var conn *remote.Conn
-	// An earlier runner may have rebooted it.
-	err := await(ctx, rebootPatience, noting(request), func() (waiting string, err error) {
-		if conn, err = login(ctx, dialer, host); err != nil && request.Resumed {
-			return fmt.Sprintf("the host to answer (%v)", err), nil
-		}
-		return "", err
-	})
-	if err != nil {
-		return err
-	}
-	f, err := u.cluster.probe(ctx, conn)
-	if err != nil {
-		return err
-	}
-	if node := u.cluster.node(request.Node); node != nil && !f.isMachineOf(node) {
-		return fmt.Errorf("the machine at the inventory's address is %s, and not that of node %s; correct the inventory", f.name, node.Name)
-	}
-	if f.updated == request.Key && (!spec.Reboot || f.updatedIn != f.bootID) {
+// checkEtcdIsKnown refuses to roll what may be one of several members of an etcd that cannot be asked.
+// On OKD 4 a disruption budget guards the quorum, and holds the drain back.
+func (s *site) checkEtcdIsKnown(p *pool.Observed) error {
+	if s.cluster.Kind != Unknown {
 		return nil
 	}
-	if request.Resumed {
-		if err := request.Confirm(ctx); err != nil {
-			return err
+	members := map[string]bool{}
+	for _, node := range s.cluster.nodes {
+		if _, has := node.Labels[rolePrefix+"etcd"]; has || isControlPlane(&node) {
+			members[node.Name] = true
 		}
 	}
-	if member := u.memberOn(host, conn, f, request); member != nil {
-		return u.updateMember(ctx, member, f.bootID, request)
-	}
-	return u.update(ctx, conn, request, func() error { return nil })
-}
-
-// noting tells the user of each new thing that an update waits for.
-func noting(request runner.NodeUpdate) func(string) {
-	last := ""
-	return func(waiting string) {
-		if waiting != last {
-			request.Note(request.Node + " waits for " + waiting)
+	masters, _ := s.roster.roleGroups()
+	nodes := s.cluster.nodesOf(s.roster.Hosts)
+	for _, host := range s.roster.in(masters, []string{etcdGroup}) {
+		if node := nodes[host.Name]; node != nil {
+			members[node.Name] = true
+		} else {
+			members[host.Name] = true
 		}
-		last = waiting
 	}
+	if i := slices.IndexFunc(p.Machines, func(m pool.Machine) bool { return members[m.Name] }); i >= 0 && len(members) > 1 {
+		return fmt.Errorf("host %s may be an etcd member, and etcd cannot be checked on cluster %s, which kubeadm did not make; roll such hosts with roll --selector and an --exec that checks it", p.Machines[i].ID, s.cluster.Name)
+	}
+	return nil
 }

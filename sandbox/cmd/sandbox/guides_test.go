@@ -20,7 +20,7 @@ var (
 func TestGuidesCommandsWorkAsWritten(t *testing.T) {
 	parts := map[string]part{
 		"gpu-pool.md": (*world).startIBM, "update-workers.md": (*world).startIBM, "capacity-block.md": (*world).startAWS,
-		"ionos-pool.md": (*world).startIONOS, "add-hosts.md": (*world).startHosts,
+		"ionos-pool.md": (*world).startIONOS, "add-hosts.md": (*world).startHosts, "from-kured.md": (*world).startHosts,
 	}
 	guides, err := filepath.Glob("../../../docs/guides/*.md")
 	if err != nil || len(guides) != len(parts) {

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,9 +29,11 @@ func demoHosts(ctx context.Context, w *world) error {
 		chapter{"Check a new host before anything changes", w.checkHost},
 		chapter{"Join it, and update the inventory", w.joinHost},
 		chapter{"Make a pool of a group, and update its hosts", w.rollHosts},
-		chapter{"Take a host out", w.removeHost})
+		chapter{"Patch only the hosts that need it", w.patchHosts},
+		chapter{"Drain a node for repair, and give it back", w.repairHost},
+		chapter{"Remove a host", w.removeHost})
 	if err == nil {
-		fmt.Printf("\nDone in %s, against stand-ins for the hosts' sshd and kubeadm.\n", time.Since(started).Round(time.Second))
+		fmt.Printf("\nDone in %s, against stand-ins for the hosts' sshd, kubeadm and apt.\n", time.Since(started).Round(time.Second))
 	}
 	return err
 }
@@ -117,6 +121,45 @@ func (w *world) rollHosts(ctx context.Context) error {
 		return errors.New("the rollout broke its promises:\n  " + strings.Join(problems, "\n  "))
 	}
 	fmt.Printf("\nChecked: each host was drained, updated once and rebooted once, with at most %d down at a time.\n", report.PeakDown)
+	return nil
+}
+
+func (w *world) patchHosts(ctx context.Context) error {
+	fmt.Println("\nrack7-01 has a new kernel to install, rack7-02 a new curl, and rack7-03 nothing.")
+	site := w.hosts.site
+	hosts := []*simhost.Host{site.Host("rack7-01.example.com"), site.Host("rack7-02.example.com"), site.Host("rack7-03.example.com")}
+	for i, outdated := range [][]string{{"linux-image-amd64", "curl"}, {"curl"}, nil} {
+		hosts[i].Edit(func(s *simhost.State) { s.Outdated, s.Updates, s.Reboots = outdated, 0, 0 })
+	}
+	if err := w.showAll(ctx, "poolwright roll -f hosts.yaml --packages --yes --assume-update 1s --assume-pod-stop 250ms"); err != nil {
+		return err
+	}
+	var got []int
+	for _, host := range hosts {
+		state := host.State()
+		got = append(got, state.Downloads, state.Updates, state.Reboots)
+	}
+	if !slices.Equal(got, []int{1, 1, 1, 1, 1, 0, 0, 0, 0}) || len(site.Undrained()) > 0 {
+		return fmt.Errorf("the hosts' downloads, updates and reboots are %v, and %v were not drained", got, site.Undrained())
+	}
+	fmt.Println("\nChecked: two hosts were drained and patched, only the first was rebooted, and the third was left alone.")
+	return nil
+}
+
+func (w *world) repairHost(ctx context.Context) error {
+	const name = "rack7-03.example.com"
+	for _, step := range []struct {
+		lines    []string
+		cordoned bool
+	}{{[]string{"poolwright drain " + name + " --reason new-disk --yes", "poolwright drain --list"}, true}, {[]string{"poolwright undrain " + name + " --yes"}, false}} {
+		if err := w.showAll(ctx, step.lines...); err != nil {
+			return err
+		}
+		if node, err := w.hosts.plane.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{}); err != nil || node.Spec.Unschedulable != step.cordoned {
+			return cmp.Or(err, errors.New("the cordon is wrong after "+step.lines[0]))
+		}
+	}
+	fmt.Println("\nChecked: the node was out until it was given back.")
 	return nil
 }
 

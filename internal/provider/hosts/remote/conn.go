@@ -7,20 +7,19 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"strings"
+
+	"poolwright.dev/poolwright/internal/shell"
 )
 
 const (
 	// opening parts a script's output from whatever the login shell prints.
 	opening = "--poolwright--"
-	// wrapper runs a script. sudo's own PATH often lacks the places where kubeadm is put by hand, and
-	// the status 255 is kept for ssh.
-	wrapper = `PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin:/opt/bin; echo ` + opening + `; sh -c "$@"; code=$?; ` +
+	// wrapper runs a script. The status 255 is kept for ssh.
+	wrapper = `PATH=$PATH:` + shell.Path + `; echo ` + opening + `; sh -c "$@"; code=$?; ` +
 		`if [ $code = 255 ]; then echo exit status 255 >&2; exit 1; fi; exit $code`
-	sshFailed  = 255
-	mostOutput = 1 << 20
-	mostTries  = 3
+	sshFailed = 255
+	mostTries = 3
 )
 
 // Conn is a login on one machine, for one goroutine at a time.
@@ -37,46 +36,26 @@ type Conn struct {
 	sudo, password string
 }
 
-// Script is a shell script that is safe to run twice. What varies goes in Args, and what is secret in Input.
-type Script struct {
-	Text  string
-	Args  []string
-	Input []byte
-}
-
-// ExitError is a script that ran and failed.
-type ExitError struct {
-	Code   int
-	Stderr string
-}
-
-func (e *ExitError) Error() string {
-	return cmp.Or(strings.Join(strings.Fields(e.Stderr), " "), fmt.Sprintf("exit status %d", e.Code))
-}
-
-// ErrLost marks a script whose connection ended first. It may have run, or may still be running.
-var ErrLost = errors.New("the SSH connection was lost")
-
 // Run runs a script as root and returns its output. The end of ctx ends the wait, but not the script.
 // If the connection is lost, it logs in and runs the script again.
-func (c *Conn) Run(ctx context.Context, script Script) (string, error) {
+func (c *Conn) Run(ctx context.Context, script shell.Script) (string, error) {
 	for try := 1; ; try++ {
 		output, err := c.runOnce(ctx, script)
-		if !errors.Is(err, ErrLost) || try == mostTries {
+		if !errors.Is(err, shell.ErrLost) || try == mostTries {
 			return output, err
 		}
 		if err := c.login(ctx); err != nil {
-			return "", fmt.Errorf("%w, and then: %w", ErrLost, err)
+			return "", fmt.Errorf("%w, and then: %w", shell.ErrLost, err)
 		}
 	}
 }
 
-func (c *Conn) runOnce(ctx context.Context, script Script) (string, error) {
-	words := []string{c.sudo + "sh -c", Quote(wrapper), "poolwright", Quote(script.Text), "poolwright"}
+func (c *Conn) runOnce(ctx context.Context, script shell.Script) (string, error) {
+	words := []string{c.sudo + "sh -c", shell.Quote(wrapper), "poolwright", shell.Quote(script.Text), "poolwright"}
 	for _, arg := range script.Args {
-		words = append(words, Quote(arg))
+		words = append(words, shell.Quote(arg))
 	}
-	var stdout, stderr capped
+	var stdout, stderr shell.Output
 	cmd := c.ssh(ctx, c.shared, strings.Join(words, " "))
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(append([]byte(c.password), script.Input...)), &stdout, &stderr
 	err := cmd.Run()
@@ -89,9 +68,9 @@ func (c *Conn) runOnce(ctx context.Context, script Script) (string, error) {
 	case !ran:
 		return "", fmt.Errorf("starting ssh: %w", err)
 	case exit.ExitCode() == sshFailed || !exit.Exited():
-		return output, ErrLost
+		return output, shell.ErrLost
 	default:
-		return output, &ExitError{exit.ExitCode(), string(stderr)}
+		return output, &shell.ExitError{Code: exit.ExitCode(), Stderr: string(stderr)}
 	}
 }
 
@@ -105,36 +84,18 @@ func (c *Conn) becomeRoot(ctx context.Context, password string) error {
 	for _, way := range ways {
 		c.sudo, c.password = way.sudo, way.password
 		var id string
-		if id, err = c.Run(ctx, Script{Text: "id -u"}); err == nil && strings.TrimSpace(id) == "0" {
+		if id, err = c.Run(ctx, shell.Script{Text: "id -u"}); err == nil && strings.TrimSpace(id) == "0" {
 			return nil
 		}
-		if _, ran := errors.AsType[*ExitError](err); err != nil && !ran {
+		if _, ran := errors.AsType[*shell.ExitError](err); err != nil && !ran {
 			return err
 		}
 	}
 	return fmt.Errorf("user %s cannot become root (%w); allow it sudo without a password, or set ansible_become_password", c.settings["user"], cmp.Or(err, errors.New("sudo runs as another user")))
 }
 
-var needsNoQuotes = regexp.MustCompile(`^[\w./:@-]+$`)
-
-// Quote returns a word that a POSIX shell reads as text.
-func Quote(text string) string {
-	if needsNoQuotes.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-// capped keeps the start of what it is given, so that a host cannot fill the memory.
-type capped []byte
-
-func (c *capped) Write(p []byte) (int, error) {
-	*c = append(*c, p[:min(len(p), mostOutput-len(*c))]...)
-	return len(p), nil
-}
-
 // lastLines returns the end of what ssh said, which comes after any banner.
-func (c *capped) lastLines() string {
-	lines := strings.FieldsFunc(string(*c), func(r rune) bool { return r == '\r' || r == '\n' })
+func lastLines(said shell.Output) string {
+	lines := strings.FieldsFunc(string(said), func(r rune) bool { return r == '\r' || r == '\n' })
 	return strings.Join(lines[max(len(lines)-3, 0):], ", ")
 }

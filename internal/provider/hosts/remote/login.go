@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"poolwright.dev/poolwright/internal/shell"
 )
 
 const (
@@ -41,7 +43,7 @@ func (c *Conn) login(ctx context.Context) error {
 		return err
 	}
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
-	var stderr capped
+	var stderr shell.Output
 	cmd := c.ssh(life, first, "echo "+opening+"; cat")
 	cmd.Stderr = &stderr
 	_, inErr := cmd.StdinPipe()
@@ -107,9 +109,9 @@ var (
 	refusal    = regexp.MustCompile(`(?m)^(?:(\S+)@\S+: )?Permission denied \(`)
 )
 
-func (c *Conn) explainLogin(stderr capped) error {
+func (c *Conn) explainLogin(stderr shell.Output) error {
 	if match := changedKey.FindSubmatch(stderr); match != nil {
-		return fmt.Errorf("%w; if the machine was reinstalled, run ssh-keygen -R %s", ErrHostKeyChanged, Quote(string(match[1])))
+		return fmt.Errorf("%w; if the machine was reinstalled, run ssh-keygen -R %s", ErrHostKeyChanged, shell.Quote(string(match[1])))
 	}
 	if match := unknownKey.FindSubmatch(stderr); match != nil {
 		return fmt.Errorf("the host key of %s is not in %s; connect once with ssh and compare the key, or set StrictHostKeyChecking=accept-new", match[1], c.settings["userknownhostsfile"])
@@ -120,5 +122,5 @@ func (c *Conn) explainLogin(stderr capped) error {
 	if match := refusal.FindSubmatch(stderr); match != nil {
 		return fmt.Errorf("user %s was refused; load the key into the agent, or check ansible_user and ansible_ssh_private_key_file", cmp.Or(string(match[1]), c.settings["user"]))
 	}
-	return fmt.Errorf("%s; check that ssh %s works without a prompt", cmp.Or(stderr.lastLines(), "the connection ended"), c.host)
+	return fmt.Errorf("%s; check that ssh %s works without a prompt", cmp.Or(lastLines(stderr), "the connection ended"), c.host)
 }

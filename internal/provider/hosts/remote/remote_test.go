@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"poolwright.dev/poolwright/internal/shell"
 )
 
 func TestQuotedTextStaysTextInAShell(t *testing.T) {
@@ -17,7 +19,7 @@ func TestQuotedTextStaysTextInAShell(t *testing.T) {
 	ctx := t.Context()
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.RuneFrom([]rune("aé1 \t\n'\"\\$`!*?[]{}()<>|&;#~=-./:@"))).Draw(t, "text")
-		if out, err := exec.CommandContext(ctx, "sh", "-c", "printf %s. "+Quote(text)).Output(); err != nil || string(out) != text+"." {
+		if out, err := exec.CommandContext(ctx, "sh", "-c", "printf %s. "+shell.Quote(text)).Output(); err != nil || string(out) != text+"." {
 			t.Fatalf("the shell read %q: %v", out, err)
 		}
 	})

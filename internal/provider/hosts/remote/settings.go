@@ -9,13 +9,15 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+
+	"poolwright.dev/poolwright/internal/shell"
 )
 
 // settings are what ssh -G says of a host, by their lower-case names. Of a list, only the last item is kept.
 type settings map[string]string
 
 func resolve(ctx context.Context, host string, args []string) (settings, error) {
-	var stderr capped
+	var stderr shell.Output
 	cmd := exec.CommandContext(ctx, "ssh", slices.Concat([]string{"-G"}, args, []string{"-T", "--", host})...)
 	cmd.Stderr = &stderr
 	output, err := cmd.Output()
@@ -25,7 +27,7 @@ func resolve(ctx context.Context, host string, args []string) (settings, error) 
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil:
-		return nil, fmt.Errorf("ssh -G %s: %s; correct the SSH config or the inventory's SSH arguments", host, cmp.Or(stderr.lastLines(), err.Error()))
+		return nil, fmt.Errorf("ssh -G %s: %s; correct the SSH config or the inventory's SSH arguments", host, cmp.Or(lastLines(stderr), err.Error()))
 	}
 	s := settings{}
 	for line := range strings.Lines(string(output)) {

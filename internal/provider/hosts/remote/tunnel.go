@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"poolwright.dev/poolwright/internal/shell"
 )
 
 // ErrNoForwarding is the answer of an sshd that opens no connections for its users.
@@ -29,7 +31,7 @@ func (c *Conn) tunnel(ctx context.Context, options []string, address string, tal
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	near, far := net.Pipe()
-	var stderr capped
+	var stderr shell.Output
 	cmd := c.ssh(ctx, slices.Concat(options, []string{"-W", address}))
 	cmd.Stdout, cmd.Stderr = far, &stderr
 	stdin, err := cmd.StdinPipe()

@@ -1,15 +1,12 @@
-package hosts
+package kubeadm
 
 import (
 	"path"
 	"slices"
 	"strings"
 
-	"poolwright.dev/poolwright/internal/provider/hosts/inventory"
+	"poolwright.dev/poolwright/internal/shell"
 )
-
-// etcdGroup holds the members in the inventories of kubespray and openshift-ansible.
-const etcdGroup = "etcd"
 
 // etcdAccess is how a host calls etcd. The files are on that host.
 type etcdAccess struct {
@@ -17,10 +14,15 @@ type etcdAccess struct {
 	caFile, certFile, keyFile string
 }
 
-func (k *kubeadmCluster) etcdAccess(f facts) etcdAccess {
-	switch external, own := k.settings.Etcd.External, f.etcdctl; {
+// EtcdFrom returns the way to etcd from a host. etcdctl holds the settings that kubespray leaves on a member for its clients.
+func (k *Cluster) EtcdFrom(name string, conn shell.Conn, etcdctl map[string]string) *Etcd {
+	return &Etcd{name, conn, k.etcdAccess(etcdctl)}
+}
+
+func (k *Cluster) etcdAccess(own map[string]string) etcdAccess {
+	switch external := k.Settings.Etcd.External; {
 	case external == nil:
-		pki := path.Join(k.certificatesDir(), "etcd")
+		pki := path.Join(k.CertificatesDir(), "etcd")
 		return etcdAccess{[]string{"https://127.0.0.1:2379"}, pki + "/ca.crt", pki + "/healthcheck-client.crt", pki + "/healthcheck-client.key"}
 	// kubespray names each certificate after its host, and kubeadm stores only one master's.
 	case own["ETCDCTL_CERT"] != "":
@@ -40,12 +42,19 @@ func (a etcdAccess) curlFlags() (flags []string) {
 	return flags
 }
 
-// hasExternalMember reports whether anything shows a host to run a member that kubeadm does not manage.
-func (k *kubeadmCluster) hasExternalMember(host *inventory.Host, f facts, names machineNames) bool {
-	if k == nil || k.stacked() {
+// Host is what is known of a machine that may run a member.
+type Host struct {
+	Names MachineNames
+	// Listed is set when an inventory says so.
+	Listed, ControlPlane, RunsEtcd bool
+	Etcdctl                        map[string]string
+}
+
+// HasExternalMember reports whether anything shows a host to run a member that kubeadm does not manage. The receiver may be nil.
+func (k *Cluster) HasExternalMember(h Host) bool {
+	if k == nil || k.Stacked() {
 		return false
 	}
 	// On a worker, a process of that name may be a pod's.
-	return slices.Contains(host.Groups(), etcdGroup) || len(f.etcdctl) > 0 || f.runsEtcd && f.hasControlPlane() ||
-		slices.ContainsFunc(k.settings.Etcd.External.Endpoints, slices.Concat(names, aliasesOf(host)).serves)
+	return h.Listed || len(h.Etcdctl) > 0 || h.RunsEtcd && h.ControlPlane || slices.ContainsFunc(k.Settings.Etcd.External.Endpoints, h.Names.Serves)
 }
