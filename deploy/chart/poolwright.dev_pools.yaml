@@ -47,7 +47,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Pool is a group of like nodes at one provider.
+        description: Pool is a group of identical nodes at one provider.
         properties:
           apiVersion:
             description: |-
@@ -75,12 +75,12 @@ spec:
                   within bounds.
                 properties:
                   max:
-                    description: Max is the most nodes.
+                    description: Max is the maximum number of nodes.
                     format: int32
                     minimum: 1
                     type: integer
                   min:
-                    description: Min is the fewest nodes.
+                    description: Min is the minimum number of nodes.
                     format: int32
                     minimum: 0
                     type: integer
@@ -107,7 +107,7 @@ spec:
                 type: string
               deletionProtection:
                 description: DeletionProtection refuses every request to delete the
-                  pool. Once applied, it holds with no file at hand.
+                  pool. Once applied, it also stops a delete that has no file.
                 type: boolean
               hosts:
                 description: Hosts makes this a group of your own machines in an Ansible
@@ -116,7 +116,7 @@ spec:
                   expect:
                     description: |-
                       Expect is exit if the command itself waits for all that it starts. Without it or reboot, each node
-                      is held until it has a new boot id or has stayed up for 75 seconds.
+                      stays in flight until it has a new boot id or has stayed up for 75 seconds.
                     enum:
                     - exit
                     type: string
@@ -217,8 +217,8 @@ spec:
                         minLength: 1
                         type: string
                       request:
-                        description: Request names the purchase. Each value buys once,
-                          ever; change it to buy again.
+                        description: Request names the purchase. Each value buys only
+                          once; change it to buy again.
                         maxLength: 63
                         type: string
                         x-kubernetes-validations:
@@ -243,7 +243,7 @@ spec:
                     type: object
                   capacityReservation:
                     description: CapacityReservation runs the pool on a Capacity Block
-                      or On-Demand reservation that you hold.
+                      or On-Demand reservation that you already have.
                     properties:
                       drainLead:
                         description: |-
@@ -389,7 +389,7 @@ spec:
                     type: boolean
                   entitlement:
                     description: Entitlement names an OpenShift licence that you already
-                      hold, such as cloud_pak.
+                      have, such as cloud_pak.
                     type: string
                   flavor:
                     description: Flavor is the machine type, such as bx2.4x16. It
@@ -503,7 +503,7 @@ spec:
                     minLength: 1
                     type: string
                   crossplane:
-                    description: 'Crossplane describes the NodePool resource. It counts
+                    description: 'Crossplane describes the NodePool resource. It applies
                       only with via: Crossplane.'
                     properties:
                       name:
@@ -530,8 +530,8 @@ spec:
                     minLength: 1
                     type: string
                   id:
-                    description: ID ties the Pool to one pool that exists, which tells
-                      apart pools of one name.
+                    description: ID selects one existing pool, for when several have
+                      the same name.
                     maxLength: 253
                     type: string
                     x-kubernetes-validations:
@@ -568,7 +568,8 @@ spec:
                           minLength: 1
                           type: string
                         routes:
-                          description: Routes lead through the LAN.
+                          description: Routes send traffic through gateways in the
+                            LAN.
                           items:
                             description: Route sends a network's traffic to a gateway.
                             properties:
@@ -628,7 +629,7 @@ spec:
                     type: object
                   publicIps:
                     description: 'PublicIPs are reserved addresses for the nodes:
-                      one more than the most nodes, for rebuilds.'
+                      one more than the maximum number of nodes, for rebuilds.'
                     properties:
                       blocks:
                         description: Blocks are the IP blocks that hold them.
@@ -722,7 +723,8 @@ spec:
                 minLength: 1
                 type: string
               ready:
-                description: Ready adds to what a node needs before it counts as usable.
+                description: Ready lists extra requirements that a node must meet
+                  to count as usable.
                 properties:
                   allocatable:
                     additionalProperties:
@@ -731,7 +733,7 @@ spec:
                       - type: string
                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                       x-kubernetes-int-or-string: true
-                    description: Allocatable is the least amount of each resource
+                    description: Allocatable is the minimum amount of each resource
                       that the node must offer.
                     type: object
                 type: object
@@ -744,7 +746,7 @@ spec:
               rollout:
                 description: |-
                   Rollout says how the pool's nodes are drained and updated. The operator updates outdated nodes
-                  only if this is there.
+                  only if this is set.
                 properties:
                   afterUpdate:
                     description: AfterUpdate hooks run in order for each node after
@@ -854,11 +856,11 @@ spec:
                     maxItems: 100
                     type: array
                   budgets:
-                    description: Budgets limit how many nodes of a kind may be down.
-                      All of them hold at once.
+                    description: Budgets limit how many of the selected nodes may
+                      be unavailable. All of them apply at once.
                     items:
-                      description: Budget limits how many of some nodes may be down
-                        at once.
+                      description: Budget limits how many of the selected nodes may
+                        be unavailable at once.
                       properties:
                         each:
                           description: Each is a node label. There is one budget for
@@ -871,7 +873,7 @@ spec:
                           - type: string
                           description: |-
                             MaxUnavailable is a count or a percentage. Percentages round down, to no less than one node.
-                            Zero holds the nodes back.
+                            Zero lets none of the nodes start.
                           maxLength: 16
                           x-kubernetes-int-or-string: true
                           x-kubernetes-validations:
@@ -916,8 +918,8 @@ spec:
                       data, which is lost.
                     type: boolean
                   deleteLocalVolumes:
-                    description: DeleteLocalVolumes destroys a machine though it holds
-                      a bound local PersistentVolume, whose data is lost.
+                    description: DeleteLocalVolumes allows destroying a machine that
+                      holds a bound local PersistentVolume, whose data is lost.
                     type: boolean
                   deleteUnmanagedPods:
                     description: DeleteUnmanagedPods evicts pods that no controller
@@ -934,32 +936,32 @@ spec:
                         1h30m
                       rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && self.matches('[1-9]')
                   exceptions:
-                    description: Exceptions change these settings for some pods alone.
-                      The first that matches a pod holds.
+                    description: Exceptions change these settings for selected pods
+                      only. The first that matches a pod applies.
                     items:
-                      description: Exception is what a drain may do to some pods.
-                        What it leaves unstated is as for every other pod.
+                      description: Exception says what a drain may do to selected
+                        pods. Omitted settings come from the rest of the policy.
                       properties:
                         allowPending:
-                          description: AllowPending evicts these pods though they
+                          description: AllowPending evicts these pods even if they
                             fit nowhere else.
                           type: boolean
                         budgetOpens:
                           description: |-
-                            BudgetOpens says that something opens these pods' disruption budget after the cordon, or with false
-                            that nothing does. The default is to decide from the pods' owners and the cluster's webhooks.
+                            BudgetOpens says whether these pods' PodDisruptionBudget will start to allow disruptions after
+                            the cordon. The default is to decide from the pods' owners and the cluster's webhooks.
                           type: boolean
                         deleteEmptyDirData:
-                          description: DeleteEmptyDirData evicts these pods though
+                          description: DeleteEmptyDirData evicts these pods even if
                             they hold emptyDir data.
                           type: boolean
                         deleteLocalVolumes:
-                          description: DeleteLocalVolumes destroys a machine though
-                            it holds a local volume of these pods.
+                          description: DeleteLocalVolumes allows destroying a machine
+                            that holds a local volume of these pods.
                           type: boolean
                         deleteUnmanagedPods:
-                          description: DeleteUnmanagedPods evicts these pods though
-                            no controller will create them again.
+                          description: DeleteUnmanagedPods evicts these pods even
+                            if no controller will create them again.
                           type: boolean
                         namespace:
                           description: Namespace is the pods' namespace. The default
@@ -968,7 +970,7 @@ spec:
                           type: string
                         onDrainTimeout:
                           description: OnDrainTimeout is what happens when one of
-                            these pods outlasts the drain timeout.
+                            these pods is still there at the drain timeout.
                           enum:
                           - Defer
                           - Halt
@@ -976,7 +978,8 @@ spec:
                           type: string
                         selector:
                           description: Selector is a label selector for the pods.
-                            For a volume that no pod mounts, it selects the claim.
+                            For a volume, it matches the PersistentVolumeClaim or
+                            a pod that mounts it.
                           minLength: 1
                           type: string
                       type: object
@@ -1013,7 +1016,7 @@ spec:
                     - type: integer
                     - type: string
                     description: MaxSurge is how many extra nodes may be added during
-                      the rollout, where the provider can.
+                      the rollout, if the provider supports that.
                     maxLength: 16
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -1025,8 +1028,8 @@ spec:
                     - type: integer
                     - type: string
                     description: |-
-                      MaxUnavailable is how many nodes may be down at once, as a count or a percentage.
-                      With no budget stated anywhere it is 20%.
+                      MaxUnavailable is how many nodes may be unavailable at once, as a count or a percentage.
+                      If no node budget is set anywhere, it is 20%.
                     maxLength: 16
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
@@ -1042,8 +1045,8 @@ spec:
                     - Force
                     type: string
                   oneAtATime:
-                    description: OneAtATime is a node label. The nodes with one value
-                      of it finish before the next start.
+                    description: OneAtATime is a node label. All nodes with one value
+                      of it finish before those with the next value start.
                     type: string
                   singleReplica:
                     description: SingleReplica is how a workload with one pod is moved.
@@ -1062,8 +1065,8 @@ spec:
                         1h30m
                       rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && self.matches('[1-9]')
                   waitFor:
-                    description: WaitFor lets some pods end by themselves before their
-                      node is drained.
+                    description: WaitFor gives selected pods time to finish before
+                      they are evicted.
                     properties:
                       deadline:
                         description: Deadline is how long to wait before evicting
@@ -1076,7 +1079,7 @@ spec:
                       selector:
                         description: |-
                           Selector is a label selector for the pods to wait for. Pods with a do-not-disrupt annotation
-                          are waited for whatever it says.
+                          are waited for even if it does not match them.
                         type: string
                     type: object
                   windows:
@@ -1132,7 +1135,7 @@ spec:
               secretName:
                 description: |-
                   SecretName names the Secret, in the Pool's namespace, from which the operator takes credentials
-                  and a kubeconfig. The default is poolwright. Commands use their own.
+                  and a kubeconfig. The default is poolwright. The CLI uses your own credentials instead.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
@@ -1140,7 +1143,7 @@ spec:
                     hyphens and dots
                   rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
               size:
-                description: Size is the number of nodes in all, spread evenly over
+                description: Size is the total number of nodes, spread evenly over
                   the zones.
                 format: int32
                 minimum: 0
@@ -1388,8 +1391,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               observedGeneration:
-                description: ObservedGeneration is the generation that the rest is
-                  about.
+                description: ObservedGeneration is the generation that this status
+                  describes.
                 format: int64
                 type: integer
               outdated:
@@ -1400,7 +1403,7 @@ spec:
                 description: Provider is one of ibm, hypershift and ionos.
                 type: string
               purchase:
-                description: Purchase is the offering that would be bought, were it
+                description: Purchase is the offering that would be bought if it were
                   approved now.
                 properties:
                   end:
@@ -1427,7 +1430,7 @@ spec:
                 description: Reservation is what the pool's machines launch into.
                 properties:
                   drainAt:
-                    description: DrainAt is when the operator empties the pool.
+                    description: DrainAt is when the operator drains the pool.
                     format: date-time
                     type: string
                   end:
@@ -1442,14 +1445,13 @@ spec:
                     format: date-time
                     type: string
                   state:
-                    description: State is EC2's word for it.
+                    description: State is the reservation's state in EC2.
                     type: string
                 required:
                 - id
                 type: object
               size:
-                description: Size is the number of nodes that the provider is asked
-                  for.
+                description: Size is the number of nodes requested from the provider.
                 format: int32
                 type: integer
               usable:
