@@ -11,7 +11,9 @@ import (
 // PoolSpec describes a pool that is there from the start.
 type PoolSpec struct {
 	Name, Flavor string
-	SizePerZone  int
+	// ID is random by default.
+	ID          string
+	SizePerZone int
 	// Zones each take their first subnet, or their first VLANs.
 	Zones  []string
 	Labels map[string]string
@@ -34,6 +36,7 @@ func (c *Cluster) AddPool(ctx context.Context, spec PoolSpec) error {
 		if p, refused = c.admitPool(draft); refused != nil {
 			return
 		}
+		p.ID = cmp.Or(spec.ID, p.ID)
 		running := c.target()
 		if spec.Outdated {
 			running.patch--

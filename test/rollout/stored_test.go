@@ -3,10 +3,12 @@ package rollout_test
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,7 +22,9 @@ import (
 	"poolwright.dev/poolwright/internal/cluster"
 	"poolwright.dev/poolwright/internal/rollout"
 	"poolwright.dev/poolwright/internal/runner"
+	"poolwright.dev/poolwright/sandbox/controlplane"
 	"poolwright.dev/poolwright/sandbox/workload"
+	shared "poolwright.dev/poolwright/test/rig"
 )
 
 // storedCommand is that of the records in testdata.
@@ -39,6 +43,32 @@ func TestRecordOfAnEarlierReleaseIsResumedByTheSameCommand(t *testing.T) {
 	r.start("rollout", "status").exits(0, "1 of 4 nodes done", "status 7")
 	r.roll("--exec", storedCommand, "--resume").exits(0, "resuming", "Skipped: n-4", "Rolled 2 of 3 remaining nodes", "on, rolled 1 node.")
 	r.expectUpdated("n-2 n-3")
+}
+
+func TestRolloutThatTheFirstReleaseWasKilledInIsFinished(t *testing.T) {
+	r := newRig(t, 4)
+	r.place("web", "n-2 n-3 n-4", workload.Pod{})
+	stored := &shared.Rig{T: t, Plane: r.Plane}
+	record := stored.Restore("testdata/killed-exec.yaml")
+	r.roll("--exec", storedCommand).exits(0, "resuming", "Rolled 3 of 3 remaining nodes")
+	r.expectUpdated("n-2 n-3 n-4")
+	stored.WantFinished(record)
+}
+
+// The expected values are those that the first release printed for its own snapshot.
+func TestSnapshotOfTheFirstReleaseGivesTheSameForecast(t *testing.T) {
+	out, err := exec.CommandContext(t.Context(), controlplane.Poolwright(t), strings.Fields("roll --dry-run -o json --max-unavailable 2 --snapshot testdata/snapshot-1.json")...).Output()
+	var got answer
+	if json.Unmarshal(out, &got) != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	var blockers []string
+	for _, blocker := range got.Blockers {
+		blockers = append(blockers, blocker.Reason+" "+blocker.Object)
+	}
+	if want := []string{"BudgetAllowsNoDisruption default/db", "EmptyDirData default/cache-1"}; !slices.Equal(blockers, want) || got.Evictions != 2 || int(got.DurationSeconds) != 340 {
+		t.Errorf("the forecast is %+v", got)
+	}
 }
 
 func TestRecordOfALaterReleaseIsLeftAlone(t *testing.T) {
