@@ -112,11 +112,11 @@ spec: {affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution:
 	}
 }
 
-func TestNodeOfFindsMachineAndRole(t *testing.T) {
+func TestNodeOfFindsRoleAndLeavesTheMachineToTheProvider(t *testing.T) {
 	for text, want := range map[string]view.Node{
-		"spec: {providerID: 'aws:///us-east-1a/i-0abc'}":                                                  {Machine: "i-0abc", ProviderID: "aws:///us-east-1a/i-0abc"},
+		"spec: {providerID: 'aws:///us-east-1a/i-0abc'}":                                                  {ProviderID: "aws:///us-east-1a/i-0abc"},
 		"metadata: {labels: {node-role.kubernetes.io/control-plane: ''}}":                                 {ControlPlane: true},
-		"metadata: {labels: {node-role.kubernetes.io/master: '', ibm-cloud.kubernetes.io/worker-id: w1}}": {Machine: "w1"},
+		"metadata: {labels: {node-role.kubernetes.io/master: '', ibm-cloud.kubernetes.io/worker-id: w1}}": {},
 		"status: {conditions: [{type: Ready, status: 'True'}, {type: DiskPressure, status: 'False'}]}":    {Ready: true},
 		"status: {conditions: [{type: Ready, status: Unknown}]}":                                          {},
 	} {

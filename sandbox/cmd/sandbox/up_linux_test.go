@@ -52,8 +52,8 @@ func TestPrintedVariablesWorkAndInterruptLeavesNothing(t *testing.T) {
 	}
 
 	children := childrenOf(t, sandbox.Process.Pid)
-	if len(children) != 27 {
-		t.Errorf("%d child processes, want five for each of five clusters, and two for the management cluster", len(children))
+	if len(children) != 28 {
+		t.Errorf("%d child processes, want five for each of five clusters, two for the management cluster, and Cluster API's manager", len(children))
 	}
 	if err := errors.Join(sandbox.Process.Signal(os.Interrupt), sandbox.Wait()); err != nil {
 		t.Errorf("interrupt: %v", err)
