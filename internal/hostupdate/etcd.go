@@ -49,7 +49,9 @@ func (s *session) guardingEtcd(ctx context.Context, update func(mayGoDown func()
 	if trouble == nil {
 		return update(func() error { return nil })
 	}
-	s.request.Waiting("another etcd member's update to end")
+	if len(s.etcd.turn) > 0 {
+		s.request.Waiting("another etcd member's update to end")
+	}
 	select {
 	case s.etcd.turn <- struct{}{}:
 		defer func() { <-s.etcd.turn }()

@@ -160,7 +160,7 @@ func (jobError) Unwrap() error   { return rollout.ErrCommandFailed }
 
 var (
 	urlLogin  = regexp.MustCompile(`://[^/\s]*@`)
-	errorLine = regexp.MustCompile(`(?i)^(E:|error|dpkg: error|problem)`)
+	errorLine = regexp.MustCompile(`(?i)^\s*(E:|\[?error|dpkg: error|problem)`)
 )
 
 // lastLines returns the end of some output, without the logins that a repository's URL may hold.

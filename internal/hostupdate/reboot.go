@@ -55,6 +55,7 @@ func (s *session) reboot(ctx context.Context, gate func() error) error {
 			return err
 		}
 	}
+	s.request.Waiting("the host to boot again")
 	var asked time.Time
 	err = pool.Await(ctx, pool.Forever, s.request.Waiting, func() (_ string, err error) {
 		state, err = s.poll(ctx, j, state.began == "", 0)

@@ -114,9 +114,13 @@ func (s *session) kubeadmArguments(ctx context.Context) ([]string, error) {
 	if s.hasPatches {
 		args = append(args, "--patches", patchesFolder)
 	}
-	ignored := s.host.IgnoredChecks
+	ignored := slices.Clone(s.host.IgnoredChecks)
+	if k.Settings.DNS.Disabled {
+		// kubeadm checks the migration of a CoreDNS that it does not manage, and fails where there is none.
+		ignored = append(ignored, "CoreDNSUnsupportedPlugins", "CoreDNSMigration")
+	}
 	if target.Minor() >= firstWithoutCgroupV1 && allowsCgroupV1(k) {
-		ignored = append(slices.Clone(ignored), "SystemVerification")
+		ignored = append(ignored, "SystemVerification")
 	}
 	if len(ignored) > 0 {
 		args = append(args, "--ignore-preflight-errors", strings.Join(ignored, ","))

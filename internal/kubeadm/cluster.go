@@ -31,6 +31,7 @@ type Cluster struct {
 	Configuration string
 	Settings      struct {
 		KubernetesVersion, ControlPlaneEndpoint, CertificatesDir, ImageRepository string
+		DNS                                                                       struct{ Disabled bool }
 		Etcd                                                                      struct {
 			Local    struct{ DataDir string }
 			External *struct {

@@ -1,18 +1,27 @@
 package shell
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // FactFunction begins a script in which "fact NAME COMMAND" reports a command's output. A fact that a host lacks is empty.
 const FactFunction = `fact() { printf '\n@%s\n' "$1"; shift; "$@" 2>/dev/null; }
 `
 
+var factHeading = regexp.MustCompile(`(?m)^@([a-z-]+)$`)
+
 // Facts parses the output of such a script. The first fact of a name holds, so one that may quote anything comes last.
 func Facts(output string) map[string]string {
 	facts := map[string]string{}
-	for section := range strings.SplitSeq(output, "\n@") {
-		name, text, _ := strings.Cut(section, "\n")
+	headings := factHeading.FindAllStringSubmatchIndex(output, -1)
+	for i, at := range headings {
+		name, end := output[at[2]:at[3]], len(output)
+		if i+1 < len(headings) {
+			end = headings[i+1][0]
+		}
 		if _, known := facts[name]; !known {
-			facts[name] = strings.TrimSpace(text)
+			facts[name] = strings.TrimSpace(output[at[1]:end])
 		}
 	}
 	return facts

@@ -29,6 +29,7 @@ func (h *Host) writeSeed() error {
 		"etc/rack/images.tar":      string(h.rack.images),
 		"etc/machine-id":           fmt.Sprintf("%x\n", id),
 		"etc/environment":          "",
+		"etc/hostname":             h.Name + "\n",
 		"etc/sudoers":              "Defaults secure_path=/usr/local/bin:/usr/sbin:/usr/bin\nroot,ops ALL=(ALL) NOPASSWD: ALL\n",
 		"etc/apt/sources.list":     "deb [trusted=yes] " + repositoryURL + "/" + System + "/ /\n",
 		"var/lib/dpkg/status":      "",
