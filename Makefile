@@ -22,7 +22,7 @@ TOOL_VERSIONS := golangci-lint=2.12.2 kubernetes-helm=4.2.0 goreleaser=2.11.2 ko
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poolwright/tools-$(firstword $(shell echo $(TOOL_VERSIONS) | cksum))
 export PATH := $(TOOLS)/bin:$(PATH)
 
-.PHONY: help build install test test-quick test-race differential tools lint check-alerts generate check-generated check-release release image demo sandbox bench bench-forecast bench-join bench-scale bench-operator report-image
+.PHONY: help build install test test-quick test-race conformance differential tools lint check-alerts generate check-generated check-release release image demo sandbox bench bench-forecast bench-join bench-scale bench-operator report-image
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,6 +46,10 @@ test-race: ## Run the concurrent packages under the race detector
 	go run ./sandbox/cmd/sandbox prepare
 	go test -race -short -timeout 30m $(TESTFLAGS) ./internal/{engine,operator,roll,runner,cluster,pool,report} ./test/ibm
 	go test -race -timeout 30m -run '$(RACED)' $(TESTFLAGS) ./test/{rollout,operator}
+
+conformance: ## Kill each provider's commands at every write, where make test tries a quarter
+	go run ./sandbox/cmd/sandbox prepare
+	go test -count 1 -timeout 0 ./test/conformance -exhaustive $(ARGS)
 
 differential: ## Roll 50 random clusters, or SEEDS=3,20-29, with Poolwright and with kubectl drain
 	go run ./sandbox/cmd/sandbox prepare

@@ -3,9 +3,14 @@ package conformance
 import (
 	"flag"
 	"fmt"
+	"hash/crc32"
 )
 
-var exhaustive = flag.Bool("exhaustive", false, "also cut a run off at each of its reads, which takes several times as long")
+var exhaustive = flag.Bool("exhaustive", false, "cut a run off at every write, and not only at a sample")
+var everyRead = flag.Bool("every-read", false, "also cut a run off at each of its reads, which takes several times as long")
+
+// sampleEvery keeps the suite short. Each scenario of each provider begins its sample elsewhere.
+const sampleEvery = 4
 
 // mishap is what goes wrong in one run.
 type mishap struct {
@@ -31,10 +36,21 @@ func mishaps(reads, writes int) (all []mishap) {
 	for n := range writes + 1 {
 		all = append(all, mishap{name: fmt.Sprintf("cut off at the first read after %d writes", n), hits: readAfter(n), cutOff: true})
 	}
-	for n := 1; *exhaustive && n <= reads; n++ {
+	for n := 1; *everyRead && n <= reads; n++ {
 		all = append(all, mishap{name: fmt.Sprintf("cut off at read %d", n), hits: nth(n, false), cutOff: true, mayMiss: true})
 	}
 	return all
+}
+
+// sample keeps the mishaps that a run must survive, and some of the cuts.
+func sample(all []mishap, scenario string) (kept []mishap) {
+	turn := crc32.ChecksumIEEE([]byte(scenario))
+	for _, m := range all {
+		if turn++; !m.cutOff || *exhaustive || *everyRead || turn%sampleEvery == 0 {
+			kept = append(kept, m)
+		}
+	}
+	return kept
 }
 
 func firstTries() func(Call) bool {

@@ -45,7 +45,7 @@ func (s scenario) run(t *testing.T, start Start) {
 		if !t.Run("undisturbed", func(t *testing.T) { reads, writes = begin(t, start, s).undisturbed() }) {
 			return
 		}
-		for _, m := range mishaps(reads, writes) {
+		for _, m := range sample(mishaps(reads, writes), t.Name()) {
 			t.Run(m.name, func(t *testing.T) { begin(t, start, s).suffer(m) })
 		}
 	})
