@@ -58,7 +58,7 @@ func (r *reconciler) reconcile(ctx context.Context, v *view.View) (Round, error)
 		return r.round, err
 	}
 	for _, phase := range []func(context.Context, observation) (string, error){
-		r.vacate, r.buy, r.applyAdditions, r.awaitSuccessors, r.awaitRoom, r.awaitSteps, r.awaitNodes, r.drain, r.remove, r.replace, r.settle, r.awaitStart,
+		r.vacate, r.buy, r.applyAdditions, r.awaitSuccessors, r.awaitRoom, r.awaitSteps, r.awaitNodes, r.drain, r.remove, r.replace, r.settle, r.awaitVacated, r.awaitStart,
 	} {
 		waiting, err := phase(ctx, now)
 		if err != nil || waiting != "" || r.round.again || r.round.task != nil {

@@ -32,6 +32,16 @@ func (r *reconciler) vacate(ctx context.Context, now observation) (waiting strin
 	return waiting, nil
 }
 
+// awaitVacated is settle for the paused pools.
+func (*reconciler) awaitVacated(_ context.Context, now observation) (waiting string, _ error) {
+	for _, w := range now.paused {
+		if w.desired.CapacityUnder(w.observed).Ending() && len(w.observed.Machines) > 0 {
+			return "the machines of pool " + w.Name + " to go", nil
+		}
+	}
+	return "", nil
+}
+
 // nextDrain returns when, by our clock, the next pool is due to be emptied; zero if none is.
 func (o observation) nextDrain() (next time.Time) {
 	for _, w := range slices.Concat(o.work, o.paused) {

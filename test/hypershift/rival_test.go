@@ -16,20 +16,22 @@ import (
 	"poolwright.dev/poolwright/sandbox/workload"
 )
 
-// shrinkPastRival takes one of two machines away. During the drain, promote gives Cluster API a reason to prefer the other.
+// shrinkPastRival takes one of two machines away, once promote has given Cluster API a reason to delete either first.
 func (w world) shrinkPastRival(promote func(hypershift.Machine)) {
 	w.T.Helper()
 	ctx := w.T.Context()
 	w.seed(name, 2)
 	w.Occupy("web", workload.Pod{StuckTerminating: true}, w.Nodes(name)...)
+	machines, _ := w.Cluster.Machines(name)
+	for _, m := range machines {
+		promote(m)
+	}
 	running := w.begin(w.at("scale --yes --size 1 " + name))
 	w.Await(running, "is stopping")
-	machines, _ := w.Cluster.Machines(name)
 	if w.Node(machines[0].Node).Spec.Unschedulable {
 		slices.Reverse(machines)
 	}
 	rival, drained := machines[0], machines[1]
-	promote(rival)
 
 	var deletedWhilePaused atomic.Bool
 	w.Gate.Break(hypershift.Fault{Hits: func(c hypershift.Call) bool {

@@ -51,7 +51,7 @@ func (c *cluster) storageNodes(ctx context.Context) (found []storageNode, _ erro
 		if err != nil {
 			return nil, fmt.Errorf("looking for %s on cluster %s: %w", system.name, c.Name, err)
 		}
-		if len(pods.Items) == 0 {
+		if len(pods.Items) == 0 && system.nodeLabel == "" {
 			continue
 		}
 		namespaces := map[string]string{}
