@@ -124,10 +124,7 @@ func (s *session) troubleInNodes(ctx context.Context, own bool) (waiting string)
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
 		noVoter := func(c corev1.NodeCondition) bool { return c.Type == "EtcdIsVoter" && c.Status != corev1.ConditionTrue }
-		podDown := func(pod corev1.Pod) bool {
-			converted := view.PodOf(&pod)
-			return pod.Spec.NodeName == node.Name && (converted == nil || !converted.Ready)
-		}
+		podDown := func(pod corev1.Pod) bool { return pod.Spec.NodeName == node.Name && isDown(pod) }
 		if mayRunEtcd(node) && (own || node.Name != s.request.Node) && (!isReady(node) || slices.ContainsFunc(node.Status.Conditions, noVoter) || slices.ContainsFunc(pods.Items, podDown)) {
 			return "etcd to be healthy on " + node.Name
 		}

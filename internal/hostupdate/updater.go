@@ -168,7 +168,12 @@ func (u *Updater) Update(ctx context.Context, request runner.NodeUpdate) error {
 		return err
 	}
 	defer s.host.Close()
-	return s.guardingEtcd(ctx, func(mayGoDown func() error) error { return s.update(ctx, mayGoDown) })
+	return s.guardingEtcd(ctx, func(mayGoDown func() error) error {
+		if err := s.update(ctx, mayGoDown); err != nil || !request.Member.ControlPlane || s.scriptMayReboot() {
+			return err
+		}
+		return s.awaitControlPlane(ctx)
+	})
 }
 
 func (s *session) update(ctx context.Context, mayGoDown func() error) error {

@@ -84,7 +84,7 @@ func (s *step) wantedMarks(i int, node *view.Node, ending bool) view.Marks {
 	switch {
 	case s.removes() && m.Phase != Skipped && !s.state.Aborted:
 		wanted |= view.Leaving
-	case !s.removes() && m.Phase == Pending && !ending && (s.hasFinalNode || node.Marks.Has(view.Outdated)):
+	case !s.removes() && m.Phase == Pending && !ending && (s.hasFinalNode && !s.unchecked(m) || node.Marks.Has(view.Outdated)):
 		wanted |= view.Outdated
 	}
 	return wanted

@@ -68,7 +68,7 @@ func (s *step) checkAll() bool {
 	for i, m := range s.members {
 		switch {
 		case m.Phase != Pending:
-		case m.scratch.checked || s.state.Simulated:
+		case !s.unchecked(m):
 			stopped = stopped || m.scratch.stopsAll
 		default:
 			if unchecked++; spare > 0 && s.do(Action{Verb: CheckNode, Member: i, Node: s.slotNodes[i]}) {
@@ -80,6 +80,11 @@ func (s *step) checkAll() bool {
 		s.queue.waiting = fmt.Sprintf("the nodes to be checked (%d left)", unchecked)
 	}
 	return unchecked == 0 && !stopped
+}
+
+// unchecked reports whether it is still unknown if a member needs the update.
+func (s *step) unchecked(m *Member) bool {
+	return s.state.Spec.Checks && !m.scratch.checked && !s.state.Simulated
 }
 
 // unprepared reports whether a member has to be prepared before it may start.

@@ -73,7 +73,8 @@ func (r *run) finish(e *runningAction) error {
 		r.sink.Note(fmt.Sprintf("%s: %v", e.member.Name, e.err))
 	case errors.Is(e.err, rollout.ErrNotDrained):
 		r.sink.Note(fmt.Sprintf("%s: not updated yet: %v", e.member.Name, e.err))
-	case e.cancel == nil && lacksRights(e.err):
+	case lacksRights(e.err) && (e.cancel != nil || !r.staysForbidden()):
+	case lacksRights(e.err):
 		return r.cluster.Explain("rolling "+cmp.Or(e.member.Name, "the nodes"), e.err)
 	case denied(e.err) && requiredObject(&e.action) != "":
 		return fmt.Errorf("the cluster denies a change to %s: %w; exempt this user from that policy, and run the same command again", requiredObject(&e.action), e.err)
@@ -103,6 +104,17 @@ func requiredObject(a *rollout.Action) string {
 // lacksRights tells a missing right from the other things that a server forbids, such as a webhook's denial.
 func lacksRights(err error) bool {
 	return apierrors.IsForbidden(err) && rbacRefusal.MatchString(err.Error())
+}
+
+// staysForbidden notes that a right was refused, and reports whether that has gone on for too long to be
+// an API server that has just started, and has yet to read its roles.
+func (r *run) staysForbidden() bool {
+	now := r.clock.Now()
+	if now.Sub(r.forbidden.last) > 2*refusalTimeout {
+		r.forbidden.first = now
+	}
+	r.forbidden.last = now
+	return now.Sub(r.forbidden.first) > refusalTimeout/2
 }
 
 // cancelOrphans ends the commands of members that have moved on without them.

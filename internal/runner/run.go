@@ -119,6 +119,8 @@ type run struct {
 	giveUp <-chan time.Time
 	// refusedSince is since when the API server has refused to be watched.
 	refusedSince time.Time
+	// forbidden holds when a series of writes was first and last refused for a missing right.
+	forbidden struct{ first, last time.Time }
 	display
 }
 

@@ -79,8 +79,8 @@ func (r *run) save(ctx context.Context, d *rollout.Decision) (again time.Time, e
 	if (apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err)) && r.reread(ctx) == nil {
 		return now, nil
 	}
-	if err := r.classify("writing the rollout's record", err); !errors.As(err, &transientError{}) {
-		return time.Time{}, err
+	if final := r.classify("writing the rollout's record", err); !errors.As(final, &transientError{}) && (!lacksRights(err) || r.staysForbidden()) {
+		return time.Time{}, final
 	}
 	r.show(nil, withCause("the rollout's record to be written", err))
 	return r.clock.Now().Add(leaseRetry), nil

@@ -71,8 +71,13 @@ func (h *Host) session(conn *ssh.ServerConn, offer ssh.NewChannel) {
 		var stdin io.Reader = channel
 		// The session that only holds a connection open is part of the login.
 		if !strings.HasSuffix(exec.Command, "; cat") {
-			input, _ := io.ReadAll(channel) // What came before an error is the input.
-			fault, stdin = h.site.admit(Call{h.Name, exec.Command, string(input)}), bytes.NewReader(input)
+			// Ansible never closes the input of its commands.
+			var input []byte
+			if strings.Contains(exec.Command, "--poolwright--") {
+				input, _ = io.ReadAll(channel) // What came before an error is the input.
+				stdin = bytes.NewReader(input)
+			}
+			fault = h.site.admit(Call{h.Name, exec.Command, string(input)})
 		}
 		var status uint32
 		if fault == nil || fault.LoseReply {

@@ -107,7 +107,7 @@ func TestCommandThatEndsWithARebootRunsOnce(t *testing.T) {
 
 	// Where the pool reboots, nothing says that the command was through.
 	spec.Hosts.Reboot = true
-	w.Must(1, rig.Line("roll --yes -f", w.PoolFile("nodes", spec)), "it was cut off")
+	w.Must(1, rig.Line("roll --yes -f", w.PoolFile("nodes", spec)), "was cut off, as the host rebooted")
 }
 
 func TestNodeIsHeldAfterItsCommandUnlessThatWaitsItself(t *testing.T) {

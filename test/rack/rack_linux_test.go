@@ -21,7 +21,7 @@ import (
 )
 
 // patience ends a step that would hang, on a busy machine too.
-const patience = 4 * time.Minute
+const patience = 6 * time.Minute
 
 // certificatesDir is kubespray's, so that nothing works only by kubeadm's default.
 const certificatesDir = "/etc/kubernetes/ssl"

@@ -52,7 +52,7 @@ func (r *Rig) Restore(path string) string {
 	var ids []string
 	for _, stored := range left.Nodes {
 		marks := ShiftTimes(string(stored.Marks), age)
-		node, err := r.Plane.Client.CoreV1().Nodes().Patch(r.T.Context(), stored.Name, types.MergePatchType, []byte(marks), metav1.PatchOptions{})
+		node, err := r.Plane.Client.CoreV1().Nodes().Patch(r.T.Context(), stored.Name, types.MergePatchType, []byte(marks), metav1.PatchOptions{FieldManager: "poolwright"})
 		r.Check(err)
 		ids = append(ids, stored.UID, string(node.UID), stored.BootID, node.Status.NodeInfo.BootID)
 	}
