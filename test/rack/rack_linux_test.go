@@ -67,7 +67,7 @@ func (w world) step(name string, play func(world)) {
 		step := w
 		step.T = t
 		play(step)
-	}) && os.Getenv("GO_ON") == "" {
+	}) {
 		w.FailNow()
 	}
 }

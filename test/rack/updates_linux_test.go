@@ -40,6 +40,7 @@ func TestUpdatesOfRealHosts(t *testing.T) {
 	w.step("a cluster of the older version serves", olderClusterServes)
 	w.step("an upgrade that would do harm is refused", harmfulUpgradeIsRefused)
 	w.step("a killed upgrade is finished", killedUpgradeIsFinished)
+	w.step("packages are installed", packagesAreInstalled)
 	w.step("a killed patch run over SSH is finished", func(w world) { w.patch(bySSH, "2", func() {}) })
 	w.step("a killed patch run by pod is finished", patchByPod)
 	w.step("a script runs where it is needed", scriptRunsByPod)
@@ -194,10 +195,12 @@ func killedUpgradeIsFinished(w world) {
 	w.want("the rebooted hosts", "", rebooted())
 	w.wantClean()
 	w.must(0, upgrade, "no node needs the update")
+}
 
+func packagesAreInstalled(w world) {
 	// The next steps must leave this alone, though it is newer and not held.
 	w.on("w3", "apt-mark unhold kubelet")
-	w.check(w.rack.Repository.AddDeb(w.Context(), rack.KubernetesSuite(w.rack.Newest()), rack.Package{Name: "kubelet", Version: "1.34.99-1.1"}))
+	w.check(w.rack.Repository.AddDeb(w.Context(), rack.KubernetesSuite(w.node("w3").Status.NodeInfo.KubeletVersion), rack.Package{Name: "kubelet", Version: "1.34.99-1.1"}))
 	w.publish("1")
 	w.on("w1", "apt-get update && apt-get install -y tool firmware && rm /run/reboot-required")
 	w.on("w2", "apt-get update && apt-get install -y tool")
@@ -229,7 +232,7 @@ func (w world) patch(roll, version string, meanwhile func()) {
 	w.want("the rebooted hosts", "w1", rebooted())
 	w.want("what w1 installed", "firmware tool "+version+version, w.on("w1", "echo $(sort /var/installed) $(cat /usr/share/rack/*)"))
 	w.want("what w2 installed", "tool "+version, w.on("w2", "echo $(cat /var/installed) $(cat /usr/share/rack/*)"))
-	w.holds("w3's kubelet", w.on("w3", "kubelet --version"), w.rack.Newest())
+	w.holds("w3's kubelet", w.on("w3", "kubelet --version"), w.node("w3").Status.NodeInfo.KubeletVersion)
 	w.wantClean()
 }
 

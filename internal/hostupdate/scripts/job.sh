@@ -8,13 +8,13 @@ idle() { flock -n "$job/lock" true; }
 
 # The job must outlive this connection, and the pod and the container runtime behind it.
 detach() {
-	if [ -d /run/systemd/system ]; then
-		exec setsid systemd-run --scope --quiet "$@"
-	elif [ -n "$POOLWRIGHT_IN_POD" ] && [ -e /sys/fs/cgroup/cgroup.procs ]; then
-		echo 0 >/sys/fs/cgroup/cgroup.procs
-	elif [ -n "$POOLWRIGHT_IN_POD" ]; then
+	# Under cgroup v1, a scope leaves a process in the hierarchies by which the runtime finds and kills it.
+	if [ -n "$POOLWRIGHT_IN_POD" ] && [ ! -e /sys/fs/cgroup/cgroup.procs ]; then
 		for group in /sys/fs/cgroup/*/cgroup.procs; do echo 0 >"$group"; done
+	elif [ -n "$POOLWRIGHT_IN_POD" ] && [ ! -d /run/systemd/system ]; then
+		echo 0 >/sys/fs/cgroup/cgroup.procs
 	fi
+	if [ -d /run/systemd/system ]; then exec setsid systemd-run --scope --quiet "$@"; fi
 	exec setsid "$@"
 }
 
