@@ -146,7 +146,7 @@ func (s *session) packagesPending(ctx context.Context) (bool, error) {
 		return false, fmt.Errorf("%w, as that takes a refresh of the package lists", runner.ErrNotProbed)
 	case failed:
 		return false, &rollout.UnfitError{
-			Cause: "cannot list its updates: " + causeIn(lastLines(exit.Stderr, shownLines)), Remedy: "mend " + s.manager + " or its repositories on the node",
+			Cause: "cannot list its updates: " + causeIn(lastLines(exit.Stderr)), Remedy: "mend " + s.manager + " or its repositories on the node",
 		}
 	}
 	return pending, err

@@ -134,7 +134,7 @@ func TestSystemIsKnownByItsRelease(t *testing.T) {
 }
 
 func TestRepositoryLoginIsLeftOutOfTheCause(t *testing.T) {
-	got := causeIn(lastLines("Get:1\r\nE: Failed to fetch https://user:hunter2@mirror.invalid/a.deb\nDone", shownLines))
+	got := causeIn(lastLines("Get:1\r\nE: Failed to fetch https://user:hunter2@mirror.invalid/a.deb\nDone"))
 	if got != "E: Failed to fetch https://mirror.invalid/a.deb" {
 		t.Error(got)
 	}

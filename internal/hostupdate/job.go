@@ -143,7 +143,7 @@ func within(since *time.Time, limit time.Duration) bool {
 // failure shows the end of a job's output. The error goes into the record, which others read, so it
 // quotes no script of the user's.
 func (s *session) failure(j job, state jobState, how string) error {
-	lines := lastLines(state.log, shownLines)
+	lines := lastLines(state.log)
 	for _, line := range lines {
 		s.request.Note(s.request.Node + " | " + line)
 	}
@@ -164,10 +164,10 @@ var (
 )
 
 // lastLines returns the end of some output, without the logins that a repository's URL may hold.
-func lastLines(output string, count int) []string {
+func lastLines(output string) []string {
 	output = urlLogin.ReplaceAllString(strings.ToValidUTF8(output, ""), "://")
 	lines := strings.FieldsFunc(output, func(r rune) bool { return r == '\r' || r == '\n' })
-	return lines[max(len(lines)-count, 0):]
+	return lines[max(len(lines)-shownLines, 0):]
 }
 
 // causeIn picks the first line that reports an error, or else the last.

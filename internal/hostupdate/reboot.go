@@ -25,7 +25,7 @@ func (s *session) rebootRequired(ctx context.Context) (bool, error) {
 		return answer == "yes", err
 	}
 	return false, &rollout.UnfitError{
-		Cause:  "cannot tell whether it needs a reboot: " + causeIn(lastLines(output, shownLines)),
+		Cause:  "cannot tell whether it needs a reboot: " + causeIn(lastLines(output)),
 		Remedy: "mend that on " + s.pretty + ", or pass --reboot always, with --when for a test of your own",
 	}
 }

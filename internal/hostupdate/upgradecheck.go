@@ -81,7 +81,7 @@ func unfitForUpgrade(facts map[string]string, minor uint, allowsCgroupV1 bool) *
 			Remedy: fmt.Sprintf("remove %s from /etc/default/kubelet, /var/lib/kubelet/kubeadm-flags.env or its unit, and restart the kubelet", strings.Join(removed, ", ")),
 		}
 	case compares && !strings.HasSuffix(difference, "compared"):
-		return &rollout.UnfitError{Cause: "cannot compare its manifests with kubeadm's settings: " + causeIn(lastLines(difference, shownLines)), Remedy: "make kubeadm upgrade diff work on the node"}
+		return &rollout.UnfitError{Cause: "cannot compare its manifests with kubeadm's settings: " + causeIn(lastLines(difference)), Remedy: "make kubeadm upgrade diff work on the node"}
 	case len(dropped) > 0:
 		return &rollout.UnfitError{
 			Cause:  "has control-plane flags that were edited by hand, which kubeadm would undo",
@@ -102,7 +102,7 @@ func flagsIn(text string) (names []string) {
 func removedIn(facts map[string]string, minor uint) (found []string) {
 	// The upgrade takes this one out of kubeadm's own file.
 	running := slices.DeleteFunc(flagsIn(facts["running"]), func(name string) bool { return name == pauseImageFlag })
-	used := append(running, flagsIn(facts["configured"])...)
+	used := slices.Concat(running, flagsIn(facts["configured"]))
 	for since, names := range removedFlags {
 		for name := range strings.FieldsSeq(names) {
 			if since <= minor && slices.Contains(used, name) {

@@ -75,9 +75,9 @@ func TestPoolStaysReadyWhileOnlyItsUpdateIsHeldUp(t *testing.T) {
 func TestBlockedRolloutIsTriedLessAndLessOften(t *testing.T) {
 	p, fake := newSyncer()
 	stopped := &roll.IncompleteError{Result: &runner.Result{EndState: rollout.EndState{Outcome: rollout.Blocked}}}
-	for _, periods := range []time.Duration{1, 2, 4, 8, 16, 16} {
+	for _, periods := range []int{1, 2, 4, 8, 16, 16} {
 		err := p.afterDrain(t.Context(), stopped, &p.updateBackoff)
-		fake.Step(periods*p.Resync - time.Second)
+		fake.Step(time.Duration(periods)*p.Resync - time.Second)
 		early := p.updateBackoff.active(fake.Now())
 		if fake.Step(time.Second); err == nil || !early || p.updateBackoff.active(fake.Now()) {
 			t.Fatalf("the pause is not of %d periods: %+v", periods, p.updateBackoff)

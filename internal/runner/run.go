@@ -280,12 +280,12 @@ func (r *run) precheck(ctx context.Context) (*Result, error) {
 }
 
 // settled returns the job's end if it is clear without running.
-func (o *StartState) settled() (*Result, error) {
+func (start *StartState) settled() (*Result, error) {
 	switch {
-	case o.Earlier:
-		return &Result{EndState: *o.Record.Verdict, Record: o.Record, Earlier: true}, nil
-	case o.State == nil:
+	case start.Earlier:
+		return &Result{EndState: *start.Record.Verdict, Record: start.Record, Earlier: true}, nil
+	case start.State == nil:
 		return &Result{EndState: rollout.EndState{Outcome: rollout.Complete}}, nil
 	}
-	return nil, o.Refusal
+	return nil, start.Refusal
 }

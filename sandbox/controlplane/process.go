@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -90,17 +91,25 @@ func (p *process) logTail() string {
 	return strings.Join(lines[max(0, len(lines)-10):], "\n")
 }
 
+// reservations holds, for each port handed out, the UDP port of that number. It keeps other sandboxes
+// from picking the TCP port while its server does not listen.
+var reservations sync.Map
+
 // freeAddress picks a loopback port below the ephemeral range, so that no
 // outgoing connection takes it before, or between, two runs of its server.
 func freeAddress(ctx context.Context) (string, error) {
 	var last error
 	for range 100 {
 		address := fmt.Sprintf("127.0.0.1:%d", 12000+rand.IntN(20000))
+		reservation, err := new(net.ListenConfig).ListenPacket(ctx, "udp", address)
+		if last = err; err != nil {
+			continue
+		}
+		reservations.Store(address, reservation)
 		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-		if err == nil {
+		if last = err; err == nil {
 			return address, listener.Close()
 		}
-		last = err
 	}
 	return "", fmt.Errorf("find a free port on loopback: %w", last)
 }

@@ -154,7 +154,7 @@ func (c *Cluster) install(ctx context.Context) error {
 	if _, err := core.Secrets(c.config.Namespace).Create(ctx, access, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	if _, err := c.create(ctx, "HostedCluster", object{"name": c.config.Name}, c.hostedClusterSpec()); err != nil {
+	if err := c.create(ctx, "HostedCluster", object{"name": c.config.Name}, c.hostedClusterSpec()); err != nil {
 		return err
 	}
 	return c.patchStatus(ctx, "HostedCluster", c.config.Name, object{

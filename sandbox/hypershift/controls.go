@@ -128,7 +128,7 @@ func (c *Cluster) AddPool(ctx context.Context, name string, replicas int, outdat
 	if outdated {
 		release, management["replace"] = OlderVersion, object{"strategy": "OnDelete"}
 	}
-	_, err := c.create(ctx, "NodePool", object{"name": name}, object{
+	err := c.create(ctx, "NodePool", object{"name": name}, object{
 		"clusterName": c.config.Name, "replicas": replicas, "release": object{"image": Image(release)}, "management": management,
 		"platform": object{"type": "AWS", "aws": object{
 			"instanceType": "m5.large", "instanceProfile": c.InfraID() + "-worker", "subnet": object{"id": c.Subnet()}, "rootVolume": object{"size": 120, "type": "gp3"},

@@ -50,7 +50,7 @@ func (p *pool) owner() string {
 func (c *Cluster) publish(ctx context.Context, p *pool, paused bool) error {
 	if _, made := c.templates[p.template.name]; !made {
 		settings := p.accepted.Spec.Platform.AWS.launchSettings
-		_, err := c.create(ctx, "AWSMachineTemplate", object{"name": p.template.name}, object{"template": object{"spec": object{"instanceType": settings.InstanceType}}})
+		err := c.create(ctx, "AWSMachineTemplate", object{"name": p.template.name}, object{"template": object{"spec": object{"instanceType": settings.InstanceType}}})
 		if err != nil {
 			return err
 		}
@@ -66,7 +66,7 @@ func (c *Cluster) publish(ctx context.Context, p *pool, paused bool) error {
 			return c.patch(ctx, p.owner(), p.name, wanted)
 		}
 		delete(annotations, pausedKey)
-		_, err := c.create(ctx, p.owner(), object{"name": p.name, "annotations": annotations, "labels": object{clusterKey: c.InfraID()}}, spec)
+		err := c.create(ctx, p.owner(), object{"name": p.name, "annotations": annotations, "labels": object{clusterKey: c.InfraID()}}, spec)
 		return err
 	})
 }
@@ -120,13 +120,13 @@ func (c *Cluster) enrol(ctx context.Context) error {
 	if _, err := c.config.Management.Client.CoreV1().Secrets(c.controlPlaneNamespace()).Create(ctx, access, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	if _, err := c.create(ctx, "HostedControlPlane", object{"name": c.config.Name}, object{}); err != nil {
+	if err := c.create(ctx, "HostedControlPlane", object{"name": c.config.Name}, object{}); err != nil {
 		return err
 	}
 	if err := c.patch(ctx, "HostedControlPlane", c.config.Name, object{"status": object{"initialized": true, "ready": true, "externalManagedControlPlane": true}}); err != nil {
 		return err
 	}
-	_, err = c.create(ctx, "Cluster", object{"name": c.InfraID()}, object{
+	err = c.create(ctx, "Cluster", object{"name": c.InfraID()}, object{
 		"controlPlaneRef": c.reference("HostedControlPlane", c.config.Name), "controlPlaneEndpoint": object{"host": "127.0.0.1", "port": 6443},
 	})
 	return err

@@ -103,14 +103,14 @@ func (c *Cluster) resource(kind string) dynamic.ResourceInterface {
 	return c.management.Resource(resource).Namespace(namespace)
 }
 
-func (c *Cluster) create(ctx context.Context, kind string, metadata, spec object) (*unstructured.Unstructured, error) {
+func (c *Cluster) create(ctx context.Context, kind string, metadata, spec object) error {
 	resource, _ := c.resourceOf(kind)
 	wanted := &unstructured.Unstructured{Object: object{"apiVersion": resource.GroupVersion().String(), "kind": kind, "metadata": metadata, "spec": spec}}
-	created, err := c.resource(kind).Create(ctx, wanted, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+	_, err := c.resource(kind).Create(ctx, wanted, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
 	if err != nil {
-		return nil, fmt.Errorf("create %s %v: %w", kind, metadata["name"], err)
+		return fmt.Errorf("create %s %v: %w", kind, metadata["name"], err)
 	}
-	return created, nil
+	return nil
 }
 
 func (c *Cluster) patch(ctx context.Context, kind, name string, patch object, subresource ...string) error {

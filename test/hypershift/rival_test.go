@@ -62,8 +62,8 @@ func TestShrinkSparesAnUnhealthyMachineThatWasNotDrained(t *testing.T) {
 	w := start(t, managers["largest first"])
 	w.shrinkPastRival(func(m hypershift.Machine) {
 		w.Check(machine.Report(t.Context(), w.Plane.Client, m.Node, func(node *corev1.Node) {
-			others := slices.DeleteFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeMemoryPressure })
-			node.Status.Conditions = append(others, corev1.NodeCondition{Type: corev1.NodeMemoryPressure, Status: corev1.ConditionTrue})
+			node.Status.Conditions = slices.DeleteFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeMemoryPressure })
+			node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: corev1.NodeMemoryPressure, Status: corev1.ConditionTrue})
 		}))
 		w.Eventually("Cluster API to find the Machine unhealthy", func() bool {
 			object, err := w.Cluster.Machine(t.Context(), m.Name)

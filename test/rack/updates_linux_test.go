@@ -52,8 +52,8 @@ func TestUpdatesOfRealHosts(t *testing.T) {
 func olderClusterServes(w world) {
 	w.check(w.hosts["w1"].UseSystemd(w.Context()))
 	inventory := "[masters]\nm1\n[nodes]\n[new_nodes]\nw[1:3]\n[new_masters]\n"
-	for i := 2; i <= *masters; i++ {
-		inventory += fmt.Sprintln("m" + fmt.Sprint(i))
+	if *masters > 1 {
+		inventory += fmt.Sprintf("m[2:%d]\n", *masters)
 	}
 	w.write("hosts.ini", inventory)
 	// A jump host that reboots would cut the others off.

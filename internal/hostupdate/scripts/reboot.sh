@@ -16,9 +16,9 @@ ask_dnf() {
 	# dnf's own errors have status 1 too.
 	case $?:$said in
 	0:*) echo no ;;
-	1:*'No such command'* | 1:*Error* | 1:*Traceback*) printf 'needs-restarting -r, of dnf-plugins-core, failed: %s\n' "$said" ;;
+	1:*'No such command'* | 1:*Error* | 1:*Traceback*) printf 'Error: needs-restarting -r, of dnf-plugins-core, failed: %s\n' "$said" ;;
 	1:*) echo yes ;;
-	*) printf 'needs-restarting -r, of dnf-plugins-core, failed: %s\n' "$said" ;;
+	*) printf 'Error: needs-restarting -r, of dnf-plugins-core, failed: %s\n' "$said" ;;
 	esac
 }
 

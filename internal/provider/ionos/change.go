@@ -120,7 +120,7 @@ func unlessGone(err error) error {
 // write sends a change to a pool once. IONOS refuses a write to a locked pool as it does a wrong
 // one, and may not show the lock yet, so a refusal counts only if the pool then stays at rest.
 func (c *cluster) write(ctx context.Context, id string, sent *properties, call request) error {
-	_, err := c.client.send(ctx, call)
+	err := c.client.send(ctx, call)
 	if err != nil {
 		sent = nil
 	}
@@ -178,7 +178,7 @@ func (c *cluster) create(ctx context.Context, desired pool.Desired) error {
 	case desired.Pool.Spec.IONOS.ThroughCrossplane():
 		return c.createResource(ctx, desired.Pool, want, "")
 	}
-	_, err = c.client.send(ctx, c.creation(ctx, want))
+	err = c.client.send(ctx, c.creation(ctx, want))
 	if errors.Is(err, pool.ErrTransient) {
 		c.writes.note(want.Name, nil)
 	}

@@ -69,12 +69,11 @@ func raw[T any](execute func() (T, *sdk.APIResponse, error)) request {
 }
 
 // send makes a call once, but for waiting out the rate limit, as a 429 has done nothing.
-func (c *client) send(ctx context.Context, call request) (body []byte, err error) {
-	err = pool.Retry(ctx, c.backoff, pool.ErrThrottled, func() error {
-		body, err = bodyOf(call())
+func (c *client) send(ctx context.Context, call request) error {
+	return pool.Retry(ctx, c.backoff, pool.ErrThrottled, func() error {
+		_, err := bodyOf(call())
 		return err
 	})
-	return body, err
 }
 
 func bodyOf(response *sdk.APIResponse, err error) ([]byte, error) {

@@ -17,7 +17,7 @@ const (
 )
 
 // In init, it answers in whichever program holds this package, before any flag is parsed.
-func init() {
+func init() { //nolint:gochecknoinits // See above.
 	account := os.Getenv(accountVariable)
 	// A prompt ends so, and no command of a ProxyCommand that happens to be this program does.
 	if account == "" || len(os.Args) != 2 || !strings.ContainsAny(os.Args[1], ": ") {
