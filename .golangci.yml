@@ -123,7 +123,7 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions take values and no client}
         leaves:
           list-mode: lax
-          files: ["**/api/**", "**/internal/{credential,progress}/**", "!$test"]
+          files: ["**/api/**", "**/internal/{credential,notify,progress,schedule}/**", "!$test"]
           deny: &upwards
             - {pkg: poolwright.dev/poolwright/internal, desc: imports run one way; see docs/architecture.md}
         view:
@@ -179,11 +179,21 @@ linters:
             - poolwright.dev/poolwright/internal/budget
             - poolwright.dev/poolwright/internal/view
             - poolwright.dev/poolwright/internal/progress
+        gate:
+          list-mode: lax
+          files: ["**/internal/gate/**", "!$test"]
+          deny: *upwards
+          allow:
+            - poolwright.dev/poolwright/internal/cluster
+            - poolwright.dev/poolwright/internal/credential
+            - poolwright.dev/poolwright/internal/rollout
         runner:
           list-mode: lax
           files: ["**/internal/runner/**", "!$test"]
           deny: *upwards
           allow:
+            - poolwright.dev/poolwright/internal/gate
+            - poolwright.dev/poolwright/internal/notify
             - poolwright.dev/poolwright/internal/forecast
             - poolwright.dev/poolwright/internal/cluster
             - poolwright.dev/poolwright/internal/rollout
@@ -290,6 +300,7 @@ linters:
           files: ["**/internal/manifest/**", "!$test"]
           deny: *upwards
           allow:
+            - poolwright.dev/poolwright/internal/schedule
             - poolwright.dev/poolwright/internal/budget
             - poolwright.dev/poolwright/internal/progress
         report:
@@ -311,9 +322,9 @@ linters:
           files: ["**/internal/cli/**", "!$test"]
           deny:
             - {pkg: poolwright.dev/poolwright/internal/provider, desc: main hands the providers in}
-        engine:
+        engine-and-fleet:
           list-mode: lax
-          files: ["**/internal/engine/**", "!$test"]
+          files: ["**/internal/{engine,fleet}/**", "!$test"]
           deny:
             - {pkg: poolwright.dev/poolwright/internal/cli, desc: front ends call the engine}
             - {pkg: poolwright.dev/poolwright/internal/operator, desc: front ends call the engine}

@@ -1,4 +1,4 @@
-// Package v1alpha1 defines Pool, which is both Poolwright's file format and its custom resource.
+// Package v1alpha1 defines Pool and Rollout, which are both Poolwright's file formats and its custom resources.
 //
 // The markers on these types are the format's rules: controller-gen turns them into the CRD in
 // deploy/chart, and the file reader enforces that same CRD.
@@ -11,8 +11,10 @@ package v1alpha1
 //go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0 crd:maxDescLen=0 paths=. output:crd:dir=../../internal/manifest
 
 const (
-	// APIVersion is the apiVersion of a Pool.
+	// APIVersion is the apiVersion of both kinds.
 	APIVersion = "poolwright.dev/v1alpha1"
 	// PoolKind is the kind of a Pool.
 	PoolKind = "Pool"
+	// RolloutKind is the kind of a Rollout.
+	RolloutKind = "Rollout"
 )

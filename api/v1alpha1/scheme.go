@@ -16,10 +16,20 @@ type PoolList struct {
 	Items []Pool `json:"items"`
 }
 
-// AddToScheme lets a Kubernetes client read and write Pools.
+// RolloutList is what the API server answers a list with.
+//
+// +kubebuilder:object:root=true
+type RolloutList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Rollout `json:"items"`
+}
+
+// AddToScheme lets a Kubernetes client read and write Pools and Rollouts.
 func AddToScheme(scheme *runtime.Scheme) error {
 	version := schema.FromAPIVersionAndKind(APIVersion, PoolKind).GroupVersion()
-	scheme.AddKnownTypes(version, &Pool{}, &PoolList{})
+	scheme.AddKnownTypes(version, &Pool{}, &PoolList{}, &Rollout{}, &RolloutList{})
 	metav1.AddToGroupVersion(scheme, version)
 	return nil
 }

@@ -8,6 +8,13 @@ groups:
     annotations:
       summary: "Pool {{ $labels.pool_namespace }}/{{ $labels.pool }} is stalled: {{ $labels.reason }}"
       description: Its Stalled condition gives the cause and the remedy.
+  - alert: RolloutNeedsAPerson
+    expr: poolwright_rollout_condition{type="Stalled"} == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "Rollout {{ $labels.rollout_namespace }}/{{ $labels.rollout }} is stalled: {{ $labels.reason }}"
+      description: Its Stalled condition gives the cause and the remedy.
   - alert: PoolNotReady
     expr: max without (reason) (poolwright_pool_condition{type="Ready", reason!~"Scheduled|Ended|Rolling"}) == 0
     for: 1h

@@ -997,6 +997,79 @@ spec:
                     description: ExpectChanges accepts a node that comes back with
                       fewer resources, more taints or fewer labels than it had.
                     type: boolean
+                  gates:
+                    description: Gates must all pass before a node's update starts,
+                      and before a soak ends.
+                    items:
+                      description: Gate is a question to Prometheus or Thanos. Exactly
+                        one field is set.
+                      properties:
+                        alerts:
+                          description: Alerts passes while no alert is firing.
+                          properties:
+                            caFrom:
+                              description: CAFrom names the variable, or the key of
+                                the operator's Secret, that holds the PEM certificates
+                                to trust.
+                              minLength: 1
+                              type: string
+                            ignore:
+                              description: Ignore names the alerts that do not count.
+                              items:
+                                type: string
+                              maxItems: 1000
+                              type: array
+                            tokenFrom:
+                              description: TokenFrom names the variable, or the key
+                                of the operator's Secret, that holds a bearer token.
+                              minLength: 1
+                              type: string
+                            url:
+                              description: URL is the server's address. A host such
+                                as prometheus.monitoring names a Service of the cluster
+                                that is rolled.
+                              minLength: 1
+                              type: string
+                          required:
+                          - url
+                          type: object
+                        query:
+                          description: Query passes while an expression returns a
+                            series.
+                          properties:
+                            caFrom:
+                              description: CAFrom names the variable, or the key of
+                                the operator's Secret, that holds the PEM certificates
+                                to trust.
+                              minLength: 1
+                              type: string
+                            expr:
+                              description: Expr is PromQL that returns a series only
+                                while all is well, such as errors:ratio5m < 0.01.
+                              minLength: 1
+                              type: string
+                            tokenFrom:
+                              description: TokenFrom names the variable, or the key
+                                of the operator's Secret, that holds a bearer token.
+                              minLength: 1
+                              type: string
+                            url:
+                              description: URL is the server's address. A host such
+                                as prometheus.monitoring names a Service of the cluster
+                                that is rolled.
+                              minLength: 1
+                              type: string
+                          required:
+                          - expr
+                          - url
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a gate asks one thing; give each entry one of alerts
+                          and query
+                        rule: has(self.alerts) != has(self.query)
+                    maxItems: 20
+                    type: array
                   loadBalancerDelay:
                     description: LoadBalancerDelay is the pause between taking a node
                       out of load balancers and draining it.
@@ -1036,6 +1109,37 @@ spec:
                     - message: not a count or a percentage; write it like 2 or 25%,
                         from 0 to 100%
                       rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                  notify:
+                    description: Notify lists the webhooks that are told how an update
+                      goes.
+                    items:
+                      description: Notification is one webhook.
+                      properties:
+                        events:
+                          description: Events are those that it is told of. The default
+                            is all.
+                          items:
+                            description: Event is a moment in a rollout of which a
+                              webhook is told.
+                            enum:
+                            - Started
+                            - Blocked
+                            - Failed
+                            - AwaitingApproval
+                            - Finished
+                            type: string
+                          maxItems: 5
+                          type: array
+                        urlFrom:
+                          description: URLFrom names the variable, or the key of the
+                            operator's Secret, that holds the webhook's URL.
+                          minLength: 1
+                          type: string
+                      required:
+                      - urlFrom
+                      type: object
+                    maxItems: 20
+                    type: array
                   onDrainTimeout:
                     description: OnDrainTimeout is what happens when a drain times
                       out. The default is Defer.
@@ -1044,9 +1148,21 @@ spec:
                     - Halt
                     - Force
                     type: string
+                  onFailure:
+                    description: OnFailure is what happens once an update has failed.
+                      The default is Halt.
+                    enum:
+                    - Halt
+                    - Undo
+                    type: string
                   oneAtATime:
                     description: OneAtATime is a node label. All nodes with one value
                       of it finish before those with the next value start.
+                    type: string
+                  revision:
+                    description: Revision is any text. When it changes, the operator
+                      rolls every node again.
+                    maxLength: 253
                     type: string
                   singleReplica:
                     description: SingleReplica is how a workload with one pod is moved.

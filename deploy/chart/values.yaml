@@ -11,16 +11,19 @@ renderNamespace: false
 # One works and the other waits. A rollout may drain the leader's own node.
 replicas: 2
 
-# The namespaces whose Pools are kept. With none listed, all are.
+# The namespaces whose Pools and Rollouts are reconciled. With none listed, all are.
 watchNamespaces: []
 # The Secrets that the operator may read there, by name. With none listed, it may read all.
 secretNames: [poolwright]
-# The namespaces, besides the operator's own, whose Pools may use its identity: its rights in this
+# The namespaces, besides the operator's own, whose resources may use its identity: its rights in this
 # cluster, and its workload identity at a cloud.
 trustedNamespaces: []
 
 # The rights to drain this cluster's own nodes. Turn it off if every Pool brings a kubeconfig.
 ownNodes: true
+# Lets Rollouts patch, reboot and run scripts on nodes. That is root on every node, for whoever may create
+# a Rollout in the operator's own namespace or a trusted one.
+runOnNodes: false
 # For HyperShift in this cluster: the namespaces of the HostedClusters, such as [clusters], and those
 # of their control planes, such as [clusters-ml].
 hypershiftNamespaces: []

@@ -13,7 +13,16 @@ import (
 )
 
 func fields() (string, error) {
-	text, err := os.ReadFile("deploy/chart/poolwright.dev_pools.yaml")
+	return reference("pools", "# Field reference\n\nEvery field of a Pool. [Pool files](pools.md) explains the format.", "")
+}
+
+func rolloutFields() (string, error) {
+	return reference("rollouts", "# Fields of a Rollout\n\nEvery field of a Rollout. [Rollouts as files](fleets.md) explains them, and `spec.policy` is a Pool's [`spec.rollout`](fields.md#specrollout).", "policy")
+}
+
+// reference describes a kind, but for what is within the field of its spec that another page has.
+func reference(plural, opening, elsewhere string) (string, error) {
+	text, err := os.ReadFile("deploy/chart/poolwright.dev_" + plural + ".yaml")
 	if err != nil {
 		return "", err
 	}
@@ -26,9 +35,10 @@ func fields() (string, error) {
 	// Kubernetes describes conditions itself.
 	conditions := status.Properties["conditions"]
 	conditions.Items.Schema.Properties = nil
+	clear(spec.Properties[elsewhere].Properties)
 
 	var page strings.Builder
-	page.WriteString("# Field reference\n\nEvery field of a Pool. [Pool files](pools.md) explains the format. A field in bold is required within its parent.\n")
+	page.WriteString(opening + " A field in bold is required within its parent.\n")
 	var sections []string
 	for name, field := range spec.Properties {
 		if len(field.Properties) > sectionSize {

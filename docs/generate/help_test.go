@@ -11,7 +11,7 @@ import (
 // The references are also the golden files of the commands' flags and of a Pool's fields.
 func TestHelpAndFieldsAreAsTheReferencesSay(t *testing.T) {
 	t.Chdir("../..")
-	for path, page := range map[string]func() (string, error){"docs/commands.md": commands, "docs/fields.md": fields} {
+	for path, page := range map[string]func() (string, error){"docs/commands.md": commands, "docs/fields.md": fields, "docs/rollout-fields.md": rolloutFields} {
 		golden, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/cluster"
 )
 
@@ -36,6 +37,11 @@ type Holder struct {
 
 func (h Holder) String() string { return "Pool " + h.Namespace + "/" + h.Name }
 
+// Covers reports whether other is h or, if h has no name, a Pool of its namespace.
+func (h Holder) Covers(other Holder) bool {
+	return h.Home == other.Home && h.Namespace == other.Namespace && (h.Name == "" || h.Name == other.Name)
+}
+
 // Claim is one pool's, in one ConfigMap.
 type Claim struct {
 	// Cluster is the provider's id for the cluster, and Pool its name for the pool.
@@ -44,6 +50,8 @@ type Claim struct {
 	Holder  Holder `json:"holder"`
 	// Paused is set once the operator has stopped work on the pool, which commands may then change.
 	Paused bool `json:"paused,omitempty"`
+	// Revision is the one of spec.rollout that the nodes have been rolled for.
+	Revision string `json:"revision,omitempty"`
 
 	// stored and resourceVersion are its ConfigMap's, once it has one.
 	stored, resourceVersion string
@@ -51,6 +59,11 @@ type Claim struct {
 
 func (c *Claim) name() string {
 	return cmp.Or(c.stored, fmt.Sprintf("poolwright-claim-%.8x", sha256.Sum256([]byte(c.Cluster+"/"+c.Pool))))
+}
+
+// Awaits reports whether a policy, which may be nil, has a revision that the nodes have not been rolled for.
+func (c *Claim) Awaits(policy *v1alpha1.RolloutPolicy) bool {
+	return c.Holder.Name != "" && policy != nil && policy.Revision != "" && policy.Revision != c.Revision
 }
 
 // Removal returns the command that ends the claim by hand.

@@ -108,7 +108,7 @@ func (a *App) change(ctx context.Context, flags *ChangeFlags, verb string, makeP
 		return a.engine().Apply(ctx, plan, engine.ApplyOptions{Buy: true, Stay: flags.stay}, sink)
 	})
 	if stopped, ok := errors.AsType[*roll.IncompleteError](err); ok {
-		return a.DrainStopped(stopped)
+		return a.applyStopped(ctx, flags, plan, stopped)
 	}
 	_, early := errors.AsType[*engine.NotStartedError](err)
 	if err != nil && !early {

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/user"
 	"slices"
 	"time"
 
@@ -14,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
-	"poolwright.dev/poolwright/internal/cluster"
 	"poolwright.dev/poolwright/internal/forecast"
 	"poolwright.dev/poolwright/internal/report"
 	"poolwright.dev/poolwright/internal/roll"
@@ -50,7 +47,7 @@ func (a *App) drainCommand() *cobra.Command {
 			r, err := a.previewMaintenance(cmd, &flags, nodes, func(on runner.Runner, name string) (*roll.Rollout, error) {
 				by := "you"
 				if !flags.dryRun {
-					by = whoAmI(cmd.Context(), on.Cluster)
+					by = new(a.caller()).NameOn(cmd.Context(), on.Cluster)
 				}
 				return roll.Drain(on, name, by, reason, flags.Options)
 			})
@@ -78,18 +75,6 @@ func addMaintenanceFlags(cmd *cobra.Command, flags *rollFlags) {
 	AddOutputFlag(cmd, &flags.output)
 	AddYesFlag(cmd, &flags.yes)
 	AddTimeoutFlag(cmd, &flags.timeout)
-}
-
-// whoAmI names the person as this machine and the cluster know them. Many share one administrator's kubeconfig.
-func whoAmI(ctx context.Context, c *cluster.Cluster) string {
-	name, _ := os.Hostname() // What cannot be found out is left out.
-	if local, err := user.Current(); err == nil {
-		name = local.Username + "@" + name
-	}
-	if known := c.User(ctx); known != "" {
-		return known + " (" + name + ")"
-	}
-	return name
 }
 
 func (a *App) previewMaintenance(cmd *cobra.Command, flags *rollFlags, nodes []string, job func(runner.Runner, string) (*roll.Rollout, error)) (*previewedRollout, error) {
@@ -128,7 +113,7 @@ func (a *App) drain(ctx context.Context, flags *rollFlags, r *previewedRollout) 
 		a.Warn("MachineHealthChecks stay paused until every node is given back, as they would delete a machine that is under repair")
 	}
 	if flags.dryRun {
-		return a.printForecasts(flags, []*previewedRollout{r})
+		return a.printForecasts(ctx, flags, []*previewedRollout{r})
 	}
 	if err := a.approve(flags, r); err != nil {
 		return err

@@ -25,6 +25,23 @@ func AddOutputFlag(cmd *cobra.Command, output *report.Format) {
 	CompleteFlag(cmd, "output", "json", "yaml", "wide")
 }
 
+// addMarkdownOutputFlag adds -o to a command whose output suits a pull request too.
+func addMarkdownOutputFlag(cmd *cobra.Command, output *report.Format) {
+	cmd.Flags().VarP(withMarkdown{output}, "output", "o", "json, yaml, wide or markdown")
+	CompleteFlag(cmd, "output", "json", "yaml", "wide", string(report.Markdown))
+}
+
+type withMarkdown struct{ *report.Format }
+
+func (f withMarkdown) Set(value string) error {
+	if report.Format(value) == report.Markdown {
+		*f.Format = report.Markdown
+	} else if f.Format.Set(value) != nil {
+		return errors.New("use json, yaml, wide or markdown")
+	}
+	return nil
+}
+
 // AddYesFlag adds --yes.
 func AddYesFlag(cmd *cobra.Command, yes *bool) {
 	cmd.Flags().BoolVarP(yes, "yes", "y", false, "do not ask; needed without a terminal")

@@ -20,9 +20,10 @@ func (a *App) operatorCommand() *cobra.Command {
 	var level slog.Level
 	cmd := &cobra.Command{
 		Use:   "operator",
-		Short: "Reconcile Pool resources, from inside a cluster",
-		Long: "Watch Pool resources, and create, change, roll and delete their pools as the other commands do.\n" +
-			"A Pool's credentials come from a Secret in its own namespace. It logs JSON to stderr.",
+		Short: "Reconcile Pool and Rollout resources, from inside a cluster",
+		Long: "Watch Pool resources, and create, change, roll and delete their pools as the other commands do. Run\n" +
+			"Rollout resources when they change, or on their schedule. Each one's credentials come from a Secret in its\n" +
+			"own namespace. It logs JSON to stderr.",
 		Example: a.Examples("operator", "operator --watch-namespaces platform --leader-elect=false"),
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -45,8 +46,10 @@ func (a *App) operatorCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.Namespace, "namespace", "", "the operator's own `NAMESPACE`, for the leader's Lease; the default is its pod's")
-	flags.StringSliceVar(&options.Watched, "watch-namespaces", nil, "reconcile only the Pools of these `NAMESPACES`")
-	flags.StringSliceVar(&options.Trusted, "trusted-namespaces", nil, "the `NAMESPACES` whose Pools may use the operator's own identity; the default is its own")
+	flags.StringSliceVar(&options.Watched, "watch-namespaces", nil, "reconcile only the resources of these `NAMESPACES`")
+	flags.StringSliceVar(&options.Trusted, "trusted-namespaces", nil, "the `NAMESPACES` whose resources may use the operator's own identity; the default is its own")
+	flags.BoolVar(&options.RunOnNodes, "run-on-nodes", false, "let the Rollouts of trusted namespaces run as root on nodes")
+	flags.StringVar(&options.Node, "node-name", "", "the `NODE` that the operator's pod runs on, if it is a pod")
 	flags.DurationVar(&options.Resync, "resync", 2*time.Minute, "the time between two looks at a pool that is at rest")
 	flags.BoolVar(&options.LeaderElection, "leader-elect", true, "work only while holding the leader's Lease")
 	flags.StringVar(&options.MetricsAddress, "metrics-address", ":8080", "serve /metrics on `ADDRESS`; 0 for none")

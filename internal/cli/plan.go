@@ -58,7 +58,7 @@ func (a *App) planCommand() *cobra.Command {
 	cmd.Flags().StringVar(&out, "out", "", "save the plan to `FILE`, for apply --plan")
 	cmd.Flags().BoolVar(&detailed, "detailed-exitcode", false, "exit with 2 if there are changes, or nodes that the operator would update")
 	addDrainFlags(cmd, &drain)
-	AddOutputFlag(cmd, &output)
+	addMarkdownOutputFlag(cmd, &output)
 	AddTimeoutFlag(cmd, &timeout)
 	return cmd
 }
@@ -72,8 +72,14 @@ func (a *App) planFiles(read *[]v1alpha1.Pool, files []string, drain roll.Option
 			if set, err = a.readFiles(ctx, files); err != nil {
 				return nil, err
 			}
+			for i := 0; i < len(set.Rollouts) && len(set.Pools) > 0; i++ {
+				a.Warn("Rollout %s is no part of this plan; roll -f forecasts and runs it", set.Rollouts[i].Name)
+			}
 		}
 		if *read = set.Pools; len(set.Pools) == 0 && set.UpdateConfig == nil {
+			if len(set.Rollouts) > 0 {
+				return nil, errOnlyRollouts
+			}
 			return nil, errors.New("the files hold no Pool and no update ConfigMap; name one that does")
 		}
 		options := planOptions(drain)

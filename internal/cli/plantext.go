@@ -17,7 +17,9 @@ import (
 
 // printPlan prints a plan, and returns the command's end if the plan cannot be applied.
 func (a *App) printPlan(output report.Format, plan *engine.Plan) error {
-	if !output.IsData() {
+	if output == report.Markdown {
+		writePlanMarkdown(a.Out, plan)
+	} else if !output.IsData() {
 		writePlan(a.Out, StyleOf(a.Out), plan, output == report.Wide)
 	} else if err := report.Data(a.Out, output, plan); err != nil {
 		return err

@@ -24,6 +24,8 @@ type PoolSource struct {
 	engine.Reference
 	// scopes holds the value of each provider's own flag.
 	scopes map[string]*string
+	// set is what the files hold, once read. Stdin can be read only once.
+	set *manifest.Set
 }
 
 // AddPoolFlags adds -f, --provider and its scopes, and completes the names of pools.
@@ -53,7 +55,7 @@ func (s *PoolSource) emptyCluster() error {
 }
 
 func (a *App) engine() *engine.Engine {
-	return &engine.Engine{Providers: a.Providers, Clock: clock.RealClock{}, Kubeconfig: a.Connection.Config, CurrentContext: a.Connection.ClusterName(), PollEvery: a.PollEvery}
+	return &engine.Engine{Providers: a.Providers, Clock: clock.RealClock{}, Kubeconfig: a.Connection.Config, CurrentContext: a.Connection.ClusterName(), PollEvery: a.PollEvery, Caller: a.caller()}
 }
 
 // FindPools returns the named pools of the source, or all of them, for a command that acts on them.
@@ -85,14 +87,26 @@ func (a *App) gatherPools(ctx context.Context, source *PoolSource, names []strin
 		}
 		return pools, err
 	}
-	set, err := a.readFiles(ctx, source.files)
+	set, err := a.readSource(ctx, source)
 	if err != nil {
 		return nil, err
+	}
+	if len(set.Pools) == 0 && len(set.Rollouts) > 0 {
+		return nil, errOnlyRollouts
 	}
 	if len(set.Pools) == 0 {
 		return nil, errors.New("the files hold no Pool; name one that does, or pass --provider and --cluster")
 	}
 	return pickPools(set.Pools, names)
+}
+
+var errOnlyRollouts = errors.New("the files hold a Rollout and no Pool; forecast it with roll -f FILE --dry-run, and run it with roll -f FILE")
+
+func (a *App) readSource(ctx context.Context, source *PoolSource) (_ *manifest.Set, err error) {
+	if source.set == nil {
+		source.set, err = a.readFiles(ctx, source.files)
+	}
+	return source.set, err
 }
 
 // namePools is FindPools for the commands whose pools need not exist.

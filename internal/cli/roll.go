@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,20 +21,26 @@ import (
 func (a *App) rollCommand() *cobra.Command {
 	var flags rollFlags
 	cmd := &cobra.Command{
-		Use:   "roll [POOL...]",
+		Use:   "roll [POOL... | ROLLOUT]",
 		Short: "Drain and update nodes within their budgets, or forecast that",
 		Long: "Drain and update nodes within their budgets: patch, reboot or upgrade any cluster's nodes, update a\n" +
-			"pool's outdated nodes through its provider, or run your own command. The same command resumes a\n" +
-			"rollout that was stopped or killed. With --dry-run it forecasts the whole rollout, and needs only\n" +
-			"the right to read.",
+			"pool's outdated nodes through its provider, or run your own command. A file with a Rollout takes\n" +
+			"many clusters through their waves. The same command resumes a rollout that was stopped or killed.\n" +
+			"With --dry-run it forecasts the whole rollout, and needs only the right to read.",
 		Example: a.Examples(
 			"roll --dry-run",
 			"roll --packages",
 			"roll --kubernetes 1.34.3",
 			"roll -f pool.yaml",
+			"roll -f monthly-patch.yaml",
 			`roll --selector pool=workers --exec './reimage "$POOLWRIGHT_NODE"' --expect reboot`),
 		RunE: func(cmd *cobra.Command, pools []string) error {
-			if err := flags.check(cmd, pools); err != nil {
+			flags.Caller = a.caller()
+			stated, unread := a.findRolloutFile(cmd.Context(), &flags.source, pools)
+			if stated != nil {
+				return a.rollFleet(cmd, &flags, stated)
+			}
+			if err := cmp.Or(flags.check(cmd, pools), unread); err != nil {
 				return err
 			}
 			return a.roll(cmd.Context(), &flags, pools)
@@ -62,7 +69,7 @@ func (a *App) roll(ctx context.Context, flags *rollFlags, pools []string) error 
 		return err
 	}
 	if flags.dryRun {
-		return a.printForecasts(flags, rollouts)
+		return a.printForecasts(ctx, flags, rollouts)
 	}
 	for _, r := range rollouts {
 		if err := a.approve(flags, r); err != nil {
@@ -118,6 +125,9 @@ func (a *App) approve(flags *rollFlags, r *previewedRollout) error {
 	if r.start.Refusal != nil || r.start.State == nil {
 		return r.start.Refusal
 	}
+	if err := r.CheckSecrets(); err != nil {
+		return err
+	}
 	members, _ := r.start.State.Stored(nil)
 	names := (&runner.Record{Body: runner.Body{Members: members}}).Named(
 		rollout.Pending, rollout.Draining, rollout.Updating, rollout.Verifying, rollout.Failed)
@@ -126,7 +136,7 @@ func (a *App) approve(flags *rollFlags, r *previewedRollout) error {
 		where = ", where the node needs it"
 	}
 	fmt.Fprintf(a.Err, "To drain and %s%s: %s\n", r.Request.Operation.Name, where, report.Clean(report.Names(names)))
-	writeAccess(a.Err, r)
+	writeRemarks(a.Err, r.remarks())
 	fmt.Fprintln(a.Err, "Forecast:", r.forecast.Summary())
 	for _, blocker := range r.forecast.Blockers[:min(len(r.forecast.Blockers), 5)] {
 		a.Warn("%s will be left: %s", report.Names(blocker.Nodes), blocker.Message)
@@ -166,10 +176,11 @@ func (a *App) rollCluster(ctx context.Context, flags *rollFlags, r *previewedRol
 	outcome.kind, outcome.Unneeded = r.Spec.Kind, append(outcome.Unneeded, r.probes.Unneeded...)
 	slices.Sort(outcome.Unneeded)
 	outcome.Unneeded = slices.Compact(outcome.Unneeded)
-	if err := a.printOutcome(flags.output, outcome); err != nil {
-		return "", err
+	outcome.undoes = result.Outcome == rollout.Halted && r.Undo.Possible && roll.UndoesOnFailure(&r.Request) && !a.interrupted.Load()
+	if err := cmp.Or(a.printOutcome(flags.output, outcome), a.writeReport(flags.report, r, result.Actual)); err != nil || !outcome.undoes {
+		return result.Outcome, err
 	}
-	return result.Outcome, a.writeReport(flags.report, r, result.Actual)
+	return result.Outcome, a.undoFailure(ctx, r.Runner, r.Cluster(), result.Record, flags.pools, flags.Options, TimeoutLeft(timeout, began))
 }
 
 func exitCodeOf(outcome rollout.Outcome) Exit {

@@ -28,10 +28,10 @@ var expectations = []string{string(rollout.ExpectReboot), string(rollout.ExpectR
 
 type rollFlags struct {
 	roll.Options
-	source         PoolSource
-	selector, exec string
-	pick, resume   bool
-	policyFile     string
+	source              PoolSource
+	selector, exec      string
+	pick, resume, ifDue bool
+	policyFile          string
 	// operations holds the providers' flags, by name.
 	operations map[string]*bool
 
@@ -57,6 +57,7 @@ func (a *App) addRollFlags(cmd *cobra.Command, f *rollFlags) {
 	CompleteFlag(cmd, "expect", expectations...)
 	flags.StringVar(&f.When, "when", "", "`COMMAND` that exits with 0 if a node needs the update, and with 1 if not; it runs where the update does")
 	flags.StringVar(&f.Prepare, "prepare", "", "`COMMAND` that runs for each node ahead of its turn, while it still serves; it runs where the update does")
+	flags.StringVar(&f.Undo, "undo", "", "`COMMAND` that takes a drained node back, for onFailure: Undo; it runs where the update does")
 	flags.StringSliceVar(&f.Nodes, "node", nil, "roll only the node or worker of this `NAME`; repeatable")
 	flags.BoolVar(&f.pick, "pick", false, "choose the nodes from a checklist")
 	flags.BoolVar(&f.IncludeCurrent, "include-current", false, "also roll a pool's nodes that are up to date")
@@ -68,6 +69,8 @@ func (a *App) addRollFlags(cmd *cobra.Command, f *rollFlags) {
 	}
 	flags.BoolVar(&f.Again, "again", false, "roll every node anew, though the same rollout is unfinished or has just finished")
 	flags.BoolVar(&f.resume, "resume", false, "resume the unfinished rollout, though it stopped over 72 hours ago")
+	flags.BoolVar(&f.ifDue, "if-due", false, "begin a Rollout's run only if its schedule or a change asks for one, and leave a failed run as it is")
+	addReasonFlag(cmd, &f.Reason)
 
 	flags.StringVar(&f.policyFile, "policy", "", "`FILE` of rollout settings, in place of a Pool's spec.rollout")
 	flags.Var(limitFlag{&f.Policy.Flags.MaxUnavailable}, "max-unavailable", "nodes that may be down at once, such as 2 or 25% (default 20%)")
@@ -77,12 +80,12 @@ func (a *App) addRollFlags(cmd *cobra.Command, f *rollFlags) {
 	addDrainFlags(cmd, &f.Options)
 
 	flags.BoolVar(&f.dryRun, "dry-run", false, "forecast the rollout, and change nothing")
-	flags.StringVar(&f.snapshot, "snapshot", "", "with --dry-run, read the cluster from a snapshot or kubectl's output in `FILE`, or - for stdin")
+	flags.StringVar(&f.snapshot, "snapshot", "", "with --dry-run, read the cluster from a snapshot or kubectl's output in `FILE`, or - for stdin; for waves, a folder with one for each cluster")
 	flags.Var(statedDuration{&f.assumed.Update}, "assume-update", "time from a node's drain to its return, for the forecast")
 	flags.Var(statedDuration{&f.assumed.PodStart}, "assume-pod-start", "time that a pod takes to become ready, for the forecast")
 	flags.Var(statedDuration{&f.assumed.PodStop}, "assume-pod-stop", "time that a pod takes to stop, for the forecast")
 	flags.StringVar(&f.report, "report", "", "write the forecast, and what happened, as an HTML page to `FILE`")
-	AddOutputFlag(cmd, &f.output)
+	addMarkdownOutputFlag(cmd, &f.output)
 	AddYesFlag(cmd, &f.yes)
 	AddTimeoutFlag(cmd, &f.timeout)
 }
@@ -105,26 +108,37 @@ func (f *rollFlags) check(cmd *cobra.Command, pools []string) error {
 		return err
 	}
 	onHosts := !f.Host.IsZero()
-	readers := slices.DeleteFunc(append([]string{f.policyFile, f.snapshot}, f.source.files...), func(name string) bool { return name != "-" })
-	for _, rule := range []struct {
-		broken  bool
-		message string
-	}{
+	return f.checkRules(cmd, []flagRule{
 		{ofPools && (selects || f.exec != "" || f.Expect != "" && !onHosts), "a pool's provider updates its nodes; leave out --selector, --exec and --expect, or the pools"},
 		{ofPools && f.snapshot != "", "a snapshot does not know pools; choose its nodes with --selector, and settings with --policy"},
 		{!ofPools && len(pools) > 0, "pools are found through -f FILE, or --provider and --cluster; for single nodes, use --node"},
 		{!ofPools && (f.Operation != "" || f.IncludeCurrent), "--" + cmp.Or(f.Operation, "include-current") + " is for pools; pass -f FILE, or --provider and --cluster"},
-		{f.snapshot != "" && !f.dryRun, "a snapshot cannot be rolled; add --dry-run"},
+		{f.snapshot != "" && !f.dryRun, errRolledSnapshot},
+		{f.ifDue, "--if-due is for a Rollout; pass its file with -f"},
 		{!ofPools && !onHosts && !f.dryRun && strings.TrimSpace(f.exec) == "", "nothing says how to update a node; pass --packages, --reboot, --kubernetes, --run, --exec or -f FILE, or forecast with --dry-run"},
 		{!ofPools && (!onHosts || f.Host.Run != "") && !f.dryRun && f.selector == "" && len(f.Nodes) == 0 && !f.pick, "no nodes are chosen; pass --selector, --node or --pick (--selector kubernetes.io/hostname is all of them)"},
 		{f.Expect != "" && !slices.Contains(expectations, string(f.Expect)), fmt.Sprintf("--expect %q is unknown; use reboot, replace or exit", f.Expect)},
-		{f.Again && f.resume, "--again starts anew, and --resume goes on; use one"},
-		{f.resume && f.snapshot != "", "a snapshot holds no rollout to resume; leave out --resume"},
 		{f.pick && len(f.Nodes) > 0, "--pick and --node are two ways to choose nodes; use one"},
 		{cmd.Flags().Changed("node") && (len(f.Nodes) == 0 || slices.Contains(f.Nodes, "")), "--node is empty; name a node, or leave it out"},
+	})
+}
+
+// flagRule is a combination of flags that is refused.
+type flagRule struct {
+	broken  bool
+	message string
+}
+
+// checkRules applies some rules, and then those that hold whatever is rolled.
+func (f *rollFlags) checkRules(cmd *cobra.Command, rules []flagRule) error {
+	readers := slices.DeleteFunc(append([]string{f.policyFile, f.snapshot}, f.source.files...), func(name string) bool { return name != "-" })
+	for _, rule := range append(rules, []flagRule{
+		{f.output == report.Markdown && !f.dryRun, "-o markdown is for a forecast; add --dry-run"},
+		{f.Again && f.resume, "--again starts anew, and --resume goes on; use one"},
+		{f.resume && f.snapshot != "", "a snapshot holds no rollout to resume; leave out --resume"},
 		{len(readers) > 1, "stdin can be read only once; name a file for all but one of -f, --policy and --snapshot"},
 		{isZero(f.Policy.Flags.DrainTimeout) || isZero(f.Policy.Flags.UpdateTimeout), errZeroTimeout.Error()},
-	} {
+	}...) {
 		if rule.broken {
 			return errors.New(rule.message)
 		}
@@ -133,6 +147,17 @@ func (f *rollFlags) check(cmd *cobra.Command, pools []string) error {
 		return fmt.Errorf("--report %s: there is no folder %s; make it first", f.report, filepath.Dir(f.report))
 	}
 	return f.readPolicy(cmd)
+}
+
+const errRolledSnapshot = "a snapshot cannot be rolled; add --dry-run"
+
+func addReasonFlag(cmd *cobra.Command, reason *string) {
+	cmd.Flags().Func("reason", "`TEXT` that rollout history shows for this rollout", func(text string) error {
+		if *reason = text; len(text) > maxReason {
+			return fmt.Errorf("shorten it to %d bytes", maxReason)
+		}
+		return nil
+	})
 }
 
 var errZeroTimeout = errors.New("a timeout of 0 would end at once; give a longer one")

@@ -47,7 +47,7 @@ func (f *rollFlags) checkHostFlags(cmd *cobra.Command) error {
 	for _, command := range []struct {
 		flag string
 		text *string
-	}{{"run", &f.Host.Run}, {"when", &f.When}, {"prepare", &f.Prepare}} {
+	}{{"run", &f.Host.Run}, {"when", &f.When}, {"prepare", &f.Prepare}, {"undo", &f.Undo}} {
 		// The shell has taken the last line feed away, but not its carriage return.
 		*command.text = strings.TrimSuffix(asSaved.Replace(*command.text), "\r")
 		switch text := *command.text; {
@@ -66,6 +66,8 @@ func (f *rollFlags) checkHostFlags(cmd *cobra.Command) error {
 		return errors.New("a script on a node cannot replace that node; use --exec")
 	case !onHosts && f.NodeImage != "":
 		return errors.New("--node-image is for --packages, --reboot, --kubernetes and --run; leave it out")
+	case !onHosts && f.exec == "" && f.Undo != "":
+		return errors.New("--undo runs where the update does; add --run or --packages for the node, or --exec for this machine")
 	case !onHosts && f.exec == "" && (f.When != "" || f.Prepare != ""):
 		return errors.New("--when and --prepare run where the update does; add --run or --reboot for the node, or --exec for this machine")
 	}

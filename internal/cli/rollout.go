@@ -20,10 +20,10 @@ func (a *App) rolloutCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "rollout",
 		Short:   "Show or steer a rollout, whether or not its runner lives",
-		Example: a.Examples("rollout status", "rollout pause", "rollout skip node-7", "rollout retry node-3"),
+		Example: a.Examples("rollout status", "rollout history", "rollout pause", "rollout skip node-7", "rollout retry node-3"),
 	}
 	RequireSubcommand(cmd)
-	cmd.AddCommand(a.rolloutStatusCommand(), a.pauseCommand(true), a.pauseCommand(false), a.skipCommand(), a.retryCommand(), a.abortCommand())
+	cmd.AddCommand(a.rolloutStatusCommand(), a.historyCommand(false), a.historyCommand(true), a.approveCommand(), a.undoCommand(), a.pauseCommand(true), a.pauseCommand(false), a.skipCommand(), a.retryCommand(), a.abortCommand())
 	return cmd
 }
 
@@ -84,13 +84,18 @@ func (a *App) findRollout(ctx context.Context, source *PoolSource, id ...string)
 }
 
 func (a *App) pauseCommand(pause bool) *cobra.Command {
-	cmd := &cobra.Command{Use: "resume [ID]", Short: "Let a paused rollout go on", Args: cobra.MaximumNArgs(1)}
+	cmd := &cobra.Command{Use: "resume [ID | ROLLOUT]", Short: "Let a paused rollout, or a Rollout's failed run, go on", Args: cobra.MaximumNArgs(1)}
 	if pause {
-		cmd.Use, cmd.Short = "pause [ID]", "Start no further node; those in flight finish"
+		cmd.Use, cmd.Short = "pause [ID | ROLLOUT]", "Start no further node; those in flight finish"
 	}
 	var source PoolSource
 	a.addClusterFlags(cmd, &source)
 	cmd.RunE = func(cmd *cobra.Command, id []string) error {
+		if run, err := a.findRun(cmd.Context(), &source, id); err != nil {
+			return err
+		} else if run != nil {
+			return a.pauseRun(cmd.Context(), run, pause)
+		}
 		s, err := a.findRollout(cmd.Context(), &source, id...)
 		if err != nil {
 			return err
@@ -165,10 +170,15 @@ func (a *App) abortCommand() *cobra.Command {
 	var timeout time.Duration
 	var source PoolSource
 	cmd := &cobra.Command{
-		Use:   "abort [ID]",
+		Use:   "abort [ID | ROLLOUT]",
 		Short: "End a rollout for good, and give back the nodes that are not updating yet",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, id []string) error {
+			if run, err := a.findRun(cmd.Context(), &source, id); err != nil {
+				return err
+			} else if run != nil {
+				return a.abortRun(cmd.Context(), run, timeout)
+			}
 			on, records, err := a.listRollouts(cmd.Context(), &source)
 			if err != nil {
 				return err

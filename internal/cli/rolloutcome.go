@@ -35,6 +35,8 @@ type rollOutcome struct {
 	kind     rollout.Kind
 	record   *runner.Record
 	timedOut bool
+	// undoes is set when the failure is about to be undone.
+	undoes bool
 }
 
 // nodeState is one member of a rollout, in the form of -o json.
@@ -167,6 +169,8 @@ func (o rollOutcome) sentence() string {
 		return rolled + ". Remove the blockers and run the same command again."
 	case o.Outcome == rollout.Postponed:
 		return fmt.Sprintf("%s. The next window opens %s; run the same command then.", rolled, report.Moment(o.Until))
+	case o.undoes:
+		return rolled + " before it failed."
 	case o.Outcome == rollout.Halted && !slices.ContainsFunc(o.record.Members, func(m rollout.Member) bool { return m.KeepCordon }):
 		return rolled + ". The same command tries a failed node again, and rollout skip leaves it."
 	case o.Outcome == rollout.Halted:

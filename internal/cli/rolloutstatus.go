@@ -23,6 +23,8 @@ type rolloutStatus struct {
 	State       string            `json:"state"`
 	Began       time.Time         `json:"began"`
 	Finished    time.Time         `json:"finished,omitzero"`
+	By          string            `json:"by,omitempty"`
+	Reason      string            `json:"reason,omitempty"`
 	Runner      string            `json:"runner"`
 	Seen        time.Time         `json:"seen"`
 	Waiting     string            `json:"waiting,omitempty"`
@@ -38,7 +40,7 @@ type rolloutStatus struct {
 
 func statusOf(r *runner.Record, now time.Time) rolloutStatus {
 	s := rolloutStatus{
-		ID: r.ID, Title: r.Title, State: "unattended", Began: r.Began, Finished: r.Finished, Runner: r.Runner, Seen: r.Seen,
+		ID: r.ID, Title: r.Title, State: "unattended", Began: r.Began, Finished: r.Finished, By: r.By, Reason: r.Reason, Runner: r.Runner, Seen: r.Seen,
 		Budgets: append([]runner.Use{}, r.Budgets...), Nodes: nodeStatesOf(r), Blockers: []rollout.Blocker{},
 		Losses: lossesOf(r), Shortened: r.Shortened > 0,
 	}
@@ -58,10 +60,20 @@ func (a *App) rolloutStatusCommand() *cobra.Command {
 	var output report.Format
 	var source PoolSource
 	cmd := &cobra.Command{
-		Use:   "status [ID]",
+		Use:   "status [ID | ROLLOUT]",
 		Short: "Show the unfinished rollout, or else the latest",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, id []string) error {
+			// Without a file or a name, the cluster's own rollout says more than one copy of the run.
+			if len(id)+len(source.files) > 0 {
+				if run, err := a.findRun(cmd.Context(), &source, id); err != nil {
+					return err
+				} else if run != nil && run.fleet != nil {
+					return a.printFleetResult(output, run.fleet.Status(run.Run), nil)
+				} else if run != nil {
+					return a.printFleetResult(output, run.Summary(time.Now()), nil)
+				}
+			}
 			s, err := a.findRollout(cmd.Context(), &source, id...)
 			if err != nil {
 				return err
@@ -114,8 +126,10 @@ func (a *App) printRolloutHead(r *runner.Record, s *rolloutStatus) {
 		{"Runner", runs},
 		{"Waiting for", s.Waiting},
 		{"Began", moment(s.Began)},
+		{"By", s.By},
+		{"Reason", s.Reason},
 		{"Finished", moment(s.Finished)},
-		{"Next window", moment(s.Until)},
+		{map[bool]string{false: "Next window", true: "Soak ends"}[r.Verdict != nil && r.Verdict.Soaking], moment(s.Until)},
 		{"Expected end", moment(s.ExpectedEnd)},
 		{"Down", strings.Join(budgets, "; ")},
 	} {

@@ -11,12 +11,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"poolwright.dev/poolwright/internal/notify"
 	"poolwright.dev/poolwright/internal/pool"
 )
 
@@ -48,6 +50,12 @@ type App struct {
 	Connection Connection
 	// interrupted is set once a signal has reached some work.
 	interrupted atomic.Bool
+	sender      notify.Sender
+	// late holds the warnings that came while a display may have had the terminal.
+	late struct {
+		sync.Mutex
+		warnings []string
+	}
 }
 
 // Run carries out a command line, whose first word is the program's path, and returns the exit code.
@@ -55,6 +63,7 @@ func (p Program) Run(ctx context.Context, args []string) int {
 	a := &App{Program: p, name: calledAs(args[0])}
 	root := a.rootCommand()
 	root.SetArgs(args[1:])
+	defer a.flushNotifications()
 	return a.Finish(root.ExecuteContext(ctx))
 }
 

@@ -24,7 +24,7 @@ func (a *App) validateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "validate -f FILE",
 		Short:   "Check files, offline",
-		Long:    "Check Pools, rollout policies and the update ConfigMap, and report every error with its file, line and field.",
+		Long:    "Check Pools, Rollouts, rollout policies and the update ConfigMap, and report every error with its file, line and field.",
 		Example: a.Examples("validate -f pools/"),
 		Args:    noArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -62,6 +62,9 @@ func contents(set *manifest.Set) string {
 	var parts []string
 	if len(set.Pools) > 0 {
 		parts = append(parts, report.Count(len(set.Pools), "Pool"))
+	}
+	if len(set.Rollouts) > 0 {
+		parts = append(parts, report.Count(len(set.Rollouts), "Rollout"))
 	}
 	if set.UpdateConfig != nil {
 		parts = append(parts, "the update ConfigMap")

@@ -20,7 +20,7 @@ func (s *site) conflict(ctx context.Context, holder claim.Holder, pools []string
 		return "", nil // A plan needs no right to ConfigMaps.
 	}
 	for _, name := range pools {
-		if c, claimed := claims[name]; claimed && !c.Paused && c.Holder != holder {
+		if c, claimed := claims[name]; claimed && !c.Paused && !holder.Covers(c.Holder) {
 			return fmt.Sprintf("the operator keeps pool %s as %s, and would undo this; change that resource, or pause it: "+
 				"kubectl annotate -n %s pools.poolwright.dev %s %s=true. If the operator is gone for good: %s",
 				name, c.Holder, c.Holder.Namespace, c.Holder.Name, v1alpha1.PausedAnnotation, c.Removal()), nil

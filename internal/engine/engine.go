@@ -18,6 +18,7 @@ import (
 	"poolwright.dev/poolwright/internal/claim"
 	"poolwright.dev/poolwright/internal/manifest"
 	"poolwright.dev/poolwright/internal/pool"
+	"poolwright.dev/poolwright/internal/runner"
 )
 
 // Engine joins Pools to their providers and clusters.
@@ -31,8 +32,10 @@ type Engine struct {
 	CurrentContext string
 	// PollEvery is the shortest time between two readings of a provider. The default is a second.
 	PollEvery time.Duration
-	// Holder is the resource on whose behalf pools are changed, if there is one.
+	// Holder is the resource on whose behalf pools are changed, if there is one. Without a name, it stands
+	// for every Pool of its namespace.
 	Holder claim.Holder
+	Caller runner.Caller
 
 	connections *sync.Map // of *Connection, by pool.Info
 }

@@ -41,6 +41,9 @@ func (e *Engine) forecastReplacement(ctx context.Context, c *ClusterPlan, all []
 		// Nobody knows what the cluster will be like when a reservation starts.
 		if step := p.Step(pool.Replace); step != nil && !step.Postponed && len(step.Replaces) > 0 {
 			pools, machines = append(pools, p), append(machines, step.Replaces...)
+			if err := c.irreversible(p, pool.Find(all, p.Name)); err != nil && c.undo.Origin.IsZero() {
+				c.Warnings = append(c.Warnings, fmt.Sprintf("the replacement of pool %s's nodes cannot be undone: %v", p.Name, err))
+			}
 		}
 	}
 	if len(pools) == 0 {
@@ -49,6 +52,9 @@ func (e *Engine) forecastReplacement(ctx context.Context, c *ClusterPlan, all []
 	job, err := e.replacementOf(ctx, c, pools, all, machines)
 	if err == nil {
 		c.Warnings = append(c.Warnings, job.Warnings...)
+		if err := job.CheckSecrets(); err != nil {
+			c.Warnings = append(c.Warnings, "the rollout cannot begin from here: spec.rollout."+err.Error())
+		}
 		c.RolloutForecast, err = c.addForecast(ctx, job)
 	}
 	return err
@@ -63,6 +69,7 @@ func (c *ClusterPlan) addForecast(ctx context.Context, job *roll.Rollout) (summa
 	if start.Refusal != nil {
 		return "", start.Refusal
 	}
+	c.Warnings = append(c.Warnings, result.Warnings...)
 	for _, warning := range configWarnings(start.View.UpdateConfig) {
 		if !slices.Contains(c.Warnings, warning) {
 			c.Warnings = append(c.Warnings, warning)

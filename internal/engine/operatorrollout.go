@@ -21,10 +21,11 @@ type OperatorRollout struct {
 	Error string `json:"error,omitempty"`
 }
 
-// outdatedAfter returns the ids of the machines that are still outdated once the steps are taken.
-func (p *PoolPlan) outdatedAfter(observed *pool.Observed) (ids []string) {
+// outdatedAfter returns the ids of the machines that are still outdated once the steps are taken. A new
+// revision outdates them all.
+func (p *PoolPlan) outdatedAfter(observed *pool.Observed, revised bool) (ids []string) {
 	// A Replace step leaves no machine outdated: one that it does not name is made current by the change.
-	if p.Delete || p.Has(pool.Replace) || p.Left != "" || !observed.Exists() || p.desired.CapacityUnder(observed).Ending() {
+	if p.Delete || p.Has(pool.Replace) && !revised || p.Left != "" || !observed.Exists() || p.desired.CapacityUnder(observed).Ending() {
 		return nil
 	}
 	handled := p.Drains()
@@ -32,17 +33,27 @@ func (p *PoolPlan) outdatedAfter(observed *pool.Observed) (ids []string) {
 		handled = slices.Concat(handled, step.Replaces, step.Upgrades)
 	}
 	for _, m := range observed.Machines {
-		if m.Outdated && !m.Leaving && !slices.Contains(handled, m.ID) {
+		if !m.Leaving && (m.Outdated && !slices.Contains(handled, m.ID) || revised && !slices.Contains(p.Drains(), m.ID)) {
 			ids = append(ids, m.ID)
 		}
 	}
 	return ids
 }
 
+// revised reports whether the operator keeps a pool, and has yet to roll it for its file's revision.
+func (c *ClusterPlan) revised(ctx context.Context, p *PoolPlan) bool {
+	if p.stated == nil || p.stated.Revision == "" {
+		return false
+	}
+	claims, err := c.site.Claims(ctx)
+	held := claims[p.Name]
+	return err != nil || held.Awaits(p.stated)
+}
+
 // forecastOperatorRollouts forecasts each pool's on its own, as the pools of a cluster take turns.
 func (e *Engine) forecastOperatorRollouts(ctx context.Context, c *ClusterPlan, all []*pool.Observed) error {
 	for _, p := range c.Pools {
-		machines := p.outdatedAfter(pool.Find(all, p.Name))
+		machines := p.outdatedAfter(pool.Find(all, p.Name), c.revised(ctx, p))
 		if p.stated == nil || len(machines) == 0 {
 			continue
 		}

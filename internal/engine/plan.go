@@ -23,6 +23,7 @@ type PlanOptions struct {
 	OperatorRollouts bool
 	// reviewed is the saved plan that is being resumed, whose purchases are the only ones to be made.
 	reviewed *Plan
+	undo     roll.Options
 }
 
 // Plan is all that a command would change.
@@ -51,6 +52,8 @@ type ClusterPlan struct {
 	Conflict string `json:"contested,omitempty"`
 
 	site *site
+	// undo is set where the plan takes a rollout back.
+	undo roll.Options
 	// grows is set when new nodes are on their way, which any drain waits for.
 	grows bool
 }
@@ -136,7 +139,7 @@ func (e *Engine) plan(ctx context.Context, pools []v1alpha1.Pool, options PlanOp
 		if err != nil {
 			return nil, err
 		}
-		c := &ClusterPlan{Info: s.Info, IncludeCordoned: options.IncludeCordoned, site: s}
+		c := &ClusterPlan{Info: s.Info, IncludeCordoned: options.IncludeCordoned, site: s, undo: options.undo}
 		for _, p := range s.pools {
 			planned, err := intend(p, s, all)
 			if err != nil {

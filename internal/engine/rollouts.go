@@ -37,6 +37,20 @@ func (e *Engine) Rollouts(ctx context.Context, pools []v1alpha1.Pool, options ro
 	return rollouts, conflict, nil
 }
 
+// OneRollout is Rollouts for the pools of one cluster that are to be rolled now.
+func (e *Engine) OneRollout(ctx context.Context, pools []v1alpha1.Pool, options roll.Options) (*roll.Rollout, error) {
+	rollouts, conflict, err := e.Rollouts(ctx, pools, options)
+	switch {
+	case err != nil:
+		return nil, err
+	case conflict != "":
+		return nil, errors.New(conflict)
+	case len(rollouts) != 1:
+		return nil, fmt.Errorf("the pools are in %d clusters; name each cluster in a wave", len(rollouts))
+	}
+	return rollouts[0], nil
+}
+
 func (e *Engine) rolloutOf(ctx context.Context, s *site, options roll.Options) (*roll.Rollout, error) {
 	if i := slices.IndexFunc(s.pools, (*v1alpha1.Pool).Paused); i >= 0 {
 		return nil, fmt.Errorf("pool %s is paused; remove that annotation from its file, or name the other pools", s.pools[i].ProviderPoolName())
@@ -62,6 +76,7 @@ func (e *Engine) rolloutOf(ctx context.Context, s *site, options roll.Options) (
 		}
 		pools.Items = append(pools.Items, item)
 	}
+	options.Caller = e.Caller
 	return pools.Update(ctx, options)
 }
 
@@ -72,7 +87,7 @@ func (e *Engine) replacementOf(ctx context.Context, c *ClusterPlan, planned []*P
 	for _, p := range planned {
 		pools.Items = append(pools.Items, roll.Pool{Observed: pool.Find(all, p.Name), Stated: &p.Pool.Spec, Capacity: p.Capacity})
 	}
-	return pools.Update(ctx, roll.Options{Selection: rollout.Selection{IncludeCordoned: c.IncludeCordoned, Again: true}, Machines: machines})
+	return pools.Update(ctx, roll.Options{Selection: rollout.Selection{IncludeCordoned: c.IncludeCordoned, Again: true}, Machines: machines, Caller: e.Caller, Origin: c.undo.Origin, Reason: c.undo.Reason})
 }
 
 // poolsOf returns a roll.Pools with no Items. Larger clusters are polled less often.

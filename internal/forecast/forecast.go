@@ -107,6 +107,9 @@ func notModelled(v *view.View, spec *rollout.Spec) []string {
 		if spec.Kind == rollout.Update && spec.Targets[i].Expect == rollout.ExpectAlive {
 			left = append(left, "the 75 s for which a node is watched after a command that does not reboot it (--expect exit skips them)")
 		}
+		if spec.Kind == rollout.Update && len(policy.Gates) > 0 {
+			left = append(left, "the time for which gates hold the rollout")
+		}
 		if spec.Prepares {
 			left = append(left, "the time that the first nodes take to download or prepare their update")
 		}

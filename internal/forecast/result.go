@@ -42,6 +42,7 @@ type Result struct {
 	Bottleneck  *Bottleneck  `json:"bottleneck,omitempty"`
 	Assumed     []Assumption `json:"assumptions"`
 	NotModelled []string     `json:"notModelled"`
+	Warnings    []string     `json:"warnings,omitempty"`
 }
 
 // Node holds one node's times: draining from Start, updating from Drained, verifying from Updated.

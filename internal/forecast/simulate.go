@@ -78,6 +78,7 @@ func newSimulation(v *view.View, state *rollout.State, t times, now time.Time) *
 		// Every update is taken to succeed.
 		s.state.Spec.Targets[i].Wants, s.state.Spec.Targets[i].Policy.ExpectChanges = view.Wants{}, true
 	}
+	s.state.Spec.LongSoak = 0
 	clear(v.Attachments)
 	clear(v.ConfigPools)
 	s.fakeCluster = newFakeCluster(v, &s.state.Spec, t, now)
@@ -141,6 +142,7 @@ func (s *simulation) begin(a *rollout.Action) {
 }
 
 func (s *simulation) finalize(last *rollout.Decision) *Result {
+	ended := s.recorder.since(s.now)
 	// The last pods may still be starting, and their workloads' outages end only then.
 	for len(s.events) > 0 && len(s.recorder.watched) > 0 {
 		s.runUntil(s.next(time.Time{}))
@@ -148,6 +150,15 @@ func (s *simulation) finalize(last *rollout.Decision) *Result {
 	}
 	result := s.recorder.Result()
 	result.Blockers = append(result.Blockers, last.End.Blockers...)
+	for _, m := range s.state.Members {
+		// A canary that is the last node still soaks, if other clusters follow.
+		if m.Soaked && s.state.Spec.Followed {
+			result.Duration = max(result.Duration, ended)
+		}
+		if m.Message == rollout.Unloaded {
+			result.Warnings = append(result.Warnings, "canary "+m.Name+": "+m.Message)
+		}
+	}
 	result.WindowWait = min(SecondsOf(s.windowWait), result.Duration)
 	return result
 }

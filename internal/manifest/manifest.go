@@ -1,4 +1,4 @@
-// Package manifest turns files into Pools, and reports every fault with its file, line and field.
+// Package manifest turns files into Pools and Rollouts, and reports every fault with its file, line and field.
 package manifest
 
 import (
@@ -10,7 +10,8 @@ import (
 
 // Set is what some files hold, in the order read.
 type Set struct {
-	Pools []v1alpha1.Pool
+	Pools    []v1alpha1.Pool
+	Rollouts []v1alpha1.Rollout
 	// UpdateConfig is the data of the update ConfigMap, or nil if no file holds it.
 	UpdateConfig map[string]string
 	// Malformed are the entries of UpdateConfig that a rollout would pass over with a warning.
@@ -53,7 +54,7 @@ func (o Options) Read(paths []string) (*Set, error) {
 		converter.Finish()
 	}
 	if len(paths) > 0 && r.objects == 0 && len(r.Problems) == 0 {
-		r.report(Problem{Position: Position{File: displayName(paths[0])}, Message: "there is no document in it; name a file that holds a Pool"})
+		r.report(Problem{Position: Position{File: displayName(paths[0])}, Message: "there is no document in it; name a file that holds a Pool or a Rollout"})
 	}
 	if len(r.Problems) > 0 {
 		return nil, append(r.Problems, r.Set.Malformed...)
@@ -95,11 +96,24 @@ func (o Options) CheckPool(pool *v1alpha1.Pool) error {
 	if err != nil {
 		return err
 	}
+	return o.check(data, (*Reader).pool)
+}
+
+// CheckRollout is CheckPool for a Rollout.
+func CheckRollout(rollout *v1alpha1.Rollout) error {
+	data, err := json.Marshal(rollout)
+	if err != nil {
+		return err
+	}
+	return Options{}.check(data, (*Reader).rollout)
+}
+
+func (o Options) check(data []byte, read func(*Reader, Document)) error {
 	r, err := newReader(o)
 	if err != nil {
 		return err
 	}
-	r.parse("", data, r.pool)
+	r.parse("", data, func(doc Document) { read(r, doc) })
 	for i := range r.Problems {
 		r.Problems[i].Position = Position{}
 	}

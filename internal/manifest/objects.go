@@ -20,7 +20,7 @@ func (r *Reader) object(doc Document) {
 		return
 	}
 	kind := doc.Text("kind")
-	isList := kind == "List" || kind == "PoolList" || kind == "NodePoolList"
+	isList := kind == "List" || kind == "PoolList" || kind == "RolloutList" || kind == "NodePoolList"
 	if !isList {
 		r.objects++
 	}
@@ -29,6 +29,8 @@ func (r *Reader) object(doc Document) {
 		doc.Fail(doc.Root, "", "%s is not an object; a document starts with apiVersion: %s and kind: Pool", describe(doc.Root), v1alpha1.APIVersion)
 	case kind == v1alpha1.PoolKind:
 		r.pool(doc)
+	case kind == v1alpha1.RolloutKind && !r.Converting:
+		r.rollout(doc)
 	case isList:
 		r.list(doc)
 	case kind != "" && slices.ContainsFunc(r.converters, func(c Converter) bool { return c.Accept(doc) }):
@@ -45,7 +47,7 @@ func (r *Reader) object(doc Document) {
 		doc.Fail(doc.Root, "kind", "missing; add kind: Pool")
 	default:
 		r.unknownKind(doc, func() {
-			doc.Fail(doc.At("kind"), "kind", "%s is not a kind that Poolwright reads; use Pool, NodePool, List, or ConfigMap for the update rules", Quote(kind))
+			doc.Fail(doc.At("kind"), "kind", "%s is not a kind that Poolwright reads; use Pool, Rollout, NodePool, List, or ConfigMap for the update rules", Quote(kind))
 		})
 	}
 }

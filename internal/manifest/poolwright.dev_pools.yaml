@@ -728,6 +728,53 @@ spec:
                     type: array
                   expectChanges:
                     type: boolean
+                  gates:
+                    items:
+                      properties:
+                        alerts:
+                          properties:
+                            caFrom:
+                              minLength: 1
+                              type: string
+                            ignore:
+                              items:
+                                type: string
+                              maxItems: 1000
+                              type: array
+                            tokenFrom:
+                              minLength: 1
+                              type: string
+                            url:
+                              minLength: 1
+                              type: string
+                          required:
+                          - url
+                          type: object
+                        query:
+                          properties:
+                            caFrom:
+                              minLength: 1
+                              type: string
+                            expr:
+                              minLength: 1
+                              type: string
+                            tokenFrom:
+                              minLength: 1
+                              type: string
+                            url:
+                              minLength: 1
+                              type: string
+                          required:
+                          - expr
+                          - url
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a gate asks one thing; give each entry one of alerts
+                          and query
+                        rule: has(self.alerts) != has(self.query)
+                    maxItems: 20
+                    type: array
                   loadBalancerDelay:
                     maxLength: 32
                     type: string
@@ -758,13 +805,43 @@ spec:
                     - message: not a count or a percentage; write it like 2 or 25%,
                         from 0 to 100%
                       rule: 'type(self) == int ? self >= 0 : self.matches(''^(100|[1-9]?[0-9])%$'')'
+                  notify:
+                    items:
+                      properties:
+                        events:
+                          items:
+                            enum:
+                            - Started
+                            - Blocked
+                            - Failed
+                            - AwaitingApproval
+                            - Finished
+                            type: string
+                          maxItems: 5
+                          type: array
+                        urlFrom:
+                          minLength: 1
+                          type: string
+                      required:
+                      - urlFrom
+                      type: object
+                    maxItems: 20
+                    type: array
                   onDrainTimeout:
                     enum:
                     - Defer
                     - Halt
                     - Force
                     type: string
+                  onFailure:
+                    enum:
+                    - Halt
+                    - Undo
+                    type: string
                   oneAtATime:
+                    type: string
+                  revision:
+                    maxLength: 253
                     type: string
                   singleReplica:
                     enum:

@@ -25,20 +25,22 @@ type Reader struct {
 	Options
 	converters []Converter
 	schema     *Schema
-	rules      *ruleRunner
-	bounds     Bounds
-	bytes      int
-	files      map[string]bool
-	declared   map[string]Position
-	objects    int
-	Set        Set
-	Problems   Problems
+	// rolloutSchema is read when it is first needed.
+	rolloutSchema *Schema
+	rules         *ruleRunner
+	bounds        Bounds
+	bytes         int
+	files         map[string]bool
+	declared      map[string]Position
+	objects       int
+	Set           Set
+	Problems      Problems
 	// unknown holds the problems that only say that a kind is unknown.
 	unknown map[Problem]Document
 }
 
 func newReader(options Options) (*Reader, error) {
-	pool, err := poolSchema()
+	pool, err := schemaOf(poolCRD)
 	if err != nil {
 		return nil, err
 	}

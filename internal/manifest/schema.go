@@ -8,10 +8,13 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// The CRD of deploy/ without its descriptions, which would only slow every start.
-//
-//go:embed poolwright.dev_pools.yaml
-var poolCRD []byte
+// The CRDs of deploy/ without their descriptions, which would only slow every start.
+var (
+	//go:embed poolwright.dev_pools.yaml
+	poolCRD []byte
+	//go:embed poolwright.dev_rollouts.yaml
+	rolloutCRD []byte
+)
 
 // Schema is the part of OpenAPI that the CRD uses. Decoding is strict, so a marker that the reader
 // does not enforce fails every test rather than going unnoticed.
@@ -43,7 +46,7 @@ type Schema struct {
 	Opaque bool `yaml:"-"`
 }
 
-func poolSchema() (*Schema, error) {
+func schemaOf(definition []byte) (*Schema, error) {
 	var crd struct {
 		Spec struct {
 			Versions []struct {
@@ -53,7 +56,7 @@ func poolSchema() (*Schema, error) {
 			}
 		}
 	}
-	if err := yaml.Unmarshal(poolCRD, &crd); err != nil {
+	if err := yaml.Unmarshal(definition, &crd); err != nil {
 		return nil, fmt.Errorf("reading the built-in CRD: %w", err)
 	}
 	if status, found := Find(&crd.Spec.Versions[0].Schema.Root, "properties", "status"); found {

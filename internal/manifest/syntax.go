@@ -10,7 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/schedule"
 )
+
+// asInPool gives the settings of a Rollout's policy the paths that they have in a Pool.
+var asInPool = strings.NewReplacer("spec.policy.", "spec.rollout.", "spec.overrides[].", "spec.rollout.")
 
 // checkSyntax holds the rules that a CRD cannot state, because they need a parser.
 func (r *Reader) checkSyntax(f field, text string) error {
@@ -19,7 +25,7 @@ func (r *Reader) checkSyntax(f field, text string) error {
 			return check(text)
 		}
 	}
-	switch f.pattern {
+	switch asInPool.Replace(f.pattern) {
 	case "metadata.name":
 		if len(validation.IsDNS1123Subdomain(text)) > 0 {
 			return fmt.Errorf("%s is not a valid name; use lower-case letters, digits, '-' and '.', and put the provider's own spelling in spec.poolName", Quote(text))
@@ -30,20 +36,31 @@ func (r *Reader) checkSyntax(f field, text string) error {
 		if len(validation.IsValidLabelValue(text)) > 0 {
 			return fmt.Errorf("%s is not a valid value; use up to 63 letters, digits, '-', '_' and '.', with a letter or digit at each end", Quote(text))
 		}
-	case "spec.rollout.exceptions[].selector":
-		// A template whose variable is unset leaves this, and it would select every pod.
+	case "spec.rollout.exceptions[].selector", "spec.selector":
+		// A template whose variable is unset leaves this, and it would select everything.
 		if text != "" && strings.TrimSpace(text) == "" {
 			return errors.New("it is blank; write it like app=web, or leave it out")
 		}
 	case "spec.ready.allocatable[]":
 		return checkQuantity(text)
-	case "spec.rollout.windows[].timeZone":
+	case "spec.update.run", "spec.update.exec", "spec.update.when", "spec.update.prepare", "spec.update.undo":
+		if strings.TrimSpace(text) == "" {
+			return errors.New("it is blank; give a command, or leave it out")
+		}
+	case "spec.schedule.cron":
+		_, err := schedule.Parse(v1alpha1.Schedule{Cron: text})
+		return err
+	case "spec.rollout.gates[].alerts.url", "spec.rollout.gates[].query.url":
+		return checkServer(text)
+	case "spec.rollout.windows[].timeZone", "spec.schedule.timeZone":
 		// Local would open a window at different times for different runners.
 		if _, err := time.LoadLocation(text); err != nil || text == "Local" {
 			return fmt.Errorf("%s is not a known time zone; use an IANA name such as Europe/Berlin or UTC", Quote(text))
 		}
 	}
 	switch {
+	case strings.HasSuffix(f.pattern, ".urlFrom"), strings.HasSuffix(f.pattern, ".tokenFrom"), strings.HasSuffix(f.pattern, ".caFrom"):
+		return checkVariable(text)
 	case strings.HasSuffix(f.pattern, ".selector"):
 		return CheckSelector(text)
 	case strings.HasSuffix(f.pattern, ".namespace") && len(validation.IsDNS1123Label(text)) > 0:

@@ -21,6 +21,9 @@ func (p *syncer) converge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := p.undo(ctx, open); err != nil {
+		return err
+	}
 	// The plan comes first all the same, since it says when a reservation's end is due.
 	plan, err := p.plan(ctx)
 	if open != nil && interrupted(open) && p.hasClaim() && !p.updateBackoff.active(p.Clock.Now()) && !p.draining() {
@@ -40,7 +43,7 @@ func (p *syncer) converge(ctx context.Context) error {
 	if err := p.apply(ctx, plan); err != nil {
 		return err
 	}
-	if p.pool.Spec.Rollout == nil || !p.synced || p.seen.Outdated == 0 && open == nil || p.seen.Capacity.Ending() {
+	if p.pool.Spec.Rollout == nil || !p.synced || p.seen.Outdated == 0 && open == nil && !p.claim.Awaits(p.pool.Spec.Rollout) || p.seen.Capacity.Ending() {
 		return nil
 	}
 	if open != nil && open.Steering.Paused {

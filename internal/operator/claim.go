@@ -101,6 +101,10 @@ func (p *syncer) takeClaim(ctx context.Context) error {
 		return nil
 	}
 	wanted := p.claim
+	// A revision that a Pool is born with asks for nothing.
+	if policy := p.pool.Spec.Rollout; wanted.Holder != p.engine.Holder && policy != nil {
+		wanted.Revision = policy.Revision
+	}
 	wanted.Cluster, wanted.Pool, wanted.Holder, wanted.Paused = p.cluster.ID, p.pool.ProviderPoolName(), p.engine.Holder, p.pool.Paused()
 	switch stored, err := wanted.Store(ctx, p.cluster.Cluster); {
 	case err != nil:

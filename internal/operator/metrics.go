@@ -44,7 +44,7 @@ func (collector) Describe(out chan<- *prometheus.Desc) {
 
 // Collect implements prometheus.Collector.
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	for _, w := range c.allWorkers() {
+	for _, w := range c.all() {
 		r := w.latest()
 		emit := func(d *prometheus.Desc, value int, labels ...string) {
 			if metric, err := prometheus.NewConstMetric(d, prometheus.GaugeValue, float64(value), append([]string{w.name.Namespace, w.name.Name}, labels...)...); err == nil {

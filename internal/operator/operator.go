@@ -1,6 +1,6 @@
-// Package operator reconciles Pool resources, through the same engine calls as the commands.
+// Package operator reconciles Pool and Rollout resources, through the same engine calls as the commands.
 //
-// Those calls block, for hours if a rollout takes that long. So each Pool has a worker goroutine that
+// Those calls block, for hours if a rollout takes that long. So each resource has a worker goroutine that
 // syncs it, and the controller's Reconcile only hands it the spec and writes back its status.
 package operator
 
@@ -59,6 +59,10 @@ type Options struct {
 	Namespace string
 	// Watched limits the namespaces whose Pools are reconciled. Those of Trusted may use the operator's own identity.
 	Watched, Trusted []string
+	// RunOnNodes lets the Rollouts of Trusted run as root on nodes.
+	RunOnNodes bool
+	// Node is set when the operator is a pod, on that node of the cluster that Config leads to.
+	Node string
 	// Resync is the time between two looks at a pool that is at rest.
 	Resync time.Duration
 	// PollEvery is the shortest time between two readings of a provider; 0 for the default.
@@ -95,10 +99,16 @@ func Run(ctx context.Context, options Options) error {
 	defer broadcaster.Shutdown()
 	broadcaster.StartRecordingToSink(&typedcore.EventSinkImpl{Interface: kube.CoreV1().Events("")})
 
-	c := newController(&shared{
+	o := &shared{
 		Options: options, home: home, pools: mgr.GetClient(), live: mgr.GetAPIReader(), secrets: kube.CoreV1(),
 		events: broadcaster.NewRecorder(mgr.GetScheme(), corev1.EventSource{Component: "poolwright"}), failures: newFailureCounter(slices.Collect(maps.Keys(options.Providers))...),
-	})
+		stopping: func() bool { return ctx.Err() != nil },
+	}
+	defer o.sender.Flush(time.Second)
+	if err := addRolloutController(ctx, mgr, o); err != nil {
+		return err
+	}
+	c := newController(o)
 	err = errors.Join(
 		builder.ControllerManagedBy(mgr).For(&v1alpha1.Pool{}).WatchesRawSource(source.Func(c.listen)).
 			WithOptions(controller.Options{MaxConcurrentReconciles: statusesAtOnce}).Complete(c),

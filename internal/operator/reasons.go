@@ -34,6 +34,10 @@ const (
 	reasonUnapproved  = "AwaitingApproval"
 	reasonUnsettled   = "PurchaseUnsettled"
 	reasonProtected   = "Protected"
+	reasonUndone      = "Undone"
+
+	// reasonNotify is that of an Event about a webhook.
+	reasonNotify = "Notify"
 )
 
 // conditionError is an error with the reason that a condition gives for it.

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,11 +40,27 @@ func (p *syncer) wait(h *backoff) error {
 func (p *syncer) openRollout(ctx context.Context) (*runner.Record, error) {
 	records, err := p.cluster.Records(ctx)
 	for _, r := range records {
-		if r.Open() && r.Kind == rollout.Update && slices.Equal(r.Targets, []string{p.pool.ProviderPoolName()}) {
+		if r.Open() && p.owns(r) {
 			return r, nil
 		}
 	}
 	return nil, err
+}
+
+// owns reports whether a record is of an update of this pool, and not of a Rollout's.
+func (p *syncer) owns(r *runner.Record) bool {
+	return r.Kind == rollout.Update && r.Origin().Rollout == "" && slices.Equal(r.Targets, []string{p.pool.ProviderPoolName()})
+}
+
+// options says which nodes are rolled: the outdated ones, or all for a new revision. Open may be nil.
+func (p *syncer) options(open *runner.Record) (o roll.Options) {
+	if open != nil {
+		o.Origin.Revision = open.Origin().Revision
+	} else if p.claim.Awaits(p.pool.Spec.Rollout) {
+		o.Origin.Revision = p.pool.Spec.Rollout.Revision
+	}
+	o.IncludeCurrent = o.Origin.Revision != ""
+	return o
 }
 
 func inFlight(r *runner.Record) bool {
@@ -91,7 +108,7 @@ func (p *syncer) roll(ctx context.Context, open *runner.Record) error {
 		return nil
 	}
 	defer leave()
-	jobs, _, err := p.engine.Rollouts(ctx, p.asInput(), roll.Options{})
+	jobs, _, err := p.engine.Rollouts(ctx, p.asInput(), p.options(open))
 	if err != nil {
 		return err
 	}
@@ -111,6 +128,10 @@ func (p *syncer) roll(ctx context.Context, open *runner.Record) error {
 		return p.requeue()
 	case err != nil:
 		return err
+	case job.Request.Origin.Revision != "" && (result.Outcome == rollout.Complete || result.Outcome == rollout.Aborted):
+		p.claim.Revision = job.Request.Origin.Revision
+		_, err := p.claim.Store(ctx, p.cluster.Cluster)
+		return cmp.Or(err, p.requeue())
 	case result.Outcome == rollout.Complete && !sink.began:
 		// The nodes that are still outdated were skipped.
 		p.updateBackoff = backoff{until: p.Clock.Now().Add(maxBackoff * p.Resync)}

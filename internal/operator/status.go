@@ -58,12 +58,23 @@ func conditionFalse(reason, message string) condition {
 	return condition{metav1.ConditionFalse, reason, message}
 }
 
+func conditionIn(conditions []metav1.Condition, kind string) condition {
+	c := cmp.Or(meta.FindStatusCondition(conditions, kind), &metav1.Condition{})
+	return condition{c.Status, c.Reason, c.Message}
+}
+
+// store sets a condition, or removes it for the zero value.
+func (v condition) store(conditions *[]metav1.Condition, kind string, generation int64) {
+	if v.status == "" {
+		meta.RemoveStatusCondition(conditions, kind)
+		return
+	}
+	meta.SetStatusCondition(conditions, metav1.Condition{Type: kind, Status: v.status, Reason: v.reason, Message: brief(v.message), ObservedGeneration: generation})
+}
+
 // reportFrom reads back what an earlier leader wrote.
 func reportFrom(s v1alpha1.PoolStatus) report {
-	of := func(kind string) condition {
-		c := cmp.Or(meta.FindStatusCondition(s.Conditions, kind), &metav1.Condition{})
-		return condition{c.Status, c.Reason, c.Message}
-	}
+	of := func(kind string) condition { return conditionIn(s.Conditions, kind) }
 	return report{
 		generation: s.ObservedGeneration, cluster: s.Cluster, size: int(s.Size), usable: int(s.Usable), outdated: int(s.Outdated),
 		ready: of(v1alpha1.ConditionReady), synced: of(v1alpha1.ConditionSynced), stall: of(v1alpha1.ConditionStalled),
@@ -78,16 +89,9 @@ func (r *report) statusAfter(before v1alpha1.PoolStatus) v1alpha1.PoolStatus {
 		Size: int32(r.size), Usable: int32(r.usable), Outdated: int32(r.outdated),
 		Waiting: brief(r.waiting), Blockers: r.blockers, Purchase: r.purchase, Reservation: r.reservation,
 	}
-	set := func(kind string, v condition) {
-		if v.status == "" {
-			meta.RemoveStatusCondition(&status.Conditions, kind)
-			return
-		}
-		meta.SetStatusCondition(&status.Conditions, metav1.Condition{Type: kind, Status: v.status, Reason: v.reason, Message: brief(v.message), ObservedGeneration: r.generation})
-	}
-	set(v1alpha1.ConditionReady, r.ready)
-	set(v1alpha1.ConditionSynced, r.synced)
-	set(v1alpha1.ConditionStalled, r.stall)
+	r.ready.store(&status.Conditions, v1alpha1.ConditionReady, r.generation)
+	r.synced.store(&status.Conditions, v1alpha1.ConditionSynced, r.generation)
+	r.stall.store(&status.Conditions, v1alpha1.ConditionStalled, r.generation)
 	return *status.DeepCopy()
 }
 

@@ -60,6 +60,7 @@ func (p *syncer) sync(ctx context.Context, denied error) error {
 		p.engine = p.engines.get(p.pool, p.access, &p.Options)
 	}
 	p.engine.Holder = claim.Holder{Home: p.home, Namespace: p.pool.Namespace, Name: p.pool.Name}
+	p.engine.Caller = p.callerFor(p.engine.Holder.String(), p.access.secret, func(text string) { p.warn(reasonNotify, text) })
 	if p.pool.DeletionTimestamp != nil {
 		return p.remove(ctx, denied)
 	}
@@ -90,18 +91,24 @@ func (p *syncer) sync(ctx context.Context, denied error) error {
 
 // asInput is the Pool as the engine gets it. It never has an exec hook, as the drain ahead of a
 // reservation's end goes on even while the spec is refused.
-func (p *syncer) asInput() []v1alpha1.Pool {
-	given := p.pool.DeepCopy()
+func (p *syncer) asInput() []v1alpha1.Pool { return []v1alpha1.Pool{withoutExec(p.pool)} }
+
+func withoutExec(p *v1alpha1.Pool) v1alpha1.Pool {
+	given := p.DeepCopy()
 	if policy := given.Spec.Rollout; policy != nil {
 		policy.BeforeDrain, policy.AfterUpdate = slices.DeleteFunc(policy.BeforeDrain, executes), slices.DeleteFunc(policy.AfterUpdate, executes)
 	}
-	return []v1alpha1.Pool{*given}
+	return *given
 }
 
 func executes(h v1alpha1.Hook) bool { return h.Exec != "" }
 
+func hasExec(policy *v1alpha1.RolloutPolicy) bool {
+	return policy != nil && slices.ContainsFunc(slices.Concat(policy.BeforeDrain, policy.AfterUpdate), executes)
+}
+
 func (p *syncer) checkHooks() error {
-	if policy := p.pool.Spec.Rollout; policy != nil && slices.ContainsFunc(slices.Concat(policy.BeforeDrain, policy.AfterUpdate), executes) {
+	if hasExec(p.pool.Spec.Rollout) {
 		return stalled(reasonUnsupported, errors.New("spec.rollout has an exec hook, which needs your shell; use restartPods or waitForPods, or roll the pool with the command line"))
 	}
 	return nil

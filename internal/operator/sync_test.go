@@ -27,7 +27,7 @@ func newSyncer() (*syncer, *clocktesting.FakeClock) {
 		events:  &record.FakeRecorder{}, failures: newFailureCounter(),
 	}
 	p := &v1alpha1.Pool{ObjectMeta: metav1.ObjectMeta{Name: "web", UID: "uid", Generation: 1}}
-	return &syncer{worker: newWorker(o, p, func() {}, func() {}), pool: p}, fake
+	return &syncer{worker: newWorker(o, p, func() {}), pool: p}, fake
 }
 
 // retryIn ends a sync with an error, and returns how soon the next is due; 0 for the usual resync.

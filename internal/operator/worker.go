@@ -23,9 +23,9 @@ type worker struct {
 	uid  types.UID
 	name types.NamespacedName
 	log  *slog.Logger
-	// stop ends it, and enqueue asks for its report to be written.
-	stop, enqueue func()
-	changed       chan struct{}
+	// enqueue asks for its report to be written.
+	enqueue func()
+	changed chan struct{}
 
 	mu     sync.Mutex
 	pool   *v1alpha1.Pool
@@ -50,10 +50,10 @@ type worker struct {
 	drainDue time.Time
 }
 
-func newWorker(o *shared, p *v1alpha1.Pool, stop, enqueue func()) *worker {
+func newWorker(o *shared, p *v1alpha1.Pool, enqueue func()) *worker {
 	return &worker{
 		shared: o, uid: p.UID, name: types.NamespacedName{Namespace: p.Namespace, Name: p.Name}, pool: p,
-		log: o.Log.With("namespace", p.Namespace, "pool", p.Name), stop: stop, enqueue: enqueue, changed: make(chan struct{}, 1),
+		log: o.Log.With("namespace", p.Namespace, "pool", p.Name), enqueue: enqueue, changed: make(chan struct{}, 1),
 	}
 }
 
@@ -73,10 +73,7 @@ func (w *worker) setPool(p *v1alpha1.Pool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if revisionOf(p) != revisionOf(w.pool) {
-		select {
-		case w.changed <- struct{}{}:
-		default:
-		}
+		signal(w.changed)
 	}
 	w.pool = p
 }

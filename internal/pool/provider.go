@@ -92,6 +92,12 @@ type Validator interface {
 	Validate(context.Context, *Changes, Desired, *Observed) error
 }
 
+// Reverter is a Cluster whose pools can go back to the settings that their machines had.
+type Reverter interface {
+	// Revert writes settings, by field, into an observed pool's spec, or says why it cannot. It is pure.
+	Revert(spec *v1alpha1.PoolSpec, settings map[string]string) error
+}
+
 // HostLogin is a Cluster that can log in to its machines. On any other, a host is reached through a pod.
 type HostLogin interface {
 	// Login returns the way to the machines of some pools, and their list, or why they cannot be updated.

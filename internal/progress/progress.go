@@ -9,8 +9,10 @@ type Status struct {
 	Title string
 	// Waiting says what the work as a whole waits for, if anything.
 	Waiting string
-	Rows    []Row
-	Budgets []Budget
+	// Clusters is set for a fleet, whose Rows are the nodes of the clusters that are being rolled.
+	Clusters []Cluster
+	Rows     []Row
+	Budgets  []Budget
 	// Active is set while a rollout has nodes to work on, and Idle while it only waits for a time or a person.
 	Active, Idle bool
 	// ExpectedEnd is zero when there is no estimate.
@@ -25,6 +27,13 @@ type Row struct {
 	Waiting string
 	// Since is when the row entered its phase.
 	Since time.Time
+}
+
+// Cluster is the state of one cluster of a fleet.
+type Cluster struct {
+	Row
+	Wave        string
+	Done, Nodes int
 }
 
 // State sorts and colours rows, whatever their phases are called.

@@ -31,7 +31,7 @@ func (f frame) lines() []string {
 		return nil
 	}
 	lines := []string{f.style.Bold(Clean(f.status.Title))}
-	if len(f.status.Rows) > 0 {
+	if len(f.status.Rows)+len(f.status.Clusters) > 0 {
 		lines = append(lines, f.summary())
 	}
 	if !f.final {
@@ -42,6 +42,7 @@ func (f frame) lines() []string {
 	}
 	// Lines stay free for the cursor and for the latest notes.
 	room := max(f.height-1-min(4, f.height/6), 1)
+	lines = append(lines, f.clusters(room-len(lines))...)
 	lines = append(lines, f.table(room-len(lines))...)
 	lines = lines[:min(len(lines), room)]
 	for i, line := range lines {
@@ -52,10 +53,17 @@ func (f frame) lines() []string {
 
 func (f frame) summary() string {
 	counts := countStates(f.status.Rows)
+	done, nodes := counts[progress.Done], len(f.status.Rows)
+	if len(f.status.Clusters) > 0 {
+		done, nodes = 0, 0
+	}
+	for _, c := range f.status.Clusters {
+		done, nodes = done+c.Done, nodes+c.Nodes
+	}
 	const barWidth = 20
-	filled := barWidth * counts[progress.Done] / len(f.status.Rows)
+	filled := barWidth * min(done, nodes) / max(nodes, 1)
 	line := fmt.Sprintf("%s%s  %d of %d done", f.style.Good(strings.Repeat("█", filled)), f.style.Faint(strings.Repeat("░", barWidth-filled)),
-		counts[progress.Done], len(f.status.Rows))
+		done, nodes)
 	if n := counts[progress.Troubled]; n > 0 {
 		line += ", " + f.style.Bad(fmt.Sprintf("%d in trouble", n))
 	}
@@ -101,6 +109,31 @@ func (f frame) budgets() []string {
 	return lines
 }
 
+// clusters shares the room with the nodes, if there are any.
+func (f frame) clusters(room int) []string {
+	clusters := f.status.Clusters
+	if len(clusters) == 0 {
+		return nil
+	}
+	if len(f.status.Rows) > 0 {
+		room /= 2
+	}
+	var hidden []progress.Row
+	if room -= 2; len(clusters) > room {
+		clusters = slices.SortedStableFunc(slices.Values(clusters), func(a, b progress.Cluster) int { return cmp.Compare(urgency(a.Row), urgency(b.Row)) })
+		for _, c := range clusters[max(room-1, 0):] {
+			hidden = append(hidden, c.Row)
+		}
+		clusters = clusters[:max(room-1, 0)]
+	}
+	cells := [][]string{{"WAVE", "CLUSTER", "PHASE", "NODES", "WAITING FOR"}}
+	for _, c := range clusters {
+		row := f.cells(c.Row)
+		cells = append(cells, []string{Clean(c.Wave), row[0], row[1], fmt.Sprintf("%d of %d", c.Done, c.Nodes), row[3]})
+	}
+	return f.listing(cells, hidden)
+}
+
 func (f frame) table(room int) []string {
 	rows, hidden := f.status.Rows, []progress.Row(nil)
 	if len(rows) == 0 {
@@ -115,6 +148,10 @@ func (f frame) table(room int) []string {
 	for _, row := range rows {
 		cells = append(cells, f.cells(row))
 	}
+	return f.listing(cells, hidden)
+}
+
+func (f frame) listing(cells [][]string, hidden []progress.Row) []string {
 	lines := append([]string{""}, align(cells, 2)...)
 	lines[1] = f.style.Faint(lines[1])
 	if len(hidden) > 0 {

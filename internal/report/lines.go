@@ -38,7 +38,12 @@ func (l *Lines) Update(status progress.Status) {
 	if status.Title != l.title && status.Title != "" {
 		l.print(status.Title)
 	}
-	for _, row := range status.Rows {
+	rows := make([]progress.Row, 0, len(status.Clusters)+len(status.Rows))
+	for _, c := range status.Clusters {
+		c.Name = strings.TrimPrefix("wave "+c.Wave+", cluster ", "wave , ") + c.Name
+		rows = append(rows, c.Row)
+	}
+	for _, row := range append(rows, status.Rows...) {
 		last := l.rows[row.Name]
 		l.rows[row.Name] = row
 		// The reasons of queued nodes change with every start, and would bury the lines about active nodes.

@@ -47,7 +47,7 @@ func NewLive(out io.Writer, style Style) *Live {
 // Update implements progress.Sink.
 func (l *Live) Update(status progress.Status) {
 	// The caller may go on to change its slices while a frame is drawn from them.
-	status.Rows, status.Budgets = slices.Clone(status.Rows), slices.Clone(status.Budgets)
+	status.Rows, status.Budgets, status.Clusters = slices.Clone(status.Rows), slices.Clone(status.Budgets), slices.Clone(status.Clusters)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.status = status

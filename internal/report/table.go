@@ -20,6 +20,8 @@ const (
 	Wide Format = "wide"
 	JSON Format = "json"
 	YAML Format = "yaml"
+	// Markdown is not for every command, so Set does not take it.
+	Markdown Format = "markdown"
 )
 
 // Set implements pflag.Value.

@@ -19,5 +19,5 @@ func maintenance(on runner.Runner, clusterName string, kind rollout.Kind, doing 
 	return newRollout(on, clusterName, doing+" "+rollout.SomeOf(options.Nodes, 3), rollout.Request{
 		Kind: kind, Operation: operation, Selection: rollout.Selection{Nodes: options.Nodes},
 		Targets: []rollout.TargetRequest{{Name: "all nodes", Policy: options.Policy.Apply(nil)}},
-	})
+	}, &options)
 }

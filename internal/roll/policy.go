@@ -12,6 +12,8 @@ type PolicyOverride struct {
 	// File, if set, stands in place of a Pool's own policy. Flags go on top of either.
 	File  *v1alpha1.RolloutPolicy
 	Flags v1alpha1.RolloutPolicy
+	// undo is set for the way back from an update.
+	undo bool
 }
 
 // IsZero reports whether the override changes nothing.
@@ -24,5 +26,15 @@ func (o *PolicyOverride) Apply(stated *v1alpha1.RolloutPolicy) *v1alpha1.Rollout
 	p.DrainTimeout, p.UpdateTimeout = cmp.Or(f.DrainTimeout, p.DrainTimeout), cmp.Or(f.UpdateTimeout, p.UpdateTimeout)
 	p.AllowPending, p.DeleteEmptyDirData = f.AllowPending || p.AllowPending, f.DeleteEmptyDirData || p.DeleteEmptyDirData
 	p.DeleteUnmanagedPods, p.DeleteLocalVolumes = f.DeleteUnmanagedPods || p.DeleteUnmanagedPods, f.DeleteLocalVolumes || p.DeleteLocalVolumes
+	if f.Windows != nil {
+		p.Windows = f.Windows
+	}
+	if f.Gates != nil {
+		p.Gates = f.Gates
+	}
+	if o.undo {
+		// The gates that the update has closed would keep it from being undone.
+		p.Canary, p.Gates, p.OnFailure = nil, nil, ""
+	}
 	return p
 }

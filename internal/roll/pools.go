@@ -75,7 +75,10 @@ func (ps Pools) Update(ctx context.Context, options Options) (*Rollout, error) {
 			warnings = append(warnings, p.limitSurge(target.Policy)...)
 		}
 	}
-	r, err := ps.rollout("rolling", request)
+	r, err := ps.rollout("rolling", request, &options)
+	if !onHosts && options.Undo == "" {
+		r.Undo = ps.reversal(request.Targets)
+	}
 	r.Updater, r.Fleet, r.Warnings = updates.Updater, cmp.Or(updates.Fleet, r.Fleet), warnings
 	return r, err
 }
@@ -88,7 +91,7 @@ func (ps Pools) Drain(options Options, urgent bool) (*Rollout, error) {
 		ending := ps.Items[i].Capacity
 		request.Urgent, request.Targets[i].TimeLeft.Duration = true, ending.Terminates.Sub(ending.AsOf)
 	}
-	r, err := ps.rollout("draining nodes of", request)
+	r, err := ps.rollout("draining nodes of", request, &options)
 	r.PollEvery *= 2
 	return r, err
 }
@@ -107,12 +110,12 @@ func (ps Pools) request(kind rollout.Kind, options Options) rollout.Request {
 	return request
 }
 
-func (ps Pools) rollout(verb string, request rollout.Request) (*Rollout, error) {
+func (ps Pools) rollout(verb string, request rollout.Request, options *Options) (*Rollout, error) {
 	var names []string
 	for _, p := range ps.Items {
 		names = append(names, p.Name)
 	}
-	r, err := newRollout(ps.Runner, ps.Provider.Info().Name, verb+" "+strings.Join(names, ", "), request)
+	r, err := newRollout(ps.Runner, ps.Provider.Info().Name, verb+" "+strings.Join(names, ", "), request, options)
 	r.Fleet, r.PollEvery = fleet{ps.Provider}, ps.PollEvery
 	return r, err
 }

@@ -30,7 +30,7 @@ func PlanRemoval(ctx context.Context, on runner.Runner, clusterName string, node
 	options.Nodes, options.Again = nodes, true
 	r, err := newRollout(on, clusterName, "draining nodes", rollout.Request{
 		Kind: rollout.Remove, Selection: options.Selection, Targets: []rollout.TargetRequest{{Name: "all nodes", Policy: options.Policy.Apply(nil)}},
-	})
+	}, &options)
 	if err != nil {
 		return nil, err
 	}

@@ -28,6 +28,12 @@ type Options struct {
 	Expect rollout.Expectation
 	// When and Prepare run before each node's drain, in the same place as its update.
 	When, Prepare string
+	// Undo is the command that takes a node back. It runs there too.
+	Undo string
+	// Reason is stored for the history.
+	Reason string
+	Origin rollout.Origin
+	Caller runner.Caller
 	// NodeImage is "" for the default.
 	NodeImage string
 	Policy    PolicyOverride
@@ -42,6 +48,8 @@ type Rollout struct {
 	Runner      runner.Runner
 	clusterName string
 	Warnings    []string
+	// Undo says how the update could be taken back.
+	Undo Reversal
 	// YieldAt, if set, is when a drain ahead of a reservation's end needs the cluster.
 	YieldAt time.Time
 }
@@ -49,10 +57,16 @@ type Rollout struct {
 // ErrYielded ends a run that was still at work at its YieldAt.
 var ErrYielded = errors.New("the rollout gave way to the end of a reservation")
 
-func newRollout(on runner.Runner, clusterName, title string, request rollout.Request) (*Rollout, error) {
+func newRollout(on runner.Runner, clusterName, title string, request rollout.Request, options *Options) (*Rollout, error) {
+	request.Origin, request.Operation.Reason = options.Origin, cmp.Or(request.Operation.Reason, options.Reason)
+	if options.Origin.Undoes != "" {
+		title = "undoing rollout " + options.Origin.Undoes
+	} else if options.Origin.Rollout != "" {
+		title = fmt.Sprintf("%s, run %d,", options.Origin.Rollout, options.Origin.Run)
+	}
 	request.Nodes = slices.Compact(slices.Sorted(slices.Values(request.Nodes)))
 	spec, err := request.Spec()
-	return &Rollout{Job: runner.Job{Title: title + " on " + clusterName, Request: request, Spec: spec}, Runner: on, clusterName: clusterName}, err
+	return &Rollout{Job: runner.Job{Title: title + " on " + clusterName, Request: request, Spec: spec, Caller: options.Caller}, Runner: on, clusterName: clusterName, Undo: options.reversal()}, err
 }
 
 // Command returns the rollout of any cluster's nodes by a command that runs on this machine.
@@ -80,7 +94,7 @@ func selected(on runner.Runner, clusterName, selector string, options Options, o
 	}
 	return newRollout(on, clusterName, "rolling "+subject, rollout.Request{
 		Kind: rollout.Update, Targets: []rollout.TargetRequest{target}, Selection: options.Selection, Operation: operation,
-	})
+	}, &options)
 }
 
 // Cluster names the cluster for people.
@@ -133,6 +147,9 @@ func (r *Rollout) Complete(ctx context.Context, sink progress.Sink) error {
 type IncompleteError struct{ Result *runner.Result }
 
 func (e *IncompleteError) Error() string {
+	if record := e.Result.Record; record != nil && record.Origin().Undoes != "" {
+		return fmt.Sprintf("the undo ended %s, so some nodes are not back", e.Result.Outcome)
+	}
 	if record := e.Result.Record; record != nil && record.Kind == rollout.Update {
 		return fmt.Sprintf("the rollout ended %s, so some nodes are still outdated", e.Result.Outcome)
 	}

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"errors"
+	"strconv"
 	"time"
 
 	"poolwright.dev/poolwright/internal/view"
@@ -40,6 +41,8 @@ const (
 	CheckNode
 	// PrepareNode does the work that a pending member's update allows ahead of its drain.
 	PrepareNode
+	// AskGates sets Gates from the gates of Target.
+	AskGates
 )
 
 // Action is one change that the runner is to make.
@@ -67,6 +70,8 @@ type Action struct {
 	Opener string
 	// Heartbeat is when the kubelet last renewed its Lease, by its own clock; zero if there is none to read.
 	Heartbeat time.Time
+	Target    int
+	Gates     GateAnswer
 
 	// Budget is the disruption budget that an eviction uses, and version the one that allowed it.
 	Budget  view.Key
@@ -110,6 +115,8 @@ func (a *Action) key(members []*Member) actionKey {
 		return actionKey{a.Verb, a.Pod.UID}
 	case a.Verb == SetMarks || a.Verb == DeleteNode:
 		return actionKey{a.Verb, a.Node.Name}
+	case a.Verb == AskGates:
+		return actionKey{a.Verb, strconv.Itoa(a.Target)}
 	case a.Verb == PauseCheck || a.Verb == ResumeCheck:
 		return actionKey{a.Verb, a.Check.String()}
 	}

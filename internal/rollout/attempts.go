@@ -39,6 +39,8 @@ type attempts struct {
 	detachedUntil time.Time
 	// jobRetries holds, by UID, how many retries a Job has left at most after our evictions.
 	jobRetries map[string]int
+	// gates holds the latest answer for each target.
+	gates map[int]gateReading
 }
 
 type attempt struct {
@@ -63,7 +65,7 @@ type budgetCharge struct {
 func newAttempts(members int) attempts {
 	return attempts{
 		tries: map[actionKey]attempt{}, busyVerbs: map[Verb]int{}, busyPods: map[int]int{}, charges: map[view.Key]budgetCharge{},
-		marking: make([]int, members), markedAt: make([][2]uint64, members), jobRetries: map[string]int{},
+		marking: make([]int, members), markedAt: make([][2]uint64, members), jobRetries: map[string]int{}, gates: map[int]gateReading{},
 	}
 }
 
@@ -108,6 +110,9 @@ func (s *State) Finish(a *Action, err error, now time.Time) {
 	}
 	if opposite, found := opposites[a.Verb]; found && !s.tries[actionKey{opposite, key.subject}].busy {
 		delete(s.tries, actionKey{opposite, key.subject})
+	}
+	if a.Verb == AskGates {
+		s.gates[a.Target] = s.gates[a.Target].with(a, now)
 	}
 	if a.Verb == Detach {
 		s.detachedUntil = now.Add(settleTime)

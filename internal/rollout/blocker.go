@@ -30,6 +30,7 @@ const (
 	DrainTimedOut     Reason = "DrainTimedOut"
 	OutcomeUnknown    Reason = "UpdateOutcomeUnknown"
 	CheckFailed       Reason = "NodeCheckFailed"
+	GateClosed        Reason = "GateClosed"
 )
 
 // Blocker is something that a person must change before some nodes can be rolled.

@@ -69,7 +69,7 @@ func (s *step) skipIfUnneeded(i int) {
 // leftSelector reports whether a node that was chosen by its labels has lost them. A failed node is
 // exempt, as the failure may have removed them.
 func (s *step) leftSelector(m *Member, node *view.Node) bool {
-	return m.Machine == "" && !m.KeepCordon && !s.removes() && !s.targetOf(m).covers(node.Labels)
+	return m.Machine == "" && !m.KeepCordon && !s.removes() && !s.state.Spec.Undo && !s.targetOf(m).covers(node.Labels)
 }
 
 // retry verifies a failed member again if its update happened or is still running, and otherwise requeues it.

@@ -19,7 +19,7 @@ const (
 	Blocked Outcome = "blocked"
 	// Halted means that members failed.
 	Halted Outcome = "failed"
-	// Postponed means that no window is open.
+	// Postponed means that no window is open, or that a canary soaks for long.
 	Postponed Outcome = "postponed"
 	// Interrupted and Aborted follow a request to stop.
 	Interrupted Outcome = "interrupted"
@@ -30,8 +30,9 @@ const (
 type EndState struct {
 	Outcome  Outcome   `json:"outcome"`
 	Blockers []Blocker `json:"blockers,omitempty"`
-	// Until is when the next window opens.
-	Until time.Time `json:"until,omitzero"`
+	// Until is when the next window opens or, with Soaking, when the canary's soak ends.
+	Until   time.Time `json:"until,omitzero"`
+	Soaking bool      `json:"soaking,omitempty"`
 }
 
 // Decision is what Next returns. Store it if it is Durable, pass it to State.Apply, and only then

@@ -350,7 +350,7 @@ func (s *step) drained(i int, node *view.Node) {
 		m.complete(s.now)
 		return
 	}
-	m.Phase, m.Before, m.Running, m.WasDown = Updating, s.baseline(m), s.state.Host, false
+	m.Phase, m.Before, m.Running, m.WasDown, m.Touched = Updating, s.baseline(m), s.state.Host, false, true
 	s.update(i)
 }
 

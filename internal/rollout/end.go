@@ -32,7 +32,7 @@ func (s *step) endState() *EndState {
 	switch {
 	case s.state.Aborted:
 		return &EndState{Outcome: Aborted}
-	case through && !failed && len(unknown) == 0 && s.regression == "":
+	case through && !failed && len(unknown) == 0 && s.regression == "" && s.queue.waiting == "" && s.queue.soakEnds.IsZero() && memory.halt == nil:
 		return &EndState{Outcome: Complete}
 	case s.stopping():
 		return &EndState{Outcome: Interrupted}
@@ -43,6 +43,8 @@ func (s *step) endState() *EndState {
 	case s.regression != "" || s.queue.waiting != "":
 		s.queue.waiting = cmp.Or(s.queue.waiting, s.regression)
 		return nil
+	case !s.queue.soakEnds.IsZero():
+		return &EndState{Outcome: Postponed, Blockers: unknown, Until: s.queue.soakEnds, Soaking: true}
 	case through:
 		return &EndState{Outcome: Blocked, Blockers: unknown}
 	}
@@ -137,7 +139,8 @@ func (s *step) finalize(end *EndState) *Decision {
 		// No action will trigger the next decision, and this change may allow another.
 		s.wakeAt(s.now)
 	}
-	running := s.state.busy
+	d.memory.decided = s.now
+	running := s.state.busy - s.state.busyVerbs[AskGates]
 	if s.state.Stop == LeaveUpdates {
 		running -= s.state.busyVerbs[UpdateNode] + s.state.busyVerbs[RunHook]
 	}

@@ -98,6 +98,11 @@ type Member struct {
 	Schedulable bool `json:"released,omitempty"`
 	Canary      bool `json:"canary,omitempty"`
 	Soaked      bool `json:"soaked,omitempty"`
+	// Moves counts the replicas that were moved for a canary, and Loaded is when its soak then began.
+	Moves  int       `json:"moves,omitempty"`
+	Loaded time.Time `json:"loaded,omitzero"`
+	// Touched is set once an update has been asked for, and outlasts the member's return to the queue.
+	Touched bool `json:"touched,omitempty"`
 	// GroupSize is set for a member that gets its successor beforehand, as a surge node, and is
 	// then removed instead of updated. It is the size to which its group grows.
 	GroupSize int `json:"groupSize,omitempty"`
@@ -153,6 +158,7 @@ type scratch struct {
 
 	idle       *idleDrain
 	restarting *restart
+	move       *loadMove
 	// skipUntil is when a member of a large rollout is next examined.
 	skipUntil time.Time
 }
@@ -186,6 +192,12 @@ func (m *Member) replaced() bool {
 
 // failed reports whether the member is known to have failed.
 func (m *Member) failed() bool { return m.Phase == Failed && !m.Unknown }
+
+// Changed reports whether the update may have reached the member's node.
+func (m *Member) Changed() bool {
+	// Records of the first release have no Touched.
+	return m.Touched || !m.Drained.IsZero() && !m.Unneeded || m.Canary && m.Phase == Failed && m.Before.UID != ""
+}
 
 // Since returns when the member entered its phase; zero for one that is pending.
 func (m *Member) Since() time.Time {

@@ -45,6 +45,8 @@ type Policy struct {
 	Windows    []Window
 	Canaries   int
 	Soak       time.Duration
+	// Gates are only counted here. The runner asks them.
+	Gates []v1alpha1.Gate
 
 	// WaitFor selects further pods to protect; it may be nil.
 	WaitFor labels.Selector
@@ -89,6 +91,7 @@ func NewPolicy(stated *v1alpha1.RolloutPolicy) (Policy, error) {
 		ExpectChanges:       stated.ExpectChanges,
 		SurgeSingles:        stated.SingleReplica == v1alpha1.SingleReplicaSurge,
 		OneAtATime:          stated.OneAtATime,
+		Gates:               stated.Gates,
 	}
 	if stated.Canary != nil {
 		p.Canaries, p.Soak = int(stated.Canary.Nodes), stated.Canary.Soak.Duration

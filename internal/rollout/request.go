@@ -31,7 +31,33 @@ type Request struct {
 	Machines []string `json:"machines,omitempty"`
 	// Urgent is set for nodes that are about to be terminated anyway. Such a rollout takes the Lease from
 	// its holder and nodes from other rollouts, and fits its drain into each target's TimeLeft.
-	Urgent bool `json:"urgent,omitempty"`
+	Urgent bool   `json:"urgent,omitempty"`
+	Origin Origin `json:"origin,omitzero"`
+}
+
+// Origin says on whose behalf a request is made, where that makes it a rollout of its own. Such a rollout
+// happens once: when its record is finished, the same request does nothing.
+type Origin struct {
+	// Rollout is the name of a Rollout, Run the number of its run, and Update the hash of its update.
+	Rollout string `json:"rollout,omitempty"`
+	Run     int    `json:"run,omitempty"`
+	Update  string `json:"update,omitempty"`
+	// Revision is that of a Pool's policy.
+	Revision string `json:"revision,omitempty"`
+	// Undoes is the id of the rollout that this one takes back, and UndoesBegan when that began.
+	Undoes      string    `json:"undoes,omitempty"`
+	UndoesBegan time.Time `json:"undoesBegan,omitzero"`
+}
+
+// IsZero reports whether the request is an ordinary one.
+func (o Origin) IsZero() bool { return o.Rollout == "" && o.Revision == "" && o.Undoes == "" }
+
+// Identity is that of a request which a Rollout or an undo makes, so that its record can be found without it.
+func (o Origin) Identity() string {
+	if o.Undoes != "" {
+		return fmt.Sprintf("undo %s %d", o.Undoes, o.UndoesBegan.UnixNano())
+	}
+	return fmt.Sprintf("run %q %d %s %q", o.Rollout, o.Run, o.Update, o.Revision)
 }
 
 // Selection says which of the targets' nodes are taken. For pools the default is the outdated ones.
@@ -77,7 +103,7 @@ type Operation struct {
 	Prepare string `json:"prepare,omitempty"`
 	// NodeImage is set when the hosts are reached through pods.
 	NodeImage string `json:"nodeImage,omitempty"`
-	// By and Reason say who takes the nodes of a Drain out, and why.
+	// By says who takes the nodes of a Drain out. Reason says why, for any kind.
 	By     string `json:"by,omitempty"`
 	Reason string `json:"reason,omitempty"`
 }
@@ -115,6 +141,10 @@ func (r *Request) Identity() string {
 		fmt.Fprintf(&commands, " host %q %t %q %q", host.Kubernetes, host.Packages, host.Run, host.Reboot)
 	}
 	switch {
+	case r.Origin.Rollout != "" || r.Origin.Undoes != "":
+		return r.Origin.Identity()
+	case r.Origin.Revision != "":
+		return fmt.Sprintf("%s %q", r.Origin.Identity(), pools)
 	case r.Kind.IsMaintenance():
 		return fmt.Sprintf("%s %q", r.Kind, r.Nodes)
 	case r.Provider == "" && r.Kind == Remove:
@@ -160,7 +190,7 @@ func (r *Request) Redacted() *Request {
 func (r *Request) Spec() (Spec, error) {
 	spec := Spec{Kind: r.Kind, IncludeCordoned: r.IncludeCordoned || r.Urgent || r.Kind == Drain, By: r.Operation.By, Reason: r.Operation.Reason}
 	host := r.Operation.Host
-	spec.OnHosts = !host.IsZero()
+	spec.OnHosts, spec.Undo = !host.IsZero(), r.Origin.Undoes != ""
 	spec.Checks, spec.Upgrade = !host.IsZero() || r.Operation.When != "", host.Kubernetes != ""
 	spec.Prepares = host.Packages || spec.Upgrade || r.Operation.Prepare != ""
 	for _, t := range r.Targets {

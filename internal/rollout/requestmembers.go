@@ -41,7 +41,7 @@ func (r *Request) Choose(v *view.View) ([]Member, error) {
 			unknown.Delete(machine.ID, machine.Address, member.Name)
 		}
 	}
-	if unknown.Len() > 0 {
+	if unknown.Len() > 0 && r.Origin.Undoes == "" {
 		return nil, fmt.Errorf("there is no node or worker %q in %s; get nodes lists them", sets.List(unknown)[0], strings.Join(pools, ", "))
 	}
 	if r.Kind == Update {
@@ -68,13 +68,14 @@ func (r *Request) chooseNodes(v *view.View) (members []Member, _ error) {
 	if err != nil {
 		return nil, err
 	}
+	undoes := r.Origin.Undoes != ""
 	for _, node := range v.Nodes() {
-		if (len(r.Nodes) == 0 && r.Kind == Update || r.names(node.Name)) && selector.Matches(labels.Set(node.Labels)) {
+		if undoes && r.names(node.Name) || !undoes && (len(r.Nodes) == 0 && r.Kind == Update || r.names(node.Name)) && selector.Matches(labels.Set(node.Labels)) {
 			members = append(members, MemberOfNode(node, 0))
 		}
 	}
-	if r.Kind == Remove {
-		return members, nil // An earlier run may have removed some.
+	if r.Kind == Remove || undoes {
+		return members, nil // Some may have been removed since.
 	}
 	for _, name := range r.Nodes {
 		switch node := v.Node(name); {

@@ -3,6 +3,8 @@
 package rollout
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/labels"
 
 	"poolwright.dev/poolwright/internal/view"
@@ -60,6 +62,12 @@ type Spec struct {
 	Upgrade bool
 	// By and Reason say who takes the nodes of a Drain out, and why.
 	By, Reason string
+	// Followed is set when other clusters come after this one, so that a canary soaks even if it is the last node.
+	Followed bool
+	// LongSoak, if set, postpones the run while more than this is left of a canary's soak.
+	LongSoak time.Duration
+	// Undo is set when the members are those of an earlier rollout, whatever their labels are by now.
+	Undo bool
 	// Relax, if set, gives the limit to use for a node budget, for a forecast of what that would save.
 	Relax func(limit int) int
 }

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -34,8 +33,11 @@ type queue struct {
 	waiting string
 	// opens is when the next window opens for a target whose windows are all closed.
 	opens time.Time
-	gates []gate
-	room  *room
+	// soakEnds is set for a soak that is too long to wait for, and soakWait for one that only its gates keep from ending.
+	soakEnds time.Time
+	soakWait string
+	gates    []gate
+	room     *room
 	// controlPlaneLeft is set while a control-plane member is not finished.
 	controlPlaneLeft bool
 	// yieldsTo is the node whose drain gets the next slot, and asksFor the one for which a guest asks.
@@ -64,7 +66,13 @@ func (s *step) start() {
 		}
 		s.queue.controlPlaneLeft = s.queue.controlPlaneLeft || m.ControlPlane && m.Phase != Done && m.Phase != Skipped
 	}
-	if s.queue.pending == 0 || s.stopping() || s.halted() {
+	if s.stopping() || s.halted() {
+		return
+	}
+	if s.queue.pending == 0 {
+		for target := 0; s.state.Spec.Followed && s.inFlight == 0 && target < len(s.state.Spec.Targets); target++ {
+			s.awaitCanaries(target)
+		}
 		return
 	}
 	checked := s.checkAll()
@@ -143,10 +151,15 @@ func (s *step) gateOf(target int) gate {
 		return gate{}
 	}
 	var g gate
+	canaries, held := s.canaryGate(target)
+	if !held {
+		if waiting := s.gatesWait(target); waiting != "" {
+			s.queue.waiting = waiting
+			return g
+		}
+	}
 	s.surge(target, &g)
-	var waiting string
-	g.canaries, waiting = s.canaryGate(target)
-	g.open, s.queue.waiting = waiting == "", cmp.Or(waiting, s.queue.waiting)
+	g.canaries, g.open = canaries, !held
 	if policy.OneAtATime != "" {
 		g.wave, g.confined = s.currentWave(target)
 	}
@@ -254,7 +267,7 @@ func (s *step) begin(i int, tied []*view.Pod) {
 	g := &s.queue.gates[m.Target]
 	if g.canaries > 0 {
 		g.canaries--
-		m.Canary, m.Soaked, g.open = true, false, g.canaries > 0
+		m.Canary, m.Soaked, m.Loaded, m.Moves, g.open = true, false, time.Time{}, 0, g.canaries > 0
 	}
 	g.wave, g.confined = m.Wave, s.policyOf(m).OneAtATime != ""
 	if !m.Retires() {

@@ -86,6 +86,8 @@ type memory struct {
 	order []int
 	// waits is how many members waited, as a guess at the next count.
 	waits int
+	// decided is the time of the last decision.
+	decided time.Time
 }
 
 // NewState begins a rollout of members on the cluster that v shows.
@@ -124,6 +126,13 @@ func Resume(spec Spec, members []Member, known []string, now time.Time) *State {
 		s.known[id] = true
 	}
 	return s
+}
+
+// KeepFailures leaves the failed members failed, for a runner that no person has asked to try them again.
+func (s *State) KeepFailures() {
+	for _, m := range s.Members {
+		m.scratch.retry = false
+	}
 }
 
 // Stored returns what Resume needs, as it will be once d is applied. d may be nil.

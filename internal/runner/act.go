@@ -44,6 +44,9 @@ func (r *run) begin(ctx context.Context, action rollout.Action) {
 	r.state.Begin(&e.action)
 	r.running[e] = struct{}{}
 	perform := r.call
+	if action.Verb == rollout.AskGates {
+		perform = r.askGates
+	}
 	if action.Verb == rollout.UpdateNode || action.Verb == rollout.RunHook || action.Verb == rollout.Grow || action.AheadOfDrain() {
 		perform = r.work(e)
 		ctx, e.cancel = context.WithCancel(ctx)
@@ -186,9 +189,14 @@ func (r *run) call(ctx context.Context, a *rollout.Action) error {
 		return r.cluster.DeleteNode(ctx, a.Node)
 	case rollout.PauseCheck, rollout.ResumeCheck:
 		return r.cluster.PauseHealthCheck(ctx, a.Check, a.Verb == rollout.PauseCheck)
-	case rollout.UpdateNode, rollout.RunHook, rollout.Grow, rollout.CheckNode, rollout.PrepareNode:
+	case rollout.UpdateNode, rollout.RunHook, rollout.Grow, rollout.CheckNode, rollout.PrepareNode, rollout.AskGates:
 	}
 	return fmt.Errorf("action %d is no call", a.Verb)
+}
+
+func (r *run) askGates(ctx context.Context, a *rollout.Action) error {
+	a.Gates = r.job.Caller.Gates(r.cluster).Ask(ctx, r.job.Spec.Targets[a.Target].Policy.Gates)
+	return nil
 }
 
 // markDenial tells a webhook's refusal of an eviction from a disruption budget's.

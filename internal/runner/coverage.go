@@ -9,8 +9,8 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// quietPeriod is how long the same job leaves a node alone after a rollout of it has finished.
-const quietPeriod = 12 * time.Hour
+// QuietPeriod is how long the same job leaves a node alone after a rollout of it has finished.
+const QuietPeriod = 12 * time.Hour
 
 // Coverage says that a finished rollout has dealt with a node.
 type Coverage struct {
@@ -27,7 +27,7 @@ func (r *Record) complete() bool { return r.Verdict != nil && r.Verdict.Outcome 
 
 // guards reports whether the job leaves out the nodes that its record, which may be nil, covers.
 func (j *Job) guards(r *Record, now time.Time) bool {
-	return r != nil && j.Spec.Kind == rollout.Update && !j.Request.Again && !j.Request.Operation.Conditional() && !r.Open() && now.Sub(r.Finished) < quietPeriod
+	return r != nil && j.Spec.Kind == rollout.Update && !j.Request.Again && !j.Request.Operation.Conditional() && !r.Open() && now.Sub(r.Finished) < QuietPeriod
 }
 
 // coverage lists the nodes that a finished rollout, or one shortly before it, has dealt with.
@@ -35,7 +35,7 @@ func (j *Job) guards(r *Record, now time.Time) bool {
 func (r *Record) coverage(now time.Time) map[string]Coverage {
 	covered := map[string]Coverage{}
 	for _, c := range r.Covered {
-		if now.Sub(c.Finished) < quietPeriod {
+		if now.Sub(c.Finished) < QuietPeriod {
 			covered[c.ID] = c
 		}
 	}

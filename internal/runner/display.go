@@ -43,6 +43,8 @@ type display struct {
 	losses []int
 	// rolled holds the members that this run has finished.
 	rolled map[string]bool
+	// warned holds the canaries that are known to soak without load.
+	warned map[string]bool
 
 	recorder     forecast.Recorder
 	expectedEnd  time.Time
@@ -81,7 +83,7 @@ func (d *display) steady(m *rollout.Member, text string, now time.Time) string {
 func (d *display) open(ctx context.Context, now time.Time) {
 	d.ctx, d.began, d.estimates, d.nextEstimate = ctx, now, make(chan time.Time, 1), make(chan struct{}, 1)
 	d.nextEstimate <- struct{}{}
-	d.waits, d.rolled = map[string]shownWait{}, map[string]bool{}
+	d.waits, d.rolled, d.warned = map[string]shownWait{}, map[string]bool{}, map[string]bool{}
 }
 
 func (d *display) close() { d.events.Wait() }
@@ -153,6 +155,10 @@ func (r *run) show(d *rollout.Decision, waiting string) {
 // announcePhases leaves an Event on each node whose phase has changed, and reports whether any has.
 func (r *run) announcePhases() (moved bool) {
 	for i, m := range r.state.Members {
+		if m.Message == rollout.Unloaded && !m.Soaked && !r.warned[m.Name] {
+			r.warned[m.Name] = true
+			r.sink.Note("warning: canary " + m.Name + ": " + m.Message)
+		}
 		if r.phases[i] == m.Phase {
 			continue
 		}

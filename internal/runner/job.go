@@ -38,6 +38,11 @@ type Job struct {
 	Assumed forecast.Assumptions
 	// EndWhenPaused ends the run once it is paused and idle, as a pause may last for days.
 	EndWhenPaused bool
+	// KeepFailures leaves the failed nodes of a resumed rollout as they are.
+	KeepFailures bool
+	// Only, if set, says by name which of the chosen nodes may be members.
+	Only   func(name string) bool
+	Caller Caller
 
 	// aborts is set for a job that only cleans up after the record with this id.
 	aborts   bool
@@ -51,7 +56,8 @@ func (j *Job) choose(v *view.View) ([]rollout.Member, error) {
 	if j.aborts || !j.approvedAt.IsZero() {
 		return slices.Clone(j.approved), nil
 	}
-	return j.Request.Choose(v)
+	members, err := j.Request.Choose(v)
+	return slices.DeleteFunc(members, func(m rollout.Member) bool { return j.Only != nil && !j.Only(m.Name) }), err
 }
 
 // ID returns that of the job's record.

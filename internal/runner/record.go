@@ -17,6 +17,8 @@ type Record struct {
 	Header
 	Steering rollout.Steering `json:"steering"`
 	Body
+	// Archived is set on a copy that only history shows.
+	Archived bool `json:"-"`
 
 	uid, version string
 	damage       damage
@@ -29,6 +31,9 @@ type Header struct {
 	// Targets names the pools, or the selector.
 	Targets []string  `json:"targets,omitempty"`
 	Began   time.Time `json:"began"`
+	// By is who began it, and Reason why.
+	By     string `json:"by,omitempty"`
+	Reason string `json:"reason,omitempty"`
 	// Finished is zero until the rollout is complete or aborted.
 	Finished time.Time `json:"finished,omitzero"`
 	// Verdict is how the last run ended; it is nil during a run, and after a crash.
@@ -69,6 +74,27 @@ type Body struct {
 
 func idOf(identity string) string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(identity)))[:10]
+}
+
+// IDOf returns the id of the record that a Rollout's run, or an undo, has in a cluster.
+func IDOf(origin rollout.Origin) string { return idOf(origin.Identity()) }
+
+// Origin is zero for a rollout that flags or a Pool began.
+func (r *Record) Origin() rollout.Origin {
+	if r.Request == nil {
+		return rollout.Origin{}
+	}
+	return r.Request.Origin
+}
+
+// Failures words each failed member's cause.
+func (r *Record) Failures() (causes []string) {
+	for i := range r.Members {
+		if m := &r.Members[i]; m.Phase == rollout.Failed {
+			causes = append(causes, m.Name+": "+m.Message)
+		}
+	}
+	return causes
 }
 
 // Open reports whether the same command would resume the rollout.

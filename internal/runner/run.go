@@ -33,7 +33,7 @@ func (rn Runner) Run(ctx context.Context, job Job, sink progress.Sink) (*Result,
 		running: map[*runningAction]struct{}{}, finished: make(chan *runningAction), over: make(chan struct{}), calls: make(chan struct{}, callsAtOnce),
 	}
 	result, err := r.start(ctx)
-	if err != nil {
+	if r.notifyEnd(result, err); err != nil {
 		return nil, err
 	}
 	result.Actual = r.recorder.Result()
@@ -46,7 +46,7 @@ func (rn Runner) Run(ctx context.Context, job Job, sink progress.Sink) (*Result,
 
 func (r *run) start(ctx context.Context) (*Result, error) {
 	c, job := r.cluster, &r.job
-	if err := checkShell(job); err != nil {
+	if err := cmp.Or(checkShell(job), job.CheckSecrets()); err != nil {
 		return nil, err
 	}
 	watch, err := c.Watch(ctx)
@@ -113,6 +113,9 @@ type run struct {
 	over     chan struct{}
 	calls    chan struct{}
 
+	// blockedBefore names what blocked the last run.
+	blockedBefore []string
+
 	stop   rollout.Stop
 	hold   string
 	fatal  error
@@ -141,6 +144,10 @@ func (r *run) loop(ctx, detached context.Context) (*Result, error) {
 			r.receiveMachines(a)
 		case r.expectedEnd = <-r.estimates:
 		case <-cancelled:
+			if r.drainsOwnNode() {
+				r.sink.Note("handing the rollout over to the next leader, as it drains this one's node")
+				return r.result(&rollout.EndState{Outcome: rollout.Interrupted})
+			}
 			cancelled, r.stop = nil, max(r.stop, rollout.FinishUpdates)
 		case <-expired:
 			r.leave()
@@ -160,6 +167,14 @@ func (r *run) loop(ctx, detached context.Context) (*Result, error) {
 			timer.Reset(min(-r.clock.Since(wake), time.Second))
 		}
 	}
+}
+
+// drainsOwnNode reports whether the rollout has evicted its own runner. Giving the nodes back would
+// then only make the next runner begin again, and evict itself in turn.
+func (r *run) drainsOwnNode() bool {
+	caller := &r.job.Caller
+	return r.state != nil && caller.Node != "" && caller.Stopping() &&
+		slices.ContainsFunc(r.state.Members, func(m *rollout.Member) bool { return m.Phase.InFlight() && m.Node == caller.Node })
 }
 
 // collect takes every action that has ended, so that one decision answers them all.

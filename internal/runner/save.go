@@ -22,7 +22,7 @@ const (
 
 // reread takes what others have written: people's steering, or another runner's name.
 func (r *run) reread(ctx context.Context) error {
-	stored, err := readRecord(ctx, r.cluster, r.record.ID)
+	stored, err := ReadRecord(ctx, r.cluster, r.record.ID)
 	if apierrors.IsNotFound(err) {
 		r.record.version, r.unsaved = "", true
 		return nil

@@ -15,8 +15,8 @@ import (
 	"poolwright.dev/poolwright/internal/view"
 )
 
-// staleAfter is how long a stopped rollout is resumed without being asked to.
-const staleAfter = 72 * time.Hour
+// StaleAfter is how long a stopped rollout is resumed without being asked to.
+const StaleAfter = 72 * time.Hour
 
 var errNothingToResume = errors.New("this command has no unfinished rollout to resume; run it again, without --resume, to see what is left")
 
@@ -122,9 +122,12 @@ func (j *Job) StartState(v *view.View, records []*Record, now time.Time) (*Start
 		start.running = records[i]
 	}
 	var err error
-	if start.Resumes {
+	switch {
+	case start.Resumes:
 		err = j.resume(start, records, now)
-	} else {
+	case start.Record != nil && !j.Request.Origin.IsZero() && !j.Request.Again && start.Record.Verdict != nil && !start.Record.Open():
+		start.Earlier = true
+	default:
 		err = j.begin(start, records, now)
 	}
 	if err != nil {
@@ -183,7 +186,9 @@ func (j *Job) resume(start *StartState, records []*Record, now time.Time) (err e
 		members = extend(members, inherit(j.newlyChosen(start), records, start.View, now))
 	}
 	start.State, start.Covered = rollout.Resume(j.Spec, members, record.Known, now), record.Covered
-	start.State.Steering = record.Steering
+	if start.State.Steering = record.Steering; j.KeepFailures {
+		start.State.KeepFailures()
+	}
 	// After a blocker, people change budgets, and how they are now is what counts.
 	if record.Verdict == nil || record.Verdict.Outcome != rollout.Blocked {
 		start.State.ClosedBudgets = record.ClosedBudgets
@@ -199,7 +204,7 @@ func notAfter(now time.Time, members []rollout.Member) []rollout.Member {
 	members = slices.Clone(members)
 	for i := range members {
 		m := &members[i]
-		for _, t := range []*time.Time{&m.Started, &m.Drained, &m.Updated, &m.Ended, &m.Ordered} {
+		for _, t := range []*time.Time{&m.Started, &m.Drained, &m.Updated, &m.Ended, &m.Ordered, &m.Loaded} {
 			if t.After(now) {
 				*t = now
 			}
@@ -211,7 +216,7 @@ func notAfter(now time.Time, members []rollout.Member) []rollout.Member {
 // Stale reports whether a rollout stopped long ago, and was not meant to wait.
 func (r *Record) Stale(now time.Time) bool {
 	waits := r.Steering.Paused || r.Verdict != nil && r.Verdict.Outcome == rollout.Postponed
-	return !waits && !r.Steering.Aborted && now.Sub(r.Seen) > staleAfter && now.Sub(r.Unpaused) > staleAfter
+	return !waits && !r.Steering.Aborted && now.Sub(r.Seen) > StaleAfter && now.Sub(r.Unpaused) > StaleAfter
 }
 
 // StaleError refuses to guess whether a command means an old rollout or a new one.
@@ -253,7 +258,7 @@ func (j *Job) overlap(start *StartState, records []*Record) error {
 	}
 	delete(ours, "")
 	for _, r := range records {
-		if r == start.Record || !r.Open() {
+		if r == start.Record || !r.Open() || j.ends(r) {
 			continue
 		}
 		// A node's own annotation keeps a rollout and a maintenance apart.
@@ -269,6 +274,12 @@ func (j *Job) overlap(start *StartState, records []*Record) error {
 	return nil
 }
 
+// ends reports whether a record is aborted before the job runs: an undo ends its rollout, and a Rollout its earlier runs.
+func (j *Job) ends(r *Record) bool {
+	origin := j.Request.Origin
+	return r.ID == origin.Undoes || origin.Rollout != "" && r.Origin().Rollout == origin.Rollout
+}
+
 // OverlapError refuses a job one of whose nodes is in another rollout.
 type OverlapError struct {
 	Node   string
@@ -279,6 +290,10 @@ func (e *OverlapError) Error() string {
 	if err := e.Record.Damaged(); err != nil {
 		return fmt.Sprintf("node %s is in another rollout, and %v", e.Node, err)
 	}
-	return fmt.Sprintf("node %s is in rollout %s (%s), which has not finished; run its command again, or end it with: poolwright rollout abort %[2]s",
-		e.Node, e.Record.ID, e.Record.Title)
+	remedy := "run its command again"
+	if e.Record.Origin().Undoes != "" {
+		remedy = "finish it with rollout undo"
+	}
+	return fmt.Sprintf("node %s is in rollout %s (%s), which has not finished; %s, or end it with: poolwright rollout abort %[2]s",
+		e.Node, e.Record.ID, e.Record.Title, remedy)
 }

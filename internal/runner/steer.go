@@ -62,7 +62,7 @@ func amend(ctx context.Context, c *cluster.Cluster, id string, edit func(*Record
 	patience := retry.DefaultRetry
 	patience.Steps = 50
 	err = retry.RetryOnConflict(patience, func() error {
-		if record, err = readRecord(ctx, c, id); err != nil {
+		if record, err = ReadRecord(ctx, c, id); err != nil {
 			return c.Explain("reading the rollout's record", err)
 		}
 		if !record.Open() {
@@ -119,7 +119,7 @@ func (rn Runner) Abort(ctx context.Context, id string, sink progress.Sink) (*Rec
 			return nil, fmt.Errorf("rollout %s is told to abort, but its runner has not answered: %w", id, ctx.Err())
 		case <-rn.Clock.After(leaseRetry / 2):
 		}
-		if record, err = readRecord(ctx, c, id); err != nil {
+		if record, err = ReadRecord(ctx, c, id); err != nil {
 			return nil, c.Explain("reading the rollout's record", err)
 		}
 	}
@@ -134,6 +134,28 @@ func (rn Runner) Abort(ctx context.Context, id string, sink progress.Sink) (*Rec
 		return nil, fmt.Errorf("rollout %s is not tidied up yet; run the same command again", id)
 	}
 	return result.Record, nil
+}
+
+// End is Abort, but also waits for a live runner to see its updates through.
+func (rn Runner) End(ctx context.Context, id string, sink progress.Sink) error {
+	for {
+		record, err := ReadRecord(ctx, rn.Cluster, id)
+		if err != nil {
+			return rn.Cluster.Explain("reading the rollout's record", err)
+		}
+		if record.Open() && (!record.Steering.Aborted || !record.Attended(rn.Clock.Now())) {
+			record, err = rn.Abort(ctx, id, sink)
+		}
+		if err != nil || !record.Open() {
+			return err
+		}
+		sink.Update(progress.Status{Title: "ending " + record.Title, Waiting: "its runner to finish the nodes in flight"})
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-rn.Clock.After(leaseRetry):
+		}
+	}
 }
 
 // abortJob returns a job that only tidies up after a record, for which no policy or provider is needed.

@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// keptRecords is how many finished rollouts stay on record, for their update times.
-	keptRecords = 20
 	callTimeout = 30 * time.Second
 	// writeTimeout is short, as the rollout decides nothing while it writes its record.
 	writeTimeout = 10 * time.Second
@@ -39,11 +37,12 @@ func Records(ctx context.Context, c *cluster.Cluster) ([]*Record, error) {
 			records = append(records, record)
 		}
 	}
-	slices.SortStableFunc(records, func(a, b *Record) int { return b.Began.Compare(a.Began) })
+	slices.SortStableFunc(records, latestFirst)
 	return records, nil
 }
 
-func readRecord(ctx context.Context, c *cluster.Cluster, id string) (*Record, error) {
+// ReadRecord returns one rollout's record. Its error is the API server's own.
+func ReadRecord(ctx context.Context, c *cluster.Cluster, id string) (*Record, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	m, err := c.Urgent.CoreV1().ConfigMaps(Namespace).Get(ctx, recordPrefix+id, metav1.GetOptions{})
@@ -70,17 +69,6 @@ func (r *Record) write(ctx context.Context, c *cluster.Cluster) error {
 		r.uid, r.version, r.damage = string(m.UID), m.ResourceVersion, damage{}
 	}
 	return err
-}
-
-// prune deletes the oldest finished records. A failure only leaves them for the next rollout.
-func prune(ctx context.Context, c *cluster.Cluster, records []*Record, now time.Time) {
-	finished := slices.DeleteFunc(slices.Clone(records), (*Record).Open)
-	for _, r := range finished[min(len(finished), keptRecords):] {
-		if now.Sub(r.Finished) > quietPeriod {
-			options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &r.version}}
-			_ = c.Client.CoreV1().ConfigMaps(Namespace).Delete(ctx, recordPrefix+r.ID, options)
-		}
-	}
 }
 
 // MeanUpdateTime returns how long a node took from drained to usable in the latest rollout that

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/rollout"
 )
 
@@ -131,9 +132,13 @@ func (r *run) adopt(ctx context.Context) (*Result, error) {
 	record := start.Record
 	if !start.Resumes {
 		record = &Record{ID: r.job.ID(), Header: Header{Title: r.job.Title, Kind: r.job.Spec.Kind, Targets: r.job.Spec.TargetNames(), Began: now}}
+		record.By, record.Reason = r.job.Caller.NameOn(ctx, r.cluster), r.job.Request.Operation.Reason
 		if record.Request, record.Covered = r.job.Request.Redacted(), start.Covered; start.Record != nil {
 			record.version = start.Record.version
+			archive(ctx, r.cluster, start.Record)
 		}
+	} else if record.Verdict != nil {
+		r.blockedBefore = objectsOf(record.Verdict.Blockers)
 	}
 	record.Runner, record.Seen, record.Verdict = r.lease.holder, now, nil
 	record.Members, record.Known = start.State.Stored(nil)
@@ -145,7 +150,9 @@ func (r *run) adopt(ctx context.Context) (*Result, error) {
 		return nil, cmp.Or(r.unlisted(ctx, err), r.classify("writing the rollout's record", err))
 	}
 	r.record, r.state, r.rival, r.unsaved = record, start.State, nil, false
-	r.announceStart(start)
+	if r.announceStart(start); !start.Resumes {
+		r.notify(v1alpha1.EventStarted, fmt.Sprintf("has started, with %d nodes", len(record.Members)), nil)
+	}
 	prune(ctx, r.cluster, records, now)
 	return nil, nil
 }

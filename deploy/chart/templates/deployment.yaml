@@ -27,17 +27,20 @@ spec:
         {{- with .Values.watchNamespaces }}
         - --watch-namespaces={{ join "," . }}
         {{- end }}
+        {{- if .Values.runOnNodes }}
+        - --run-on-nodes
+        {{- end }}
+        - --node-name=$(NODE_NAME)
         - --resync={{ .Values.resync }}
         - --log-level={{ .Values.logLevel }}
-        {{- if or .Values.env .Values.ibmTrustedProfile }}
         env:
+        - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
         {{- with .Values.ibmTrustedProfile }}
         - {name: IBMCLOUD_CR_PROFILE, value: {{ quote . }}}
         - {name: IBMCLOUD_CR_TOKEN, value: "@/var/run/secrets/tokens/sa-token"}
         {{- end }}
         {{- range .Values.env }}
         - {{ toJson . }}
-        {{- end }}
         {{- end }}
         ports:
         - {name: metrics, containerPort: 8080}

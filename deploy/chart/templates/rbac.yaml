@@ -21,7 +21,8 @@ metadata:
 
 {{- include "poolwright.role" (dict "root" . "role" "pools") }}
 - {apiGroups: [poolwright.dev], resources: [pools], verbs: [get, list, watch, patch]}
-- {apiGroups: [poolwright.dev], resources: [pools/status], verbs: [update]}
+- {apiGroups: [poolwright.dev], resources: [rollouts], verbs: [get, list, watch]}
+- {apiGroups: [poolwright.dev], resources: [pools/status, rollouts/status], verbs: [update]}
 - {apiGroups: [""], resources: [namespaces], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [""], resources: [secrets], {{ with .Values.secretNames }}resourceNames: {{ toJson . }}, {{ end }}verbs: [get]}
@@ -54,6 +55,13 @@ metadata:
 {{- include "poolwright.binding" (dict "root" . "role" "heartbeats" "namespace" "kube-node-lease") }}
 {{- include "poolwright.binding" (dict "root" . "role" "nodes") }}
 {{- include "poolwright.binding" (dict "root" . "role" "records" "namespace" "kube-system") }}
+{{- end }}
+
+{{- if and .Values.ownNodes .Values.runOnNodes }}
+{{- include "poolwright.role" (dict "root" . "role" "run-on-nodes") }}
+- {apiGroups: [""], resources: [pods], verbs: [create]}
+- {apiGroups: [""], resources: [pods/exec], verbs: [create, get]}
+{{- include "poolwright.binding" (dict "root" . "role" "run-on-nodes" "namespace" "kube-system") }}
 {{- end }}
 
 {{- include "poolwright.role" (dict "root" . "role" "hypershift") }}

@@ -36,10 +36,18 @@ func Write(w io.Writer, r Report) error {
 	if r.Forecast == nil && r.Actual == nil {
 		return errors.New("write the report: there is neither a forecast nor a rollout to show")
 	}
+	return render(w, "", contentOf(r))
+}
+
+// render writes the layout or, if it is given one, another that uses the layout's parts.
+func render[T content | fleetContent](w io.Writer, other string, data T) error {
 	// Parsed here, so that commands that write no page do not pay for it at start-up.
-	t, err := template.New("page").Funcs(template.FuncMap{"count": report.Count, "span": span, "words": words}).Parse(layout)
+	t, err := template.New("page").Funcs(template.FuncMap{"count": report.Count, "span": span, "words": words, "moment": moment}).Parse(layout)
+	if err == nil && other != "" {
+		t, err = t.New("other").Parse(other)
+	}
 	if err == nil {
-		err = t.Execute(w, contentOf(r))
+		err = t.Execute(w, data)
 	}
 	if err != nil {
 		return fmt.Errorf("write the report: %w", err)
