@@ -173,8 +173,23 @@ func (s *step) budgetWait(b *view.DisruptionBudget, pod *view.Pod) podWait {
 		wait.pod, wait.cause = health.coming.Key, "is ready"
 	case health.broken != nil:
 		wait.pod, wait.cause = health.broken.Key, "recovers"
+	case s.countsEarlierEviction(b):
+		wait.cause, wait.progressing = "it stops counting an earlier eviction", true
 	}
 	return wait
+}
+
+// countsEarlierEviction reports whether a budget takes a healthy pod for evicted. Its controller does so for
+// two minutes when a pod of the same name, such as a StatefulSet's, is back before it saw the old one go.
+func (s *step) countsEarlierEviction(b *view.DisruptionBudget) bool {
+	const counted = 2*time.Minute + transientTimeout
+	var latest time.Time
+	for _, granted := range b.Granted {
+		if granted.After(latest) {
+			latest = granted.Time
+		}
+	}
+	return s.before(latest.Add(counted))
 }
 
 // budgetUse is what one decision knows of a disruption budget.

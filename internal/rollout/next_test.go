@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"poolwright.dev/poolwright/internal/view"
 )
@@ -350,4 +351,21 @@ func TestUpdateOfUnknownOutcomeRunsAgainOnlyOnRequest(t *testing.T) {
 	f.state.Retry = map[string]int{"n0": 1}
 	f.after(0)
 	f.wantRunning(UpdateNode, 1)
+}
+
+// The disruption controller forgets an eviction after two minutes, if it never saw the pod go.
+func TestDrainOutlastsABudgetThatStillCountsAnEarlierEviction(t *testing.T) {
+	f := newFixture(t, 3)
+	f.addPods("n0 n1")
+	f.addBudget("web", 1)
+	b := *f.v.Budget(inShop("web"))
+	b.Version, b.Healthy, b.Allowed, b.Granted = 2, 1, 0, map[string]metav1.Time{"web-1": {Time: f.now}}
+	f.v.SetBudget(b)
+	f.roll("drainTimeout: 30s", "n0")
+	for range 4 {
+		f.after(31 * time.Second)
+		if m := f.state.Members[0]; m.Phase != Draining || m.Try != 1 {
+			t.Fatalf("the drain was given up: %+v", m)
+		}
+	}
 }

@@ -60,6 +60,8 @@ type nodeRecord struct {
 	Marks        string            `json:"marks,omitempty"`
 	Ours         string            `json:"ours,omitempty"`
 	ControlPlane bool              `json:"controlPlane,omitempty"`
+
+	Maintenance *view.Maintenance `json:"maintenance,omitempty"`
 }
 
 // podGroupRecord holds once what the pods of a PodGroup share.

@@ -75,7 +75,7 @@ func (r *nodeRecord) addTo(v *view.View) error {
 		Name: r.Name, UID: r.UID, Version: r.Version, Created: r.Created, Machine: r.Machine,
 		Labels: r.Labels, Taints: r.Taints, Allocatable: r.Allocatable, BootID: r.BootID,
 		Ready: r.Ready, Marks: view.ParseMarks(r.Marks), Ours: view.ParseMarks(r.Ours), ControlPlane: r.ControlPlane,
-		Address: r.Address, ProviderID: r.ProviderID,
+		Address: r.Address, ProviderID: r.ProviderID, Maintenance: r.Maintenance,
 	})
 	return nil
 }

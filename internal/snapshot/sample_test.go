@@ -43,6 +43,7 @@ func sample() *Snapshot {
 		Labels: map[string]string{"pool": "workers"}, Taints: []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}},
 		Allocatable: amounts.Plus(amounts), Ready: true, Marks: view.Cordon | view.Shields, Ours: view.Cordon, ControlPlane: true,
 		Address: "192.0.2.7", ProviderID: "ibm://account///cluster/kube-w1",
+		Maintenance: &view.Maintenance{Version: 1, State: view.Drained, Reason: "disk", Since: friday},
 	})
 	v.SetPod(&view.Pod{
 		Key: onePod, UID: "9e2f", Node: "worker-1", Workload: view.Workload{Kind: "Deployment", Key: checkout}, Labels: app, Needs: needs,

@@ -46,7 +46,7 @@ func recordOfNode(n *view.Node) nodeRecord {
 		Name: n.Name, UID: n.UID, Version: n.Version, Created: n.Created.UTC(), Machine: n.Machine,
 		Labels: n.Labels, Taints: n.Taints, Allocatable: n.Allocatable, BootID: n.BootID,
 		Ready: n.Ready, Marks: n.Marks.String(), Ours: n.Ours.String(), ControlPlane: n.ControlPlane,
-		Address: n.Address, ProviderID: n.ProviderID,
+		Address: n.Address, ProviderID: n.ProviderID, Maintenance: n.Maintenance,
 	}
 }
 

@@ -87,7 +87,7 @@ func TestScriptThatExitsWith255IsNotRunAgain(t *testing.T) {
 	spec := w.Group("nodes")
 	spec.Hosts.UpdateCommand = "apt-get -y upgrade; exit 255"
 	w.Must(0, rig.Line("apply --yes -f", w.PoolFile("nodes", spec)))
-	w.Must(1, rig.Line("roll --yes -f", w.PoolFile("nodes", spec)), "exit status 255")
+	w.Must(1, rig.Line("roll --yes -f", w.PoolFile("nodes", spec)), "exited with status 255")
 	w.want("the updates", 1, w.state("n1").Updates)
 }
 
@@ -140,7 +140,10 @@ func TestSecretsGoOverStdinAndAreNeverShown(t *testing.T) {
 	}})
 	seen := w.Must(1, w.Command("scaleup --yes -o json"), ".[hidden] is not valid").String()
 	w.Site.Break(simhost.Fault{})
-	seen += w.Must(0, w.Command("scaleup --yes -o json")).String() + w.Must(0, w.Command("list -o json")).String() + fmt.Sprint(w.Site.Calls())
+	seen += w.Must(0, w.Command("scaleup --yes -o json")).String() + w.Must(0, w.Command("list -o json")).String()
+	for _, call := range w.Site.Calls() {
+		seen += "\n" + call.Command
+	}
 	// A password, a token, or a certificate key.
 	if secret := regexp.MustCompile(`hunter|\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[^:][0-9a-f]{64}`).FindString(seen); secret != "" {
 		t.Errorf("%q is in the output or in a command", secret)

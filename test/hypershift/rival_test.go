@@ -21,7 +21,7 @@ func (w world) shrinkPastRival(promote func(hypershift.Machine)) {
 	w.T.Helper()
 	ctx := w.T.Context()
 	w.seed(name, 2)
-	w.Occupy("web", workload.Pod{StuckTerminating: true}, w.Nodes(name)...)
+	w.Occupy("web", workload.Pod{StuckTerminating: true, Tolerations: []corev1.Toleration{{Key: corev1.TaintNodeMemoryPressure, Operator: corev1.TolerationOpExists}}}, w.Nodes(name)...)
 	machines, _ := w.Cluster.Machines(name)
 	for _, m := range machines {
 		promote(m)
