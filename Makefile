@@ -20,9 +20,10 @@ export PROJECT_URL ?= https://poolwright.dev
 # Only lint, generate and the release need these. Without micromamba they come from the PATH.
 TOOL_VERSIONS := golangci-lint=2.12.2 kubernetes-helm=4.2.0 goreleaser=2.11.2 ko=0.18.1 syft=1.44.0 actionlint=1.7.12
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poolwright/tools-$(firstword $(shell echo $(TOOL_VERSIONS) | cksum))
-export PATH := $(TOOLS)/bin:$(PATH)
+PROMETHEUS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poolwright/prometheus
+export PATH := $(TOOLS)/bin:$(PATH):$(PROMETHEUS)/usr/bin
 
-.PHONY: help build install test test-quick test-race conformance differential tools lint check-alerts generate check-generated check-release release image demo sandbox bench bench-forecast bench-join bench-upgrade bench-scale bench-operator report-image
+.PHONY: help build install test test-quick test-race conformance differential tools prometheus lint check-alerts generate check-generated check-release release image demo sandbox bench bench-forecast bench-join bench-upgrade bench-scale bench-fleet bench-operator report-image
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -61,13 +62,19 @@ tools:
 	  micromamba create --yes --quiet --no-deps --prefix '$(TOOLS)' --override-channels --channel conda-forge $(TOOL_VERSIONS) && touch '$(TOOLS)/whole'; \
 	fi
 
+# Unpacked and not installed, as the package would start a server.
+prometheus: ## Fetch Debian's Prometheus, for the tests of gates and the fleet's demo
+	@if ! command -v prometheus >/dev/null || ! command -v promtool >/dev/null; then \
+	  mkdir -p '$(PROMETHEUS)' && cd '$(PROMETHEUS)' && apt-get download -qq prometheus && dpkg-deb --extract prometheus_*.deb . && rm prometheus_*.deb; \
+	fi
+
 lint: tools ## Run go vet and golangci-lint, and check the chart and the workflow
 	go vet -tags release ./...
 	golangci-lint run --build-tags release
 	helm lint --strict deploy/chart
 	actionlint
 
-check-alerts: ## Test the chart's example alerts; needs promtool
+check-alerts: prometheus ## Test the chart's example alerts
 	promtool test rules test/release/alerts.yaml
 
 generate: tools ## Regenerate the CRD, the deep-copy methods, the plain manifest and the references
@@ -93,7 +100,7 @@ image: tools ## Build the operator's image and push it: make image IMAGE=REGISTR
 	VERSION='$(VERSION)' KO_DOCKER_REPO='$(IMAGE)' ko build ./cmd/poolwright --bare --tags '$(VERSION)' --platform '$(PLATFORMS)' \
 	  --image-user 65532 $(if $(TARBALL),--push=false --sbom none --tarball '$(TARBALL)')
 
-demo: ## Create a pool, then forecast and roll two clusters; PART is capacity-block, ionos, hosts or all
+demo: $(if $(filter fleet all,$(PART)),prometheus) ## Create a pool, then forecast and roll two clusters; PART is capacity-block, ionos, hosts, fleet or all
 	go run ./sandbox/cmd/sandbox demo $(PART)
 
 # Not go run, which reports Ctrl-C as a failure.
@@ -115,6 +122,9 @@ bench-upgrade: ## Race roll --packages against an Ansible playbook on ten real h
 
 bench-scale: ## Run the Go benchmarks, at up to 5,000 nodes
 	go test -p 1 -run '^$$' -bench . -benchmem -timeout 30m $(ARGS) ./internal/...
+
+bench-fleet: ## Forecast 100 clusters of 100 nodes from snapshots
+	go test -run '^$$' -bench . -benchtime 1x -timeout 30m $(ARGS) ./test/fleet
 
 bench-operator: ## Have the operator create and keep 500 pools (about 4 minutes)
 	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./test/operator

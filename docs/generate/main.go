@@ -1,4 +1,4 @@
-// Command generate writes the references, docs/commands.md and docs/fields.md, from the program's
+// Command generate writes the references of commands and fields in docs/, from the program's
 // help and from the CRD. Run it from the root of the checkout.
 package main
 
@@ -9,7 +9,7 @@ import (
 )
 
 func main() {
-	if err := errors.Join(write("docs/commands.md", commands), write("docs/fields.md", fields)); err != nil {
+	if err := errors.Join(write("docs/commands.md", commands), write("docs/fields.md", fields), write("docs/rollout-fields.md", rolloutFields)); err != nil {
 		fmt.Fprintln(os.Stderr, "generate:", err)
 		os.Exit(1)
 	}

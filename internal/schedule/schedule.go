@@ -47,7 +47,7 @@ func Parse(stated v1alpha1.Schedule) (*Schedule, error) {
 	return s, nil
 }
 
-// Next returns the first time after t. A time that a clock change skips comes at the change, and one
+// Next returns the first time after t. A time that a clock change skips comes as much later, and one
 // that it repeats comes once.
 func (s *Schedule) Next(t time.Time) time.Time {
 	for t = s.times.Next(t); !t.IsZero() && s.repeats(t); {

@@ -57,6 +57,19 @@ func startProcess(dir, program string, args ...string) (*process, error) {
 	return p, nil
 }
 
+// Serve runs another server beside the planes, on a loopback address that it gets in a flag.
+func Serve(ctx context.Context, dir, program, addressFlag string, args ...string) (address string, stop func(), _ error) {
+	address, err := freeAddress(ctx)
+	if err != nil {
+		return "", func() {}, err
+	}
+	p, err := startProcess(dir, program, append(args, addressFlag, address)...)
+	if err != nil {
+		return "", func() {}, err
+	}
+	return address, p.kill, nil
+}
+
 // kill ends the process at once: the plane holds nothing worth a graceful stop.
 func (p *process) kill() {
 	_ = p.cmd.Process.Kill() // It fails only if the process has ended.

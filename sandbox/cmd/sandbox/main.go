@@ -6,7 +6,8 @@
 //	sandbox demo capacity-block   buys a Capacity Block and runs a pool on it to its end
 //	sandbox demo ionos            moves a workload to a pool of bigger nodes
 //	sandbox demo hosts            joins, updates and removes the hosts of an inventory
-//	sandbox demo all              tells all four stories
+//	sandbox demo fleet            takes three clusters through two waves, past a real Prometheus
+//	sandbox demo all              tells all five stories
 //	sandbox prepare               only fetches or builds the programs that it runs
 package main
 
@@ -36,10 +37,11 @@ func run(args []string) error {
 		"demo capacity-block": inWorld(demoCapacityBlock, (*world).startAWS),
 		"demo ionos":          inWorld(demoIONOS, (*world).startIONOS),
 		"demo hosts":          inWorld(demoHosts, (*world).startHosts),
+		"demo fleet":          inWorld(demoFleet, (*world).startFleet),
 		"prepare":             prepare,
 	}
 	commands["demo all"] = func(ctx context.Context) error {
-		for _, name := range []string{"demo", "demo capacity-block", "demo ionos", "demo hosts"} {
+		for _, name := range []string{"demo", "demo capacity-block", "demo ionos", "demo hosts", "demo fleet"} {
 			if err := commands[name](ctx); err != nil {
 				return err
 			}
@@ -49,7 +51,7 @@ func run(args []string) error {
 	}
 	command := commands[strings.Join(args, " ")]
 	if command == nil {
-		return errors.New("name one command: up, demo, demo capacity-block, demo ionos, demo hosts, demo all or prepare")
+		return errors.New("name one command: up, demo, demo capacity-block, demo ionos, demo hosts, demo fleet, demo all or prepare")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

@@ -50,6 +50,9 @@ type world struct {
 	aws          aws
 	ionos        ionos
 	onPremises   *controlplane.Plane
+	// fleet holds the planes of fleetClusters, and variables what their demo adds to the environment.
+	fleet     [len(fleetClusters)]*controlplane.Plane
+	variables []string
 }
 
 // part starts the clusters of one provider.
@@ -160,6 +163,9 @@ func (w *world) writeKubeconfig() error {
 	if w.hosts.plane != nil && len(w.planes()) == 1 {
 		joined.CurrentContext = hostsCluster
 	}
+	if w.fleet[0] != nil {
+		joined.CurrentContext = fleetClusters[0]
+	}
 	for name, plane := range w.planes() {
 		config, err := clientcmd.LoadFromFile(plane.Kubeconfig)
 		if err != nil {
@@ -179,6 +185,9 @@ func (w *world) planes() map[string]*controlplane.Plane {
 		ionosCluster: w.ionos.plane, onPremisesCluster: w.onPremises,
 	}
 	planes[hostsCluster] = w.hosts.plane
+	for i, name := range fleetClusters {
+		planes[name] = w.fleet[i]
+	}
 	maps.DeleteFunc(planes, func(_ string, plane *controlplane.Plane) bool { return plane == nil })
 	return planes
 }
@@ -196,7 +205,7 @@ func (w *world) env() (variables []string) {
 	if w.ionos.cloud != nil {
 		variables = append(variables, w.ionos.cloud.Env()...)
 	}
-	return append(variables, "KUBECONFIG="+w.path("kubeconfig"))
+	return append(append(variables, w.variables...), "KUBECONFIG="+w.path("kubeconfig"))
 }
 
 func (w *world) stop() (err error) {
