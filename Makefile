@@ -6,7 +6,7 @@ ARGS ?=
 PART ?=
 SEEDS ?= 1-50
 # The tests of the built program that make test-race runs. RACED=. is all of them.
-RACED ?= KilledAtEvery|TwoRunners|PauseLetsGo|DriftIsRepaired
+RACED ?= KilledAtEvery|TwoRunners|PauseLetsGo|DriftIsRepaired|FailureStopsNew
 PAGE ?= bin/forecast.html
 
 VERSION ?= 0.1.0
@@ -45,8 +45,8 @@ test-quick: ## Run the tests that need no control plane, with fewer random cases
 
 test-race: ## Run the concurrent packages under the race detector
 	go run ./sandbox/cmd/sandbox prepare
-	go test -race -short -timeout 30m $(TESTFLAGS) ./internal/{engine,operator,roll,runner,cluster,pool,report} ./test/ibm
-	go test -race -timeout 30m -run '$(RACED)' $(TESTFLAGS) ./test/{rollout,operator}
+	go test -race -short -timeout 30m $(TESTFLAGS) ./internal/{engine,operator,roll,runner,cluster,pool,report,notify} ./test/ibm
+	go test -race -timeout 30m -run '$(RACED)' $(TESTFLAGS) ./test/{rollout,operator,fleet}
 
 conformance: ## Kill each provider's commands at every write, where make test tries a quarter
 	go run ./sandbox/cmd/sandbox prepare
@@ -68,11 +68,12 @@ prometheus: ## Fetch Debian's Prometheus, for the tests of gates and the fleet's
 	  mkdir -p '$(PROMETHEUS)' && cd '$(PROMETHEUS)' && apt-get download -qq prometheus && dpkg-deb --extract prometheus_*.deb . && rm prometheus_*.deb; \
 	fi
 
-lint: tools ## Run go vet and golangci-lint, and check the chart and the workflow
+lint: tools ## Run go vet and golangci-lint, and check the chart and the workflows
 	go vet -tags release ./...
 	golangci-lint run --build-tags release
 	helm lint --strict deploy/chart
 	actionlint
+	sed -n '/^name: /,/^```/p' docs/guides/monthly-patching.md | sed '$$d' | actionlint -
 
 check-alerts: prometheus ## Test the chart's example alerts
 	promtool test rules test/release/alerts.yaml

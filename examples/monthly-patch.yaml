@@ -13,7 +13,7 @@ spec:
     maxUnavailable: 20%
     canary: {nodes: 1, soak: 10m}
     gates: # each cluster's own Service is asked
-    - alerts: {url: "http://prometheus.monitoring:9090", ignore: [Watchdog]}
+    - alerts: {url: "http://prometheus.monitoring.svc:9090", ignore: [Watchdog]}
   waves: # the clusters are kubeconfig contexts
   - {name: staging, clusters: [staging], soak: 24h}
   - {name: production, clusters: [prod-eu, prod-us], maxClusters: 2, approval: true}

@@ -24,7 +24,7 @@ jobs:
           path: ~/.cache/poolwright
           key: programs-${{ hashFiles('sandbox/tools/go.sum', 'Makefile') }}
       - run: make lint
-      - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends prometheus && make check-alerts
+      - run: sudo apt-get update && make check-alerts
       - run: make check-generated
       - run: make test
       - run: make demo PART=all

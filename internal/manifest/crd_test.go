@@ -19,9 +19,9 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-func deployedCRD(t *testing.T) *apiextensions.CustomResourceDefinition {
+func deployedCRD(t *testing.T, plural string) *apiextensions.CustomResourceDefinition {
 	t.Helper()
-	data, err := os.ReadFile("../../deploy/chart/poolwright.dev_pools.yaml")
+	data, err := os.ReadFile("../../deploy/chart/poolwright.dev_" + plural + ".yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,13 +38,15 @@ func deployedCRD(t *testing.T) *apiextensions.CustomResourceDefinition {
 }
 
 func TestAPIServerAcceptsTheCRDAndTheCostOfItsRules(t *testing.T) {
-	for _, err := range crdvalidation.ValidateCustomResourceDefinition(t.Context(), deployedCRD(t)) {
-		t.Error(err)
+	for _, plural := range []string{"pools", "rollouts"} {
+		for _, err := range crdvalidation.ValidateCustomResourceDefinition(t.Context(), deployedCRD(t, plural)) {
+			t.Error(err)
+		}
 	}
 }
 
 func TestReaderAndAPIServerGiveTheSameVerdict(t *testing.T) {
-	props := deployedCRD(t).Spec.Validation.OpenAPIV3Schema
+	props := deployedCRD(t, "pools").Spec.Validation.OpenAPIV3Schema
 	structure, err := structural.NewStructural(props)
 	if err != nil {
 		t.Fatal(err)

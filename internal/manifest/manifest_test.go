@@ -90,8 +90,8 @@ func TestExamplesFolderIsReadWhole(t *testing.T) {
 	if got := set.UpdateConfig["drain_timeout_seconds"]; got != "120" {
 		t.Errorf("drain_timeout_seconds = %q", got)
 	}
-	if len(set.Policies) != 1 {
-		t.Errorf("policies = %v, want one", set.Policies)
+	if len(set.Policies) != 1 || len(set.Rollouts) != 2 {
+		t.Errorf("got policies %v and %d Rollouts, want one and two", set.Policies, len(set.Rollouts))
 	}
 }
 

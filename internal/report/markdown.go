@@ -3,18 +3,22 @@ package report
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 )
 
 // MarkdownWriter writes a page for a pull request or a ticket. All that it is given stays text.
 type MarkdownWriter struct{ io.Writer }
 
+// blockMarker matches a first word that would begin a list or a rule.
+var blockMarker = regexp.MustCompile(`^([-+=]|\d+[.)]$)`)
+
 // asText leaves plain words as they are, and puts the rest in a code span. Escapes would not keep a host
 // from taking @name for a mention, #12 for an issue, or a URL for a link.
 func asText(text string) string {
 	words := strings.Fields(Clean(text))
 	for i, word := range words {
-		if strings.ContainsAny(word, "\\`*_[]<>&|~@#$!") || strings.Contains(word, "://") || strings.Contains(word, "www.") || i == 0 && strings.ContainsAny(word[:1], "-+=") {
+		if strings.ContainsAny(word, "\\`*_[]<>&|~@#$!") || strings.Contains(word, "://") || strings.Contains(word, "www.") || i == 0 && blockMarker.MatchString(word) {
 			words[i] = fenced(word, 1, " ")
 		}
 	}

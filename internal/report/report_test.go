@@ -95,6 +95,23 @@ and 497 more: 247 queued, 250 done`
 	}
 }
 
+func TestFrameOfAFleetShowsWavesClustersAndNodes(t *testing.T) {
+	status := progress.Status{
+		Title: "Rollout patch, run 2",
+		Clusters: []progress.Cluster{
+			{Row: progress.Row{Name: "staging", Phase: "done", State: progress.Done}, Wave: "first", Done: 2, Nodes: 2},
+			{Row: progress.Row{Name: "prod", Phase: "rolling", State: progress.Active}, Wave: "second", Nodes: 2},
+		},
+		Rows: []progress.Row{{Name: "prod/n-1", Phase: "draining", State: progress.Active, Waiting: "2 of 9 pods left"}},
+	}
+	got := strings.Join(strings.Fields(strings.Join(frame{status: status, now: noon, width: 80, height: 24}.lines(), " ")), " ")
+	for _, want := range []string{"2 of 4 done", "first staging done 2 of 2", "second prod rolling 0 of 2", "prod/n-1 draining 2 of 9 pods left"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q lacks %q", got, want)
+		}
+	}
+}
+
 func TestFrameFitsAnyWindow(t *testing.T) {
 	text := rapid.StringN(0, 150, -1)
 	rapid.Check(t, func(t *rapid.T) {
@@ -104,8 +121,9 @@ func TestFrameFitsAnyWindow(t *testing.T) {
 			width: rapid.IntRange(1, 200).Draw(t, "width"), height: rapid.IntRange(2, 80).Draw(t, "height"),
 			status: progress.Status{
 				Title: "t" + text.Draw(t, "title"), Waiting: text.Draw(t, "overall"),
-				Rows:    slices.Repeat([]progress.Row{row}, rapid.IntRange(0, 500).Draw(t, "rows")),
-				Budgets: make([]progress.Budget, rapid.IntRange(0, 40).Draw(t, "budgets")),
+				Rows:     slices.Repeat([]progress.Row{row}, rapid.IntRange(0, 500).Draw(t, "rows")),
+				Clusters: slices.Repeat([]progress.Cluster{{Row: row, Wave: row.Name}}, rapid.IntRange(0, 100).Draw(t, "clusters")),
+				Budgets:  make([]progress.Budget, rapid.IntRange(0, 40).Draw(t, "budgets")),
 			},
 		}
 		lines := f.lines()

@@ -19,8 +19,9 @@ const (
 )
 
 func (h *Host) plugIn(ctx context.Context) error {
-	const outside = `ip link add "$1" type veth peer name eth0 netns "$2" && ip link set "$1" master bridge0 up`
-	if _, err := output(h.rack.Command(ctx, "sh", "-c", outside, "plug", fmt.Sprint("port", h.number), h.machine.pid())); err != nil {
+	const outside = `ip link add "$1" type veth peer name eth0 netns "$2" && ip link set "$1" master bridge0 up && ip route add "$3" via "$4"`
+	pods := fmt.Sprintf("10.78.%d.0/24", h.number)
+	if _, err := output(h.rack.Command(ctx, "sh", "-c", outside, "plug", fmt.Sprint("port", h.number), h.machine.pid(), pods, h.Address)); err != nil {
 		return err
 	}
 	const inside = `ip link set lo up && ip address add "$1/24" dev eth0 && ip link set eth0 up && ip route add default via "$2"`

@@ -97,7 +97,8 @@ func start(ctx context.Context, progress io.Writer, older bool) (_ *Rack, err er
 		return nil, err
 	}
 	if r.keys, err = sshkeys.NewRing(r.Dir); err == nil {
-		r.network, err = hold("ip link set lo up && ip link add bridge0 type bridge && ip address add " + gateway + "/24 dev bridge0 && ip link set bridge0 up")
+		// The gateway routes between the hosts' pods.
+		r.network, err = hold("echo 1 >/proc/sys/net/ipv4/ip_forward && ip link set lo up && ip link add bridge0 type bridge && ip address add " + gateway + "/24 dev bridge0 && ip link set bridge0 up")
 	}
 	if err == nil {
 		err = r.serveRepository(ctx)

@@ -41,7 +41,7 @@ func (h *Host) writeSeed() error {
 		"etc/resolv.conf":   "nameserver 127.0.0.1\n",
 		"etc/hosts":         fmt.Sprintf("127.0.0.1 localhost\n%s %s\n", h.Address, h.Name),
 		"etc/cni/net.d/10-rack.conflist": fmt.Sprintf(`{"cniVersion": "0.4.0", "name": "rack", "plugins": [
-			{"type": "ptp", "ipam": {"type": "host-local", "subnet": "10.78.%d.0/24", "dataDir": "/run/cni-ipam"}}]}`, h.number),
+			{"type": "ptp", "ipam": {"type": "host-local", "subnet": "10.78.%d.0/24", "routes": [{"dst": "0.0.0.0/0"}], "dataDir": "/run/cni-ipam"}}]}`, h.number),
 	}
 	if h.rack.version != h.rack.newest {
 		files["etc/apt/sources.list.d/kubernetes.list"] = "deb [trusted=yes] " + repositoryURL + "/" + KubernetesSuite(h.rack.version) + "/ /\n"

@@ -173,7 +173,7 @@ func (w *world) start(words string, more ...string) *process {
 		close(p.ended)
 	}()
 	w.T.Cleanup(func() {
-		if <-p.ended; w.T.Failed() || os.Getenv("POOLWRIGHT_SHOW") != "" {
+		if <-p.ended; w.T.Failed() {
 			w.T.Logf("poolwright %s %q\n%s", words, more, p.said())
 		}
 	})

@@ -2,6 +2,7 @@ package fleet_test
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -231,4 +232,17 @@ func TestAlertInAWavesSoakUndoesThatWave(t *testing.T) {
 	p.says("undoing the update").exits(1, "was undone: wave first failed its soak: cluster a: alert NodeErrors is firing")
 	w.want("undone", "a-1")
 	w.wantUntouched("b")
+}
+
+func TestStoredRunGoesOnWithItsSecondWave(t *testing.T) {
+	w := begin(t, 1, 1)
+	w.file("waves: [{name: first, clusters: [a]}, {name: second, clusters: [b], approval: true}]")
+	sample, err := os.ReadFile("testdata/run-v1.yaml")
+	w.Check(err)
+	w.kubectl("a", "create -f "+w.File(strings.Replace(string(sample), `version: "1"`, `version: "2"`, 1)))
+	w.must(1, "rollout list", "use a newer Poolwright")
+	w.kubectl("a", "replace -f "+w.File(string(sample)))
+	w.must(3, roll, "pass --resume")
+	w.must(0, roll+"--resume", "Run 1 of Rollout patch is complete")
+	w.want("updated", "b-1")
 }

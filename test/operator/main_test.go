@@ -89,7 +89,7 @@ func deskAt(t testing.TB, home *controlplane.Plane, namespace string) *desk {
 
 func (d *desk) install() {
 	d.run("apply --server-side -f ../../deploy/install.yaml")
-	d.run("wait --for condition=Established crd/pools.poolwright.dev")
+	d.run("wait --for condition=Established crd/pools.poolwright.dev crd/rollouts.poolwright.dev")
 }
 
 func (d *desk) try(words string, more ...string) (string, error) {

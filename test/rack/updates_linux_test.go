@@ -133,9 +133,8 @@ func (w world) want(what, want, got string) {
 // wantClean checks that every node is Ready and takes pods, and that no pod of ours is left.
 func (w world) wantClean() {
 	w.Helper()
-	const kubectl = "kubectl --kubeconfig /etc/kubernetes/admin.conf "
-	w.want("the nodes that are not plainly Ready", "", w.on("m1", kubectl+`get nodes --no-headers | awk '$2 != "Ready"'`))
-	w.want("our pods", "", w.on("m1", kubectl+"get pods -A -l app.kubernetes.io/managed-by=poolwright -o name"))
+	w.want("the nodes that are not plainly Ready", "", w.on("m1", admin+`get nodes --no-headers | awk '$2 != "Ready"'`))
+	w.want("our pods", "", w.on("m1", admin+"get pods -A -l app.kubernetes.io/managed-by=poolwright -o name"))
 }
 
 // killWhen kills a run once a shell test holds on a host, and leaves the next with an empty cache folder.

@@ -11,16 +11,19 @@ tests:
   - {series: 'poolwright_pool_condition{pool_namespace="ml", pool="full", type="Ready", reason="Blocked"}', values: 0x70}
   - {series: 'poolwright_pool_condition{pool_namespace="ml", pool="drained", type="Stalled"}', values: 0x70}
   - {series: 'poolwright_pool_condition{pool_namespace="ml", pool="drained", type="Ready", reason="Ended"}', values: 0x70}
+  - {series: 'poolwright_rollout_condition{rollout_namespace="ops", rollout="failed", type="Stalled", reason="Halted"}', values: 1x70}
+  - {series: 'poolwright_rollout_condition{rollout_namespace="ops", rollout="soaking", type="Stalled"}', values: 0x70}
   - {series: 'poolwright_provider_errors_total{provider="ibm"}', values: 0+0.5x70}
   - {series: 'poolwright_provider_errors_total{provider="ionos"}', values: 0x70}
   promql_expr_test:
-  - expr: count by (alertname, pool, provider) (ALERTS{alertstate="firing"})
+  - expr: count by (alertname, pool, provider, rollout) (ALERTS{alertstate="firing"})
     eval_time: 10m
     exp_samples: []
-  - expr: count by (alertname, pool, provider) (ALERTS{alertstate="firing"})
+  - expr: count by (alertname, pool, provider, rollout) (ALERTS{alertstate="firing"})
     eval_time: 61m
     exp_samples:
     - {labels: '{alertname="CapacityBlockEndsWithNodes", pool="full"}', value: 1}
     - {labels: '{alertname="PoolNeedsAPerson", pool="full"}', value: 1}
     - {labels: '{alertname="PoolNotReady", pool="full"}', value: 1}
     - {labels: '{alertname="PoolProviderFailing", provider="ibm"}', value: 1}
+    - {labels: '{alertname="RolloutNeedsAPerson", rollout="failed"}', value: 1}

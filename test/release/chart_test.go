@@ -39,7 +39,11 @@ func TestChartInstallsWithEveryOptionAndGrantsNoMoreThanAsked(t *testing.T) {
 		"get secret/poolwright -n team": true, "create pods --subresource eviction -n team": true, "watch pools.poolwright.dev -A": true,
 		"get secret/other -n team": false, "list secrets -n ops": false, "create pods -n team": false, "delete pools.poolwright.dev -n team": false,
 		"create configmaps -n team": false, "update lease/kube-scheduler -n kube-system": false,
+		"create pods -n kube-system": false, "create pods --subresource exec -n kube-system": false, "patch rollouts.poolwright.dev -n team": false,
 	})
+
+	s.run("helm", "upgrade", "pw", "deploy/chart", "--namespace", "ops", "--set", "runOnNodes=true")
+	rights(map[string]bool{"create pods -n kube-system": true, "create pods --subresource exec -n kube-system": true, "create pods --subresource exec -n team": false})
 
 	s.run("helm", "upgrade", "pw", "deploy/chart", "--namespace", "ops", "--set-json", `{
 		"watchNamespaces": ["team"], "trustedNamespaces": ["team"], "secretNames": [], "ownNodes": false, "hypershiftNamespaces": ["clusters"], "hypershiftControlPlanes": ["default"],

@@ -46,6 +46,11 @@ func (b tab) show(report page.Report) {
 	b.Helper()
 	var html bytes.Buffer
 	b.must(page.Write(&html, report))
+	b.open(&html)
+}
+
+func (b tab) open(html *bytes.Buffer) {
+	b.Helper()
 	file := filepath.Join(b.ArtifactDir(), "report.html")
 	b.must(os.WriteFile(file, html.Bytes(), 0o600))
 	b.must(browser.Open(b.ctx, file))

@@ -59,7 +59,7 @@ func (w *world) startFleet(ctx context.Context) error {
 				return err
 			}
 			client := w.fleet[i].Client
-			if err := workload.Create(ctx, client, workload.Nodes(name, fleetNodes, map[string]string{"pool": "workers"})...); err != nil {
+			if err := workload.Create(ctx, client, workload.Nodes(name, fleetNodes, map[string]string{"pool": "workers", "node-role.kubernetes.io/worker": ""})...); err != nil {
 				return err
 			}
 			if err := workload.Create(ctx, client, workload.Deployment("shop", 6, workload.Pod{CPU: "500m"}), workload.PDB("shop", "2")); err != nil {

@@ -21,6 +21,7 @@ func TestGuidesCommandsWorkAsWritten(t *testing.T) {
 	parts := map[string]part{
 		"gpu-pool.md": (*world).startIBM, "update-workers.md": (*world).startIBM, "capacity-block.md": (*world).startAWS,
 		"ionos-pool.md": (*world).startIONOS, "add-hosts.md": (*world).startHosts, "from-kured.md": (*world).startHosts,
+		"monthly-patching.md": (*world).startFleet,
 	}
 	guides, err := filepath.Glob("../../../docs/guides/*.md")
 	if err != nil || len(guides) != len(parts) {
