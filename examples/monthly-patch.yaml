@@ -4,6 +4,7 @@ apiVersion: poolwright.dev/v1alpha1
 kind: Rollout
 metadata:
   name: monthly-patch
+  namespace: poolwright-system # the command line and the operator then share its runs
 spec:
   selector: node-role.kubernetes.io/worker
   update:

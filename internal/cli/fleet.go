@@ -62,7 +62,17 @@ func (a *App) openFleet(ctx context.Context, stated *v1alpha1.Rollout, flags *ro
 	if flags.snapshot != "" {
 		return f, nil
 	}
-	return f, f.Read(ctx)
+	if err := f.Read(ctx); err != nil {
+		return nil, err
+	}
+	if namespace, _, found := strings.Cut(f.Namesake(ctx), "/"); found {
+		advice := fmt.Sprintf("the operator runs a Rollout %s in namespace %s; to act on that one, give the file that metadata.namespace, and otherwise another name", stated.Name, namespace)
+		if !flags.dryRun {
+			return nil, errors.New(advice)
+		}
+		a.Warn("%s", advice)
+	}
+	return f, nil
 }
 
 // checkForFleet refuses the flags that a Rollout's file has fields for.

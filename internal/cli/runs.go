@@ -118,6 +118,8 @@ func (s *steeredRun) eachRollout(ctx context.Context, do func(runner.Runner, *ru
 	return nil
 }
 
+func (s *steeredRun) spansClusters() bool { return len(s.Waves) > 1 || len(s.Waves[0].Clusters) > 1 }
+
 func (s *steeredRun) cluster() *cluster.Cluster { return s.runners[0].Cluster }
 
 func (a *App) printRun(s *steeredRun, what string) {
@@ -148,7 +150,7 @@ func (a *App) pauseRun(ctx context.Context, s *steeredRun, pause bool) error {
 	case err != nil:
 	case !pause:
 		a.printRun(s, "may go on; the operator or the next roll -f takes it up")
-	case s.fleet == nil && (len(s.Waves) > 1 || len(s.Waves[0].Clusters) > 1):
+	case s.fleet == nil && s.spansClusters():
 		a.printRun(s, "is paused here, and no other cluster starts; pass its file with -f to pause those that are being rolled too")
 	default:
 		a.printRun(s, "is paused; nodes in flight finish, and no other starts until rollout resume")
@@ -179,7 +181,11 @@ func (a *App) abortRun(ctx context.Context, s *steeredRun, timeout time.Duration
 	for _, record := range aborted {
 		a.printAborted(record)
 	}
-	a.printRun(s, "has ended")
+	if s.fleet == nil && s.spansClusters() {
+		a.printRun(s, "has ended here, and its runner stops the other clusters; if it has none, run this again with its file in -f")
+	} else {
+		a.printRun(s, "has ended")
+	}
 	return nil
 }
 

@@ -88,6 +88,8 @@ func (b *board) end(s *site, e ended) {
 			return
 		case e.result.Record != nil:
 			c.follow(e.result.Record)
+		case e.result.Outcome == rollout.Complete:
+			c.Nodes = 0
 		}
 		if c.Actual = e.result.Actual; e.result.Outcome == rollout.Complete {
 			c.Phase, c.Message, c.Done = PhaseDone, "", c.Nodes

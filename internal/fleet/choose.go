@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
+	"poolwright.dev/poolwright/internal/rollout"
 	"poolwright.dev/poolwright/internal/runner"
 	"poolwright.dev/poolwright/internal/schedule"
 )
@@ -51,30 +52,11 @@ func (f *Fleet) Choose(intent Intent) (*Choice, error) {
 	if err != nil {
 		return nil, err
 	}
-	update, spec := f.hashes()
-	open := last != nil && last.Open()
-	same := last != nil && last.Update == update && (open || last.Spec == spec)
-	switch {
-	case intent.Again:
-		c.New = true
-	case open && same:
-		err = f.checkFresh(last, intent, now)
-	case intent.Resume && open:
-		err = RefusedError(fmt.Sprintf("run %d of Rollout %s is of another update; restore the file to resume it, or leave out --resume to begin a new run", last.Number, f.Name()))
-	case intent.Resume:
-		c.Idle = true
-	case intent.IfDue && f.Rollout.Spec.Schedule != nil:
-		c.New, c.Idle = due, !due
-	case intent.IfDue:
-		c.New, c.Idle = !same, same
-	case same && last.Outcome == Undone:
-		err = RefusedError(fmt.Sprintf("run %d of Rollout %s was undone, and the update is still the same; change it, or pass --again", last.Number, f.Name()))
-	case same && last.Outcome == Complete && now.Sub(last.Ended) < runner.QuietPeriod && !f.harmlessAgain():
-		c.Idle = true
-	default:
-		c.New = true
+	if err = f.decide(c, due, now); err == nil && (c.New || c.Idle) {
+		err = f.checkFirstWave()
 	}
-	if open && (c.New || c.Idle) {
+	update, spec := f.hashes()
+	if last != nil && last.Open() && (c.New || c.Idle) {
 		c.Replaces = last
 	}
 	switch {
@@ -92,6 +74,55 @@ func (f *Fleet) Choose(intent Intent) (*Choice, error) {
 	return c, err
 }
 
+// decide sets a choice's New or Idle, or neither for a run that goes on.
+func (f *Fleet) decide(c *Choice, due bool, now time.Time) error {
+	last, intent := c.Run, c.intent
+	update, spec := f.hashes()
+	open := last != nil && last.Open()
+	same := last != nil && last.Update == update && (open || last.Spec == spec)
+	switch {
+	case intent.Again, open && intent.IfDue && due && f.givesWay(last):
+		c.New = true
+	// A mended file must not leave nodes with the update that is being taken back.
+	case open && (same || last.undoing()):
+		return f.checkFresh(last, intent, now)
+	case intent.Resume && open:
+		return RefusedError(fmt.Sprintf("run %d of Rollout %s is of another update; restore the file to resume it, or leave out --resume to begin a new run", last.Number, f.Name()))
+	case intent.Resume:
+		c.Idle = true
+	case intent.IfDue && f.Rollout.Spec.Schedule != nil:
+		c.New, c.Idle = due, !due
+	case intent.IfDue:
+		c.New, c.Idle = !same, same
+	case same && last.Outcome == Undone:
+		return RefusedError(fmt.Sprintf("run %d of Rollout %s was undone, and the update is still the same; change it, or pass --again", last.Number, f.Name()))
+	case same && last.Outcome == Complete && now.Sub(last.Ended) < runner.QuietPeriod && !f.harmlessAgain():
+		c.Idle = true
+	default:
+		c.New = true
+	}
+	return nil
+}
+
+// givesWay reports whether an unfinished run ends at the schedule's next time. Otherwise one blocked node
+// would keep all the others from being asked again.
+func (f *Fleet) givesWay(run *Run) bool {
+	if !f.harmlessAgain() || run.Halted() || run.undoing() {
+		return false
+	}
+	record := f.sites[0].record(run)
+	return record != nil && !inFlight(record) && len(record.Named(rollout.Draining, rollout.Updating, rollout.Verifying, rollout.Failed)) == 0 && !record.Steering.Paused
+}
+
+// checkFirstWave refuses to go by the later waves alone, which may not know of the latest run.
+func (f *Fleet) checkFirstWave() error {
+	first := f.waves()[0].Clusters
+	if f.ReadOnly || slices.ContainsFunc(first, func(name string) bool { return f.byName[name].unreachable == nil }) {
+		return nil
+	}
+	return RefusedError(fmt.Sprintf("no cluster of the first wave can be reached, so nothing was changed; cluster %s: %v", f.byName[first[0]].label, f.byName[first[0]].unreachable))
+}
+
 // due reports whether the schedule asks for a run, and notes its next time.
 func (f *Fleet) due(c *Choice, now time.Time) (bool, error) {
 	if f.Rollout.Spec.Schedule == nil {
@@ -105,6 +136,10 @@ func (f *Fleet) due(c *Choice, now time.Time) (bool, error) {
 	since := f.Rollout.CreationTimestamp.Time
 	if c.Run != nil {
 		since = latest(since, c.Run.Began)
+	}
+	// What was just stopped or taken back does not begin again for a time that it had missed.
+	if c.Run != nil && !c.Run.Open() && c.Run.Outcome != Complete {
+		since = latest(since, c.Run.Ended)
 	}
 	if since.IsZero() {
 		since = now.Add(-runner.QuietPeriod)

@@ -15,6 +15,8 @@ import (
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/engine"
+	"poolwright.dev/poolwright/internal/rollout"
+	"poolwright.dev/poolwright/internal/runner"
 )
 
 // offline returns a fleet whose one cluster holds whatever the test stores there.
@@ -104,6 +106,40 @@ func TestRunThatStoppedLongAgoNeedsAChoiceUnlessItWaited(t *testing.T) {
 	c.Run.Until = clock.Now().Add(-time.Hour)
 	if c, err := f.Choose(Intent{}); err != nil || c.New {
 		t.Errorf("after a long soak: %+v, %v", c, err)
+	}
+}
+
+func TestNightlyRunGivesWayToTheNextOnlyIfItIsJustBlocked(t *testing.T) {
+	for phase, replaced := range map[rollout.Phase]bool{rollout.Pending: true, rollout.Failed: false, rollout.Verifying: false} {
+		f, clock := offline(t, time.Date(2027, time.May, 1, 0, 0, 0, 0, time.UTC), &v1alpha1.Schedule{Cron: "0 2 * * *"})
+		f.options.Host.Reboot = rollout.RebootIfRequired
+		clock.Step(2 * time.Hour)
+		first, _ := f.Choose(Intent{IfDue: true})
+		record := &runner.Record{}
+		record.ID, record.Verdict, record.Members = runner.IDOf(first.Run.origin()), &rollout.EndState{Outcome: rollout.Blocked}, []rollout.Member{{Phase: phase}}
+		f.sites[0].stored, f.sites[0].records = first.Run, []*runner.Record{record}
+		for _, want := range []bool{false, replaced} {
+			clock.Step(12 * time.Hour)
+			if c, err := f.Choose(Intent{IfDue: true}); err != nil || c.New != want {
+				t.Errorf("at %s with a %s node: %+v, %v", clock.Now(), phase, c, err)
+			}
+		}
+	}
+}
+
+func TestUndoOutlastsAMendedFileAndMakesUpNoMissedTime(t *testing.T) {
+	f, clock := offline(t, time.Date(2027, time.May, 1, 0, 0, 0, 0, time.UTC), &v1alpha1.Schedule{Cron: "0 2 * * *"})
+	clock.Step(2 * time.Hour)
+	first, _ := f.Choose(Intent{IfDue: true})
+	f.sites[0].stored, f.options.Host.Run = first.Run, "mended"
+	set(&first.Run.Undoing, "", clock.Now())
+	clock.Step(30 * time.Hour)
+	if c, err := f.Choose(Intent{IfDue: true}); err != nil || c.New || c.Idle {
+		t.Errorf("during the undo: %+v, %v", c, err)
+	}
+	first.Run.End(Undone, clock.Now())
+	if got := play(t, f, clock, 24*time.Hour, time.Minute); !slices.Equal(got, []string{"3 02:00"}) {
+		t.Errorf("after it, runs began at %v", got)
 	}
 }
 

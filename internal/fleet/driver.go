@@ -48,8 +48,16 @@ func (f *Fleet) Run(ctx context.Context, c *Choice, expectedEnd time.Time, sink 
 		if err := f.Abort(ctx, c.Replaces, sink); err != nil {
 			return nil, err
 		}
+		f.align(c.Replaces)
+		f.newDriver(c.Replaces, hooks, sink).announce(ctx, stop{outcome: Aborted, message: "its update has changed, or a new run takes its place"})
 	}
 	if c.Idle {
+		// An abort through one cluster leaves the others' rollouts to their runner, which may have died.
+		if c.Run != nil && c.Run.Outcome == Aborted && !f.ReadOnly && c.Replaces == nil {
+			if err := each(f.sites, callsAtOnce, func(s *site) error { return s.endRollouts(ctx, c.Run.Number, nil, sink) }); err != nil {
+				return nil, err
+			}
+		}
 		result := f.Status(c.Run)
 		result.Earlier = c.Run != nil
 		return result, nil
@@ -104,11 +112,8 @@ func (d *driver) begin(ctx context.Context, fresh bool) error {
 		}
 		return d.save(ctx)
 	}
-	first := d.sitesOf(&d.run.Waves[0])
-	reachable := slices.DeleteFunc(slices.Clone(first), func(s *site) bool { return s.unreachable != nil })
-	if len(reachable) == 0 {
-		return RefusedError(fmt.Sprintf("no cluster of the first wave can be reached, so nothing was changed; cluster %s: %v", first[0].label, first[0].unreachable))
-	}
+	// Choose has made sure that there is one.
+	reachable := slices.DeleteFunc(d.sitesOf(&d.run.Waves[0]), func(s *site) bool { return s.unreachable != nil })
 	d.run.By = d.options.Caller.NameOn(ctx, reachable[0].on.Cluster)
 	return d.store(ctx, d.run, reachable)
 }
@@ -290,11 +295,19 @@ func (d *driver) announce(ctx context.Context, end stop) {
 	}
 }
 
+// AnnounceRefusal tells the webhooks why no run can begin.
+func (f *Fleet) AnnounceRefusal(cause error) {
+	hooks, _ := f.Webhooks() // Without them there is nobody to tell.
+	f.options.Caller.Notify(hooks, notify.Message{
+		Event: v1alpha1.EventBlocked, Rollout: f.Name(), Summary: "Rollout " + f.Name() + " cannot begin a run", Details: []string{cause.Error()}, Time: f.Clock.Now().UTC(),
+	})
+}
+
 // Abort ends a run for good, and its rollouts in the clusters that can be reached.
 func (f *Fleet) Abort(ctx context.Context, run *Run, sink progress.Sink) error {
 	sink.Note(fmt.Sprintf("ending run %d of Rollout %s", run.Number, run.Rollout))
 	// The rollouts come first, as nothing returns to those of a run that has ended.
-	err := each(f.sites, callsAtOnce, func(s *site) error { return s.endRollouts(ctx, nil, sink) })
+	err := each(f.sites, callsAtOnce, func(s *site) error { return s.endRollouts(ctx, run.Number, nil, sink) })
 	if err != nil {
 		return err
 	}
@@ -302,11 +315,11 @@ func (f *Fleet) Abort(ctx context.Context, run *Run, sink progress.Sink) error {
 	return f.store(ctx, run, f.holders(run))
 }
 
-// endRollouts aborts the cluster's unfinished rollouts of this Rollout, but for those of one run, which may be nil.
-func (s *site) endRollouts(ctx context.Context, but *Run, sink progress.Sink) error {
+// endRollouts aborts the cluster's unfinished rollouts of the runs up to a number, but for those of one run, which may be nil.
+func (s *site) endRollouts(ctx context.Context, upTo int, but *Run, sink progress.Sink) error {
 	for _, record := range s.records {
 		origin := record.Origin()
-		if !record.Open() || s.unreachable != nil || but != nil && origin.Run == but.Number && origin.Update == but.Update {
+		if !record.Open() || s.unreachable != nil || origin.Run > upTo || but != nil && origin.Run == but.Number && origin.Update == but.Update {
 			continue
 		}
 		if err := s.on.End(ctx, record.ID, sink); err != nil {

@@ -248,6 +248,22 @@ func (f *Fleet) Latest() (run *Run) {
 	return run
 }
 
+// Namesake returns the name of a resource whose runs are in the first cluster that answers, and which a file
+// with no namespace may mean. It is "" if there is none.
+func (f *Fleet) Namesake(ctx context.Context) string {
+	i := slices.IndexFunc(f.sites, func(s *site) bool { return s.unreachable == nil })
+	if i < 0 || f.Rollout.Namespace != "" {
+		return ""
+	}
+	copies, _ := Copies(ctx, f.sites[i].on.Cluster) // Another Rollout's damaged record is no concern of this one.
+	for _, c := range copies {
+		if strings.HasSuffix(c.Rollout, "/"+f.Rollout.Name) {
+			return c.Rollout
+		}
+	}
+	return ""
+}
+
 // holders returns the clusters that have a copy of a run.
 func (f *Fleet) holders(run *Run) []*site {
 	return slices.DeleteFunc(slices.Clone(f.sites), func(s *site) bool { return !run.same(s.stored) })
@@ -344,7 +360,7 @@ func (f *Fleet) job(ctx context.Context, s *site, run *Run) (job *roll.Rollout, 
 	}
 	last := run.Waves[len(run.Waves)-1].Clusters
 	job.Spec.Followed, job.Assumed = len(last) == 0 || s.name != last[len(last)-1], f.Assumed
-	if !f.Stays {
+	if job.LimitsOutage = true; !f.Stays {
 		job.Spec.LongSoak = longWait
 	}
 	return job, nil

@@ -95,6 +95,9 @@ func stateOf(s *site, wave string, run *Run) ClusterResult {
 	case s.unreachable != nil:
 		c.Phase, c.Message = PhaseUnreachable, s.unreachable.Error()
 	case !run.Rolled[s.name].IsZero():
+		if !run.Untouched[s.name].IsZero() {
+			c.Nodes = 0
+		}
 		c.Phase, c.Done = PhaseDone, c.Nodes
 	}
 	return c

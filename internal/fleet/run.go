@@ -39,6 +39,8 @@ type Run struct {
 	// Rolled holds when each cluster was done, and Undone when it was taken back.
 	Rolled map[string]time.Time `json:"rolled,omitempty"`
 	Undone map[string]time.Time `json:"undone,omitempty"`
+	// Untouched holds the clusters that were done with no node to roll, and so have no rollout.
+	Untouched map[string]time.Time `json:"untouched,omitempty"`
 	// Approved and Passed are by wave. A wave has passed once its soak has ended well.
 	Approved map[string]Approval  `json:"approved,omitempty"`
 	Passed   map[string]time.Time `json:"passed,omitempty"`
@@ -160,7 +162,8 @@ func (r *Run) merge(other *Run) {
 		r.Seen, r.Spec, r.Waves = other.Seen, other.Spec, other.Waves
 	}
 	for into, from := range map[*map[string]time.Time]map[string]time.Time{
-		&r.Rolled: other.Rolled, &r.Undone: other.Undone, &r.Passed: other.Passed, &r.Undoing: other.Undoing, &r.Failed: other.Failed, &r.Notified: other.Notified,
+		&r.Rolled: other.Rolled, &r.Undone: other.Undone, &r.Untouched: other.Untouched,
+		&r.Passed: other.Passed, &r.Undoing: other.Undoing, &r.Failed: other.Failed, &r.Notified: other.Notified,
 	} {
 		for key, at := range from {
 			set(into, key, latest((*into)[key], at))
@@ -187,7 +190,7 @@ func (r *Run) merge(other *Run) {
 func (r *Run) clone() *Run {
 	c := *r
 	c.Members, c.Approved = maps.Clone(r.Members), maps.Clone(r.Approved)
-	for _, m := range []*map[string]time.Time{&c.Rolled, &c.Undone, &c.Passed, &c.Undoing, &c.Failed, &c.Notified} {
+	for _, m := range []*map[string]time.Time{&c.Rolled, &c.Undone, &c.Untouched, &c.Passed, &c.Undoing, &c.Failed, &c.Notified} {
 		*m = maps.Clone(*m)
 	}
 	return &c

@@ -136,3 +136,51 @@ func (s *site) checkNodes(ctx context.Context, run *Run) error {
 	}
 	return nil
 }
+
+// watchedClusters is how many of a wave's finished clusters have their gates asked before another starts.
+const watchedClusters = 3
+
+// awaitsEarlierGates postpones a cluster, and in the end blocks it, while a gate does not pass in a cluster
+// of its wave that has the update. Its own gates know nothing of that.
+func (d *driver) awaitsEarlierGates(ctx context.Context, w *slots, s *site) bool {
+	policy, err := rollout.NewPolicy(d.policy())
+	if err != nil {
+		return false // The cluster's own rollout says so.
+	}
+	if now := d.Clock.Now(); now.Sub(w.asked) >= rollout.GateEvery {
+		w.gates, w.asked = d.inspect(ctx, d.gatedAndChanged(w), false), now
+		if w.closedSince = cmp.Or(w.closedSince, now); w.gates.Cause() == "" {
+			w.closedSince = time.Time{}
+		}
+	}
+	if w.gates.Cause() == "" {
+		return false
+	}
+	over := d.Clock.Since(w.closedSince) >= policy.UpdateTimeout
+	if over {
+		w.queue = slices.DeleteFunc(w.queue, func(other *site) bool { return other == s })
+	}
+	d.board.edit(s, func(c *ClusterResult) {
+		c.Phase, c.Until, c.Message = PhasePostponed, d.Clock.Now().Add(rollout.GateEvery), "it waits for the gates of "+w.gates.Cause()
+		if over {
+			c.Phase, c.Until = PhaseBlocked, time.Time{}
+		}
+	})
+	return true
+}
+
+// gatedAndChanged returns the clusters of a wave that have gates and some updated nodes: those that are stuck, and the last to be done.
+func (d *driver) gatedAndChanged(w *slots) []*site {
+	sites := slices.DeleteFunc(d.sitesOf(w.wave), func(s *site) bool {
+		record := s.record(d.run)
+		return record == nil || w.running[s] || record.Request == nil ||
+			!slices.ContainsFunc(record.Request.Targets, func(t rollout.TargetRequest) bool { return t.Policy != nil && len(t.Policy.Gates) > 0 }) ||
+			!slices.ContainsFunc(record.Members, func(m rollout.Member) bool { return m.Changed() })
+	})
+	slices.SortStableFunc(sites, func(a, b *site) int { return d.run.Rolled[b.name].Compare(d.run.Rolled[a.name]) })
+	done := 0
+	return slices.DeleteFunc(sites, func(s *site) bool {
+		done++
+		return !d.run.Rolled[s.name].IsZero() && done > watchedClusters
+	})
+}

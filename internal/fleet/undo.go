@@ -30,6 +30,11 @@ func (f *Fleet) PlanUndo(ctx context.Context) (*Run, []ClusterUndo, error) {
 	if update, _ := f.hashes(); update != run.Update {
 		return nil, nil, fmt.Errorf("run %d of Rollout %s was of another update than the file's; pass the file as it was then, which may have gained an undo command", run.Number, f.Name())
 	}
+	for _, name := range f.waves()[0].Clusters {
+		if s := f.byName[name]; s.unreachable != nil && !run.Open() {
+			return nil, nil, RefusedError(fmt.Sprintf("cluster %s cannot be reached, and may hold a later run than %d; to undo run %[2]d, take that cluster out of the file", s.label, run.Number))
+		}
+	}
 	f.align(run)
 	undos, err := f.planUndo(ctx, run, run.Waves)
 	return run, undos, err
@@ -60,8 +65,8 @@ func (f *Fleet) undoOf(ctx context.Context, s *site, run *Run) (*engine.Undo, er
 	switch {
 	case !run.Undone[s.name].IsZero():
 		return nil, nil
-	case record == nil && !run.Rolled[s.name].IsZero() && len(run.Members[s.name]) > 0:
-		return nil, errors.New("its rollout is no longer on record; roll its nodes with your own command")
+	case record == nil && !run.Rolled[s.name].IsZero() && run.Untouched[s.name].IsZero():
+		return nil, errors.New("its rollout is no longer on record; take it out of the file to undo the others, and roll its nodes with your own command")
 	case record == nil:
 		return nil, nil
 	}

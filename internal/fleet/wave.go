@@ -14,6 +14,9 @@ import (
 	"poolwright.dev/poolwright/internal/runner"
 )
 
+// steeringEvery is the time between two looks at the clusters that are not being rolled.
+const steeringEvery = 5 * time.Second
+
 // ended is how one cluster's rollout has ended.
 type ended struct {
 	site   *site
@@ -30,6 +33,9 @@ type slots struct {
 	ends    chan ended
 	// aborted is set once a person has aborted a cluster's rollout.
 	aborted bool
+	// gates is what the gates of the clusters that went before last said, at asked. closedSince is since when they have not passed.
+	gates              rollout.GateAnswer
+	asked, closedSince time.Time
 }
 
 // inFlight reports whether a cluster's rollout was cut short, or soaks its canary.
@@ -69,10 +75,30 @@ func (d *driver) rollWave(ctx context.Context, wave *v1alpha1.Wave) (_ stop, fai
 		select {
 		case e := <-w.ends:
 			failure = cmp.Or(failure, d.finish(ctx, w, e))
+		case <-d.Clock.After(steeringEvery):
+			failure = cmp.Or(failure, d.followAbort(ctx, w))
 		case <-due:
 		case <-cancelled:
 		}
 	}
+}
+
+// followAbort passes an abort that was made through one cluster on to those that are being rolled.
+func (d *driver) followAbort(ctx context.Context, w *slots) error {
+	if len(w.running) == 0 || ctx.Err() != nil {
+		return nil
+	}
+	_, err := d.refresh(ctx, slices.DeleteFunc(d.holders(d.run), func(s *site) bool { return w.running[s] }))
+	for s := range w.running {
+		if !d.run.Open() {
+			// A failure is made up for the next time.
+			_, _ = runner.Steer(ctx, s.on.Cluster, runner.IDOf(d.run.origin()), func(r *runner.Record) error {
+				r.Steering.Aborted = true
+				return nil
+			})
+		}
+	}
+	return err
 }
 
 // nextDue returns the first time after since to which a cluster is postponed, or zero.
@@ -110,6 +136,9 @@ func (d *driver) fill(ctx context.Context, w *slots) error {
 		}
 		// A failure lets the clusters in flight finish, even after a crash.
 		if w.aborted || held.outcome != "" && (!resumes || held.outcome != Failed && held.outcome != Paused) {
+			continue
+		}
+		if s.record(d.run) == nil && s.unreachable == nil && d.awaitsEarlierGates(ctx, w, s) {
 			continue
 		}
 		if err := d.start(ctx, w, s); err != nil {
@@ -158,7 +187,7 @@ func (d *driver) prepare(ctx context.Context, s *site, job *roll.Rollout) error 
 	if err := d.store(ctx, d.run, []*site{s}); err != nil {
 		return err
 	}
-	return cmp.Or(job.CheckSecrets(), s.endRollouts(ctx, d.run, d.board.sinkOf(s)))
+	return cmp.Or(job.CheckSecrets(), s.endRollouts(ctx, d.run.Number, d.run, d.board.sinkOf(s)))
 }
 
 // finish takes note of a cluster's end.
@@ -169,6 +198,13 @@ func (d *driver) finish(ctx context.Context, w *slots, e ended) error {
 		return e.err
 	}
 	d.board.end(s, e)
+	w.asked = time.Time{}
+	if errors.Is(e.err, runner.ErrOutage) {
+		// The update may be why.
+		s.unreachable = e.err
+		d.run.halt(Halt{Wave: w.wave.Name, Cause: fmt.Sprintf("cluster %s: %v", s.label, e.err)})
+		_ = d.save(ctx) // It may have been the only cluster to hold the run.
+	}
 	if e.err != nil {
 		return nil
 	}
@@ -178,7 +214,9 @@ func (d *driver) finish(ctx context.Context, w *slots, e ended) error {
 	switch e.result.Outcome {
 	case rollout.Complete:
 		set(&d.run.Rolled, s.name, d.Clock.Now())
-		if record := e.result.Record; e.result.Earlier && record != nil {
+		if record := e.result.Record; record == nil {
+			set(&d.run.Untouched, s.name, d.Clock.Now())
+		} else if e.result.Earlier {
 			d.run.Rolled[s.name] = record.Finished
 		}
 		return d.store(context.WithoutCancel(ctx), d.run, []*site{s})

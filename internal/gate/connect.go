@@ -7,9 +7,11 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
@@ -95,7 +97,7 @@ func (a Asker) proxyFor(ctx context.Context, text string) (string, error) {
 	}
 	core := a.Cluster.Client.CoreV1()
 	switch _, err := core.Services(host[1]).Get(ctx, host[0], metav1.GetOptions{}); {
-	case apierrors.IsNotFound(err) && !named:
+	case apierrors.IsNotFound(err) && !named && !isOwnService(ctx, host[0], host[1]):
 		return "", nil
 	case err != nil:
 		return "", fmt.Errorf("looking for Service %s/%s: %w", host[1], host[0], err)
@@ -103,4 +105,14 @@ func (a Asker) proxyFor(ctx context.Context, text string) (string, error) {
 	port := cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme])
 	service := utilnet.JoinSchemeNamePort(address.Scheme, host[0], port)
 	return core.RESTClient().Get().Namespace(host[1]).Resource("services").Name(service).SubResource("proxy").URL().JoinPath(address.Path).String(), nil
+}
+
+// isOwnService reports whether this program runs in a cluster that has a Service, whose health says nothing of another's.
+func isOwnService(ctx context.Context, name, namespace string) bool {
+	if os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
+		return false
+	}
+	_, err := net.DefaultResolver.LookupHost(ctx, name+"."+namespace+".svc")
+	failure, _ := errors.AsType[*net.DNSError](err)
+	return failure == nil || !failure.IsNotFound
 }

@@ -25,6 +25,9 @@ const (
 	firing = `count by (alertname) (ALERTS{alertstate="firing"})`
 )
 
+// ownAlerts are those of the chart that fire because a rollout is held, and would then hold it for good.
+var ownAlerts = []string{"RolloutNeedsAPerson", "PoolNeedsAPerson", "PoolNotReady"}
+
 // Asker asks the gates of one cluster.
 type Asker struct {
 	Cluster *cluster.Cluster
@@ -92,7 +95,7 @@ func askAlerts(ctx context.Context, api prometheus.API, ignore []string) (failin
 	series, err := query(ctx, api, firing)
 	var names []string
 	for _, s := range series {
-		if name := string(s.Metric[model.AlertNameLabel]); !slices.Contains(ignore, name) {
+		if name := string(s.Metric[model.AlertNameLabel]); !slices.Contains(ignore, name) && !slices.Contains(ownAlerts, name) {
 			names = append(names, name)
 		}
 	}

@@ -30,6 +30,16 @@ func TestAnswersThatARealPrometheusDoesNotGive(t *testing.T) {
 	}
 }
 
+func TestAlertThatAHeldRolloutRaisesDoesNotHoldIt(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"status": "success", "data": {"resultType": "vector", "result": [{"metric": {"alertname": "RolloutNeedsAPerson"}, "value": [1, "1"]}]}}`)
+	}))
+	defer server.Close()
+	if got := (Asker{}).Ask(t.Context(), []v1alpha1.Gate{{Alerts: &v1alpha1.AlertsGate{Prometheus: v1alpha1.Prometheus{URL: server.URL}}}}); got.Cause() != "" {
+		t.Error(got)
+	}
+}
+
 func TestTokenNeverTravelsUnencrypted(t *testing.T) {
 	gates := []v1alpha1.Gate{{Alerts: &v1alpha1.AlertsGate{Prometheus: v1alpha1.Prometheus{URL: "http://prometheus.invalid", TokenFrom: "TOKEN"}}}}
 	if err := (Asker{}).Check(gates); err == nil || !strings.Contains(err.Error(), "use https") {

@@ -68,10 +68,21 @@ func (u *Updater) Check(ctx context.Context, request runner.NodeUpdate) error {
 		defer s.host.Close()
 		err = s.check(ctx, upgrades)
 	}
-	if errors.Is(err, shell.ErrPodRefused) {
+	switch {
+	case errors.Is(err, shell.ErrPodRefused):
 		return &rollout.UnfitError{Cause: "cannot be reached: " + err.Error(), Remedy: "allow privileged pods and their exec in " + shell.Namespace + ", as docs/updates.md describes", StopsAll: true}
+	case u.waitsForDrain(err):
+		request.Note(request.Node + " has no room for the pod that would ask it, so it is taken to need the update")
+		return nil
+	case errors.Is(err, shell.ErrNodeFull):
+		return &rollout.UnfitError{Cause: "has no room for the pod that would check it", Remedy: "move one pod off each such node"}
 	}
 	return err
+}
+
+// waitsForDrain reports whether an error is that of a full node, whose update can do without a check and a preparation.
+func (u *Updater) waitsForDrain(err error) bool {
+	return errors.Is(err, shell.ErrNodeFull) && u.operation.When == "" && u.operation.Prepare == "" && u.operation.Host.Kubernetes == ""
 }
 
 func isReady(node *corev1.Node) bool {
@@ -84,6 +95,10 @@ func isReady(node *corev1.Node) bool {
 func (s *session) check(ctx context.Context, upgrades bool) error {
 	if unfit := s.unfit(s.steps); unfit != nil {
 		return unfit
+	}
+	// The update needs these to know of etcd, and must not be the first to find that it may not read them.
+	if _, err := s.readKubeadm(ctx); err != nil && !s.request.ReadOnly {
+		return err
 	}
 	if err := s.askWhen(ctx); err != nil {
 		return err
@@ -140,6 +155,9 @@ func (s *session) packagesPending(ctx context.Context) (bool, error) {
 	}
 	output, err := s.host.Run(ctx, shell.Script{Text: s.packageScript(calls)})
 	pending := strings.HasSuffix(strings.TrimSpace(output), "yes")
+	if err == nil && !s.request.ReadOnly {
+		s.refreshed.Store(s.request.Node, true)
+	}
 	switch exit, failed := errors.AsType[*shell.ExitError](err); {
 	case s.request.ReadOnly && !pending && (failed || err == nil):
 		// Lists that show nothing may only be old.

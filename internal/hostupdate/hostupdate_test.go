@@ -99,6 +99,9 @@ func TestWhatWouldBreakAnUpgradeIsFoundOnTheHost(t *testing.T) {
 		"a hand edit":                {map[string]string{"difference": "--- a\n+++ b\n-    - --encryption-provider-config=/hunter2\ncompared"}, 34, false, "put --encryption-provider-config into"},
 		"a changed value":            {map[string]string{"difference": "-    - --bind-address=0.0.0.0\n+    - --bind-address=127.0.0.1\ncompared"}, 34, false, "put --bind-address into"},
 		"a moved flag":               {map[string]string{"difference": "-    - --a=1\n@@\n+    - --a=1\n+    - --new=2\ncompared"}, 34, false, ""},
+		"etcd's quota":               {map[string]string{"etcd": "    - --name=m1\n    - --quota-backend-bytes=8000000000\n"}, 34, false, "put etcd's --quota-backend-bytes into"},
+		"etcd's metrics":             {map[string]string{"etcd": "    - --listen-metrics-urls=http://0.0.0.0:2381\n"}, 34, false, "--listen-metrics-urls"},
+		"etcd's stored quota":        {map[string]string{"etcd": "    - --quota-backend-bytes=8", "etcdArgs": `[{"name":"quota-backend-bytes"}]`}, 34, false, ""},
 		"a patched flag":             {map[string]string{"difference": "-    - --profiling=false\ncompared", "patches": `value: "--profiling=false"`}, 34, false, ""},
 	} {
 		facts := map[string]string{"packaged": "/usr/bin/kubeadm", "cgroups": "cgroup2fs"}

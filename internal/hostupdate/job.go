@@ -39,11 +39,14 @@ type job struct {
 	mayReboot bool
 	// gate, if set, is asked just before the job begins.
 	gate func() error
+	// key is set on the job of an earlier try.
+	key string
 }
 
 // jobState is what a host says of a job.
 type jobState struct {
-	running bool
+	// busy is set while other work keeps it from beginning.
+	running, busy bool
 	// boot is the host's boot id now, and began the one in which the job began. It is empty until then.
 	boot, began string
 	// status is empty until the job has ended by itself.
@@ -51,7 +54,7 @@ type jobState struct {
 }
 
 func (s *session) folderOf(j job) string {
-	return fmt.Sprintf("%s/jobs/%s-%.8x", StateFolder, j.name, sha256.Sum256([]byte(s.request.Key)))
+	return fmt.Sprintf("%s/jobs/%s-%.8x", StateFolder, j.name, sha256.Sum256([]byte(cmp.Or(j.key, s.request.Key))))
 }
 
 // poll reports on a job. It first begins it if start is set, and waits a while for one that runs.
@@ -63,7 +66,28 @@ func (s *session) poll(ctx context.Context, j job, start bool, patience time.Dur
 	call.Args = append([]string{s.folderOf(j), StateFolder + "/lock", fmt.Sprint(patience.Seconds()), strconv.Itoa(len(call.Input))}, s.request.Environment()...)
 	output, err := s.host.Run(ctx, call)
 	facts := shell.Facts(output)
-	return jobState{running: facts["running"] != "", boot: facts["boot"], began: facts["began"], status: facts["status"], log: facts["log"]}, err
+	return jobState{running: facts["running"] != "", busy: facts["busy"] != "", boot: facts["boot"], began: facts["began"], status: facts["status"], log: facts["log"]}, err
+}
+
+// advance is poll, after beginning a job that has never begun, if the host is free and the gate passes.
+func (s *session) advance(ctx context.Context, j job, patience time.Duration) (jobState, error) {
+	state, err := s.poll(ctx, j, false, patience)
+	if err != nil || state.began != "" || state.busy || state.running {
+		return state, err
+	}
+	// A host that boots from the network forgets its jobs.
+	if sent := s.sentIn[j.name]; sent != "" && sent != state.boot {
+		state.began = sent
+		return state, nil
+	}
+	if j.gate != nil {
+		if err := j.gate(); err != nil {
+			return state, err
+		}
+	}
+	s.sentIn[j.name] = state.boot
+	// Any wait for another job would come between the gate and the start.
+	return s.poll(ctx, j, true, 0)
 }
 
 // look returns a job's state without beginning it.
@@ -73,6 +97,22 @@ func (s *session) look(ctx context.Context, j job) (state jobState, err error) {
 		return err
 	})
 	return state, err
+}
+
+// adopt returns the job of a failed try in place of a new one, if that still runs, or is a script that has succeeded.
+func (s *session) adopt(ctx context.Context, j job) (job, error) {
+	// The node would wait for a reboot that is past.
+	if j.mayReboot && s.operation.Expect == rollout.ExpectReboot {
+		return j, nil
+	}
+	for _, key := range s.request.FailedKeys {
+		earlier := j
+		earlier.key = key
+		if state, err := s.look(ctx, earlier); err != nil || state.began != "" && state.running || j.users && state.status == "0" {
+			return earlier, err
+		}
+	}
+	return j, nil
 }
 
 // persist repeats a call for as long as the host cannot be reached.
@@ -88,28 +128,16 @@ func unlessLost(err error) (waiting string, _ error) {
 	return "", err
 }
 
-// passGate asks the job's gate, unless the job has begun.
-func (s *session) passGate(ctx context.Context, j job) error {
-	if j.gate == nil {
-		return nil
-	}
-	if state, err := s.look(ctx, j); err != nil || state.began != "" {
-		return err
-	}
-	return j.gate()
-}
-
 // run returns once a job has ended. The rollout's timeout is its only limit.
 func (s *session) run(ctx context.Context, j job) error {
-	if err := s.passGate(ctx, j); err != nil {
+	j, err := s.adopt(ctx, j)
+	if err != nil {
 		return err
 	}
 	s.request.Waiting(j.title + " to end")
 	var killed time.Time
-	begun := false
 	return pool.Await(ctx, pool.Forever, s.request.Waiting, func() (string, error) {
-		state, err := s.poll(ctx, j, !begun, jobPoll)
-		begun = state.began != ""
+		state, err := s.advance(ctx, j, jobPoll)
 		cutOff, rebooted := state.status == "" || state.status == terminated, state.began != state.boot
 		switch {
 		case err != nil:
@@ -122,11 +150,11 @@ func (s *session) run(ctx context.Context, j job) error {
 			return "", nil
 		case !cutOff:
 			return "", s.failure(j, state, "exited with status "+state.status)
-		case rebooted && j.mayReboot:
+		case rebooted && j.mayReboot && (state.status == terminated || s.operation.Expect == rollout.ExpectReboot):
 			s.request.Note(s.request.Node + " rebooted before its command had returned")
 			return "", nil
 		case rebooted:
-			return "", s.failure(j, state, "was cut off, as the host rebooted")
+			return "", s.failure(j, state, "was cut off, as the host crashed or was reset")
 		case j.mayReboot && within(&killed, shutdownPatience):
 			return "the host to reboot, as its command was killed", nil
 		}

@@ -40,25 +40,20 @@ func (s *session) stillRequired(ctx context.Context) (required bool, err error) 
 
 // reboot is a job of its own, judged by the boot id, since its status may be lost with the host.
 func (s *session) reboot(ctx context.Context, gate func() error) error {
-	j := job{name: "reboot", title: "the reboot", text: "if command -v systemctl >/dev/null; then systemctl reboot; else reboot; fi\n"}
+	j := job{name: "reboot", title: "the reboot", text: "if command -v systemctl >/dev/null; then systemctl reboot; else reboot; fi\n", gate: gate}
 	state, err := s.look(ctx, j)
 	if err != nil {
 		return err
 	}
-	if state.began == "" {
-		if s.steps.Reboot == rollout.RebootIfRequired {
-			if required, err := s.stillRequired(ctx); err != nil || !required {
-				return err
-			}
-		}
-		if err := gate(); err != nil {
+	if state.began == "" && s.steps.Reboot == rollout.RebootIfRequired {
+		if required, err := s.stillRequired(ctx); err != nil || !required {
 			return err
 		}
 	}
 	s.request.Waiting("the host to boot again")
 	var asked time.Time
 	err = pool.Await(ctx, pool.Forever, s.request.Waiting, func() (_ string, err error) {
-		state, err = s.poll(ctx, j, state.began == "", 0)
+		state, err = s.advance(ctx, j, 0)
 		status, _ := strconv.Atoi(state.status) // One that has none has not failed.
 		_, cutShort := errors.AsType[*shell.ExitError](err)
 		switch {
@@ -66,6 +61,8 @@ func (s *session) reboot(ctx context.Context, gate func() error) error {
 			return "the host to boot again", nil
 		case err != nil || state.began != "" && state.began != state.boot:
 			return "", err
+		case state.busy:
+			return "earlier work on the host to end", nil
 		case status > 0 && status < 128:
 			return "", s.failure(j, state, "exited with status "+state.status)
 		case state.began != "" && !within(&asked, rebootPatience):

@@ -40,6 +40,8 @@ type Updater struct {
 	dial      shell.Dialer
 	operation rollout.Operation
 	etcd      etcdTurn
+	// refreshed holds the nodes whose package lists a check has refreshed.
+	refreshed sync.Map
 
 	mu sync.Mutex
 	// kubeadm is nil on a cluster that kubeadm did not make.
@@ -65,7 +67,7 @@ func (u *Updater) readKubeadm(ctx context.Context) (_ *kubeadm.Cluster, err erro
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if !u.kubeadmRead {
-		u.kubeadm, err = kubeadm.Read(ctx, u.client)
+		u.kubeadm, err = kubeadm.ReadSettings(ctx, u.client)
 		u.kubeadmRead = err == nil
 	}
 	return u.kubeadm, err
@@ -77,12 +79,14 @@ type session struct {
 	request runner.NodeUpdate
 	steps   rollout.HostUpdate
 	host    *shell.Host
+	// sentIn holds, by job, the boot in which it was last asked to begin.
+	sentIn map[string]string
 	system
 }
 
 // open connects. A patient one waits for a host that does not answer, as after an earlier runner's reboot.
 func (u *Updater) open(ctx context.Context, request runner.NodeUpdate, patient bool) (*session, error) {
-	s := &session{Updater: u, request: request, steps: u.StepsOf(&request)}
+	s := &session{Updater: u, request: request, steps: u.StepsOf(&request), sentIn: map[string]string{}}
 	tries := 0
 	err := pool.Await(ctx, pool.Forever, request.Waiting, func() (string, error) {
 		err := s.connect(ctx)
@@ -134,7 +138,9 @@ const apiTimeout = 10 * time.Second
 // Prepare implements runner.Preparer.
 func (u *Updater) Prepare(ctx context.Context, request runner.NodeUpdate) error {
 	s, err := u.open(ctx, request, false)
-	if err != nil {
+	if u.waitsForDrain(err) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer s.host.Close()
@@ -147,7 +153,7 @@ func (u *Updater) Prepare(ctx context.Context, request runner.NodeUpdate) error 
 		jobs = append(jobs, download)
 	}
 	if s.steps.Packages {
-		jobs = append(jobs, job{name: "download", title: "the download of its packages", text: s.packageScript("download")})
+		jobs = append(jobs, job{name: "download", title: "the download of its packages", text: s.packageScript(s.afterRefresh("download"))})
 	}
 	if line := u.operation.Prepare; line != "" {
 		jobs = append(jobs, job{name: "prepare", title: "--prepare", text: line, users: true})
@@ -168,6 +174,9 @@ func (u *Updater) Update(ctx context.Context, request runner.NodeUpdate) error {
 		return err
 	}
 	defer s.host.Close()
+	if unfit := s.unfit(s.steps); unfit != nil {
+		return unfit
+	}
 	return s.guardingEtcd(ctx, func(mayGoDown func() error) error {
 		if err := s.update(ctx, mayGoDown); err != nil || !request.Member.ControlPlane || s.scriptMayReboot() {
 			return err
@@ -177,11 +186,8 @@ func (u *Updater) Update(ctx context.Context, request runner.NodeUpdate) error {
 }
 
 func (s *session) update(ctx context.Context, mayGoDown func() error) error {
-	// The runner has just confirmed the drain for the first job. It is confirmed again for each that follows.
-	confirmed := !s.request.Resumed
 	gate := func() error {
-		if err := mayGoDown(); err != nil || confirmed {
-			confirmed = false
+		if err := mayGoDown(); err != nil {
 			return err
 		}
 		return s.request.Confirm(ctx)
@@ -192,7 +198,7 @@ func (s *session) update(ctx context.Context, mayGoDown func() error) error {
 		}
 	}
 	if s.steps.Packages {
-		if err := s.run(ctx, job{name: "packages", title: s.manager + "'s upgrade", text: s.packageScript("upgrade"), gate: gate}); err != nil {
+		if err := s.run(ctx, job{name: "packages", title: s.manager + "'s upgrade", text: s.packageScript(s.afterRefresh("upgrade")), gate: gate}); err != nil {
 			return err
 		}
 	}
@@ -205,6 +211,14 @@ func (s *session) update(ctx context.Context, mayGoDown func() error) error {
 		return nil
 	}
 	return s.reboot(ctx, gate)
+}
+
+// afterRefresh keeps a call from working on old package lists.
+func (s *session) afterRefresh(call string) string {
+	if _, refreshed := s.refreshed.Load(s.request.Node); refreshed {
+		return call
+	}
+	return "refresh && " + call
 }
 
 // scriptMayReboot reports whether the user's script may take the host down by itself, even after its end.

@@ -62,7 +62,7 @@ func (s *session) upgradeDownload(ctx context.Context) (job, error) {
 
 // upgrade runs kubeadm and installs the kubelet, and returns once the Node reports the version.
 func (s *session) upgrade(ctx context.Context, gate func() error) error {
-	j := job{name: "upgrade", title: "the upgrade to Kubernetes " + s.steps.Kubernetes}
+	j := job{name: "upgrade", title: "the upgrade to Kubernetes " + s.steps.Kubernetes, gate: gate}
 	state, err := s.look(ctx, j)
 	if err != nil {
 		return err
@@ -70,9 +70,6 @@ func (s *session) upgrade(ctx context.Context, gate func() error) error {
 	if state.began == "" {
 		args, err := s.kubeadmArguments(ctx)
 		if err != nil || args == nil {
-			return err
-		}
-		if err := gate(); err != nil {
 			return err
 		}
 		j.text = s.upgradeScript("upgrade_node", args...)
@@ -94,7 +91,7 @@ func (s *session) kubeadmArguments(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	// The first control-plane node has changed these settings since they were read.
-	k, err := kubeadm.Read(ctx, s.client)
+	k, err := kubeadm.ReadSettings(ctx, s.client)
 	if err != nil || k == nil {
 		return nil, cmp.Or(err, errors.New("ConfigMap kubeadm-config is gone; restore it"))
 	}

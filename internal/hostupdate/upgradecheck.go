@@ -59,7 +59,9 @@ func (s *session) checkUpgrade(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if unfit := unfitForUpgrade(shell.Facts(output), s.target().Minor(), allowsCgroupV1(k)); unfit != nil {
+	facts := shell.Facts(output)
+	facts["etcdArgs"] = string(k.Settings.Etcd.Local.ExtraArgs)
+	if unfit := unfitForUpgrade(facts, s.target().Minor(), allowsCgroupV1(k)); unfit != nil {
 		return unfit
 	}
 	return nil
@@ -67,7 +69,7 @@ func (s *session) checkUpgrade(ctx context.Context) error {
 
 func unfitForUpgrade(facts map[string]string, minor uint, allowsCgroupV1 bool) *rollout.UnfitError {
 	difference, compares := facts["difference"]
-	switch removed, dropped := removedIn(facts, minor), handEdits(difference, facts["patches"]); {
+	switch removed, dropped := removedIn(facts, minor), append(handEdits(difference, facts["patches"]), etcdEdits(facts)...); {
 	case !slices.Contains([]string{"/usr/bin/kubeadm", "/bin/kubeadm"}, facts["packaged"]):
 		return &rollout.UnfitError{Cause: "does not have its kubeadm and its kubelet from packages", Remedy: "upgrade them with the tool that installed them, such as kubespray, through --run or --exec"}
 	case minor >= firstWithoutCgroupV1 && facts["cgroups"] != "cgroup2fs" && !allowsCgroupV1:
@@ -125,4 +127,23 @@ func handEdits(difference, patches string) (lost []string) {
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(lost)))
+}
+
+var (
+	manifestFlag = regexp.MustCompile(`(?m)^\s+- ["']?--([a-z][a-z0-9-]*)(=[^\n]*?)?["']?\s*$`)
+	// ownEtcdFlag matches what kubeadm gives etcd by itself.
+	ownEtcdFlag = regexp.MustCompile(`^((advertise-client-urls|initial-advertise-peer-urls|listen-(client|peer)-urls|initial-cluster(-state)?|name|data-dir|` +
+		`(peer-)?(cert-file|key-file|trusted-ca-file|client-cert-auth))=.*|snapshot-count=10000|listen-metrics-urls=http://(127\.0\.0\.1|\[::1\]):2381|` +
+		`experimental-initial-corrupt-check=true|feature-gates=InitialCorruptCheck=true|(experimental-)?watch-progress-notify-interval=5s)$`)
+)
+
+// etcdEdits is handEdits for etcd's manifest, which kubeadm rewrites too but leaves out of its diff.
+func etcdEdits(facts map[string]string) (lost []string) {
+	for _, flag := range manifestFlag.FindAllStringSubmatch(facts["etcd"], -1) {
+		kept := strings.Contains(facts["etcdArgs"], `"`+flag[1]+`"`) || slices.Contains(flagsIn(facts["patches"]), flag[1])
+		if !kept && !ownEtcdFlag.MatchString(flag[1]+flag[2]) {
+			lost = append(lost, "etcd's --"+flag[1])
+		}
+	}
+	return lost
 }

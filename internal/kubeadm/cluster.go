@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -33,7 +34,11 @@ type Cluster struct {
 		KubernetesVersion, ControlPlaneEndpoint, CertificatesDir, ImageRepository string
 		DNS                                                                       struct{ Disabled bool }
 		Etcd                                                                      struct {
-			Local    struct{ DataDir string }
+			Local struct {
+				DataDir string
+				// ExtraArgs is a map up to v1beta3, and then a list.
+				ExtraArgs json.RawMessage
+			}
 			External *struct {
 				Endpoints                 []string
 				CAFile, CertFile, KeyFile string
@@ -50,30 +55,43 @@ type Cluster struct {
 	CAHashes []string
 }
 
-// Read returns nil for a cluster that kubeadm did not make.
-func Read(ctx context.Context, client kubernetes.Interface) (*Cluster, error) {
-	k := &Cluster{}
-	var kubelet, info string
-	for _, stored := range []struct {
-		namespace, name, key string
-		into                 *string
-	}{
-		{metav1.NamespaceSystem, "kubeadm-config", "ClusterConfiguration", &k.Configuration},
-		{metav1.NamespaceSystem, "kubelet-config", "kubelet", &kubelet},
-		{metav1.NamespacePublic, "cluster-info", "kubeconfig", &info},
-	} {
-		configMap, err := client.CoreV1().ConfigMaps(stored.namespace).Get(ctx, stored.name, metav1.GetOptions{})
-		if err == nil {
-			*stored.into = configMap.Data[stored.key]
-		} else if !apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("ConfigMap %s: %w", stored.name, err)
-		}
+func readKey(ctx context.Context, client kubernetes.Interface, namespace, name, key string) (string, error) {
+	configMap, err := client.CoreV1().ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		return "", nil
+	case err != nil:
+		return "", fmt.Errorf("ConfigMap %s: %w", name, err)
 	}
-	if k.Configuration == "" {
-		return nil, nil
+	return configMap.Data[key], nil
+}
+
+// ReadSettings returns nil for a cluster that kubeadm did not make. It needs no right outside kube-system,
+// and leaves out the endpoint and the CA.
+func ReadSettings(ctx context.Context, client kubernetes.Interface) (_ *Cluster, err error) {
+	k := &Cluster{}
+	if k.Configuration, err = readKey(ctx, client, metav1.NamespaceSystem, "kubeadm-config", "ClusterConfiguration"); k.Configuration == "" {
+		return nil, err
+	}
+	kubelet, err := readKey(ctx, client, metav1.NamespaceSystem, "kubelet-config", "kubelet")
+	if err != nil {
+		return nil, err
 	}
 	if yaml.Unmarshal([]byte(k.Configuration), &k.Settings) != nil || yaml.Unmarshal([]byte(kubelet), &k.Kubelet) != nil {
 		return nil, errors.New("ConfigMap kubeadm-config or kubelet-config in kube-system is not valid YAML; correct it")
+	}
+	return k, nil
+}
+
+// Read is ReadSettings with what a host needs to join.
+func Read(ctx context.Context, client kubernetes.Interface) (*Cluster, error) {
+	k, err := ReadSettings(ctx, client)
+	if k == nil {
+		return nil, err
+	}
+	info, err := readKey(ctx, client, metav1.NamespacePublic, "cluster-info", "kubeconfig")
+	if err != nil {
+		return nil, err
 	}
 	if kubeconfig, err := clientcmd.Load([]byte(info)); err == nil {
 		for _, cluster := range kubeconfig.Clusters {

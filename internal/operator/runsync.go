@@ -76,13 +76,18 @@ func (w *runWorker) run(ctx context.Context, r *v1alpha1.Rollout) (_ *fleet.Resu
 		return nil, time.Time{}, err
 	}
 	choice, err := f.Choose(fleet.Intent{IfDue: true})
-	if err != nil {
-		return nil, time.Time{}, err
+	if err == nil && choice.New {
+		_, err = f.Survey(ctx, choice, fleet.SurveyOptions{})
 	}
-	if choice.New {
-		if _, err := f.Survey(ctx, choice, fleet.SurveyOptions{}); err != nil {
-			return nil, choice.Next, err
+	if err != nil {
+		// Otherwise a month's patches could be left out with no alarm.
+		if !w.refused && ctx.Err() == nil {
+			f.AnnounceRefusal(err)
 		}
+		w.refused = true
+		return nil, time.Time{}, stalled(reasonBlocked, err)
+	}
+	if w.refused = false; choice.New {
 		w.event(corev1.EventTypeNormal, "Started", fmt.Sprintf("beginning run %d", choice.Run.Number))
 	}
 	w.updateStatus(func(report *runReport) { report.begin(choice) })
@@ -168,6 +173,8 @@ func (w *runWorker) poolsOf(ctx context.Context, r *v1alpha1.Rollout) (pools []v
 		case !slices.Contains(r.Spec.Pools, p.Name) && !slices.Contains(r.Spec.Pools, p.Spec.PoolName):
 		case p.Spec.Rollout != nil && r.Spec.Update == nil:
 			return nil, stalled(reasonConflict, fmt.Errorf("the Pool %s has spec.rollout, so it updates its own nodes whatever the waves say; move that into this Rollout's spec.policy", p.Name))
+		case p.Spec.HyperShift != nil && r.Spec.Update == nil:
+			return nil, stalled(reasonConflict, fmt.Errorf("the Pool %s replaces its nodes as soon as it is edited, whatever the waves say; edit each wave's Pools in turn", p.Name))
 		default:
 			pools = append(pools, withoutExec(p))
 		}

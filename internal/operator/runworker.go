@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/fleet"
@@ -29,6 +30,8 @@ type runWorker struct {
 	// The rest belongs to the goroutine. fleet is as the last sync opened it, and tries counts those that got nowhere.
 	fleet *fleet.Fleet
 	tries int
+	// refused is set while no run can begin, and the webhooks know.
+	refused bool
 }
 
 func newRunWorker(o *shared, r *v1alpha1.Rollout, enqueue func()) *runWorker {
@@ -106,7 +109,8 @@ func (w *runWorker) syncOnce(ctx context.Context) (next time.Time, finished bool
 func (w *runWorker) endRun(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, stopLimit)
 	defer cancel()
-	if w.fleet == nil {
+	// A Rollout that was made anew under the same name takes the run up, or ends it itself.
+	if w.fleet == nil || w.pools.Get(ctx, client.ObjectKeyFromObject(w.current()), &v1alpha1.Rollout{}) == nil {
 		return
 	}
 	err := w.fleet.Read(ctx)

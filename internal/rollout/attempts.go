@@ -208,6 +208,7 @@ func (m *Member) updateEnded(err error, now time.Time) {
 	switch m.Running = ""; {
 	case err == nil, errors.Is(err, ErrConnectionLost):
 		m.Phase, m.Updated, m.Hook, m.Disconnected = Verifying, now, 0, err != nil
+		m.FailedSince = 0
 	case errors.Is(err, ErrNotDrained):
 		m.Phase, m.Drained = Draining, time.Time{}
 	default:

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -88,7 +89,7 @@ func (s *step) retry(i int) {
 	m.Regressed = false
 	asked := !m.Drained.IsZero()
 	expect := s.targetOf(m).Expect
-	shown := !m.Updated.IsZero() || expect == ExpectReplace || expect == ExpectReboot && !m.UpdateFailed
+	shown := !m.Updated.IsZero() || expect == ExpectReplace || expect == ExpectReboot && !m.UpdateFailed && !s.state.Spec.RebootsLast
 	// Assume that it stays up; verification checks that.
 	back := *m
 	back.Alive = true
@@ -112,6 +113,11 @@ func (s *step) retry(i int) {
 	}
 	if asked {
 		m.Outdated = machine != nil && machine.Outdated
+	}
+	if !m.Updated.IsZero() {
+		m.FailedSince = 0
+	} else if asked {
+		m.FailedSince = cmp.Or(m.FailedSince, m.Try)
 	}
 	m.requeue("failed before: " + m.Message)
 	s.skipIfUnneeded(i)

@@ -53,8 +53,10 @@ type Member struct {
 	Updated time.Time `json:"updated,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
 	// Try counts the starts, and so tells one try's commands from another's.
-	Try       int `json:"try,omitempty"`
-	Evictions int `json:"evictions,omitempty"`
+	Try int `json:"try,omitempty"`
+	// FailedSince is the first of the tries that have all failed within the update, and may have left work on the host.
+	FailedSince int `json:"failedSince,omitempty"`
+	Evictions   int `json:"evictions,omitempty"`
 
 	// Labels keep the slot in its budgets while it has no Node.
 	Labels map[string]string `json:"labels,omitempty"`

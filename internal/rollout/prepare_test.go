@@ -118,3 +118,31 @@ func TestNodeThatVanishesFreesItsSlotAndASecondStopsTheRollout(t *testing.T) {
 	f.finish(CheckNode, nil)
 	f.wantPhases("skipped skipped updating pending")
 }
+
+func TestRebootOfAFailedNodeIsNoProofOfTheScriptBeforeIt(t *testing.T) {
+	for host, want := range map[HostUpdate]string{{Reboot: RebootAlways}: "done", {Run: "x", Reboot: RebootAlways}: "updating"} {
+		f := newFixture(t, 1)
+		f.rollHosts(host, 1)
+		f.finish(CheckNode, nil)
+		f.finish(UpdateNode, context.DeadlineExceeded)
+		f.editNode("n0", func(n *view.Node) { n.BootID = "after a power cycle" })
+		members, known := f.state.Stored(nil)
+		f.state = Resume(f.state.Spec, members, known, f.now)
+		f.after(0)
+		f.finish(CheckNode, nil)
+		f.wantPhases(want)
+	}
+}
+
+func TestControlPlaneNodeIsNotDoneWhileItsAPIServerIsDown(t *testing.T) {
+	f := newFixture(t, 2)
+	f.editNode("n0", func(n *view.Node) { n.ControlPlane = true })
+	f.addPods("n0", func(p *view.Pod) {
+		p.Daemon, p.Ready, p.Labels = true, false, map[string]string{"tier": "control-plane"}
+	})
+	f.rollHosts(HostUpdate{Reboot: RebootAlways}, 2)
+	f.finish(CheckNode, nil)
+	f.update("n0")
+	f.after(time.Minute)
+	f.wantPhases("verifying pending")
+}

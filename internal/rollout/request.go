@@ -191,6 +191,8 @@ func (r *Request) Spec() (Spec, error) {
 	spec := Spec{Kind: r.Kind, IncludeCordoned: r.IncludeCordoned || r.Urgent || r.Kind == Drain, By: r.Operation.By, Reason: r.Operation.Reason}
 	host := r.Operation.Host
 	spec.OnHosts, spec.Undo = !host.IsZero(), r.Origin.Undoes != ""
+	providersCommand := r.Provider != "" && slices.ContainsFunc(r.Operation.Commands, func(line string) bool { return line != "" })
+	spec.RebootsLast = providersCommand || host.Reboot == RebootAlways && host != HostUpdate{Reboot: RebootAlways}
 	spec.Checks, spec.Upgrade = !host.IsZero() || r.Operation.When != "", host.Kubernetes != ""
 	spec.Prepares = host.Packages || spec.Upgrade || r.Operation.Prepare != ""
 	for _, t := range r.Targets {

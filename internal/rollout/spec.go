@@ -57,6 +57,8 @@ type Spec struct {
 	Checks, Prepares bool
 	// OnHosts is set when the update runs on each node's own host, and so never deletes a Node.
 	OnHosts bool
+	// RebootsLast is set when our own reboot follows other work, which a new boot id therefore does not prove.
+	RebootsLast bool
 	// Upgrade is set for a change of the Kubernetes version. No node starts unless all have passed their
 	// checks, and no worker until the control plane is done.
 	Upgrade bool

@@ -180,9 +180,22 @@ func (s *step) waitingFor(m *Member, beforeHooks bool) string {
 	case m.Outdated && machine != nil && machine.Outdated && machine.Version == m.Before.Version:
 		return fmt.Sprintf("machine %s to leave version %s", machine.ID, machine.Version)
 	}
+	if pod := s.controlPlaneDown(m, node); pod != nil {
+		return fmt.Sprintf("pod %s to be ready", pod.Key)
+	}
 	excused := m.Before.Excused
 	if beforeHooks {
 		excused = slices.Concat(excused, restartedDaemons(node, s.policyOf(m).AfterUpdate))
 	}
 	return s.v.WaitingFor(node, s.targetOf(m).Wants, excused)
+}
+
+// controlPlaneDown returns a static pod of the node's control plane that is not ready, or nil. The Node is Ready without it.
+func (s *step) controlPlaneDown(m *Member, node *view.Node) *view.Pod {
+	for _, pod := range node.Pods() {
+		if m.ControlPlane && !s.state.Simulated && pod.Daemon && !pod.Ready && pod.Labels["tier"] == "control-plane" {
+			return pod
+		}
+	}
+	return nil
 }

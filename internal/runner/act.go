@@ -267,6 +267,10 @@ func (r *run) requestFor(e *runningAction) NodeUpdate {
 	a := &e.action
 	request := r.job.requestFor(r.cluster, e.member, a.Node)
 	request.Key, request.Resumed, request.Evident, request.begunHere = keyOf(r.record, &e.member, a.Step), a.Resumed, a.Evident, e.member.Running == r.state.Host
+	for earlier := e.member; a.Verb == rollout.UpdateNode && earlier.FailedSince > 0 && earlier.Try > earlier.FailedSince; {
+		earlier.Try--
+		request.FailedKeys = append(request.FailedKeys, keyOf(r.record, &earlier, a.Step))
+	}
 	request.Note, request.Waiting = r.sink.Note, func(waiting string) { e.waiting.Store(&waiting) }
 	request.Confirm = func(ctx context.Context) error { return r.confirm(ctx, a, e.member.Machine) }
 	return request

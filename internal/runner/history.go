@@ -85,6 +85,12 @@ func archive(ctx context.Context, c *cluster.Cluster, r *Record) {
 // prune deletes the oldest finished records. A failure only leaves them for the next rollout.
 func prune(ctx context.Context, c *cluster.Cluster, records []*Record, now time.Time) {
 	finished := slices.DeleteFunc(slices.Clone(records), (*Record).Open)
+	latestRun := map[string]int{}
+	for _, r := range records {
+		latestRun[r.Origin().Rollout] = max(latestRun[r.Origin().Rollout], r.Origin().Run)
+	}
+	// An undo needs a Rollout's latest run, however many nightly ones have come since.
+	finished = slices.DeleteFunc(finished, func(r *Record) bool { return r.Origin().Run > 0 && r.Origin().Run == latestRun[r.Origin().Rollout] })
 	for _, r := range finished[min(len(finished), keptRecords):] {
 		if now.Sub(r.Finished) > QuietPeriod {
 			options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &r.version}}

@@ -38,6 +38,8 @@ type Job struct {
 	Assumed forecast.Assumptions
 	// EndWhenPaused ends the run once it is paused and idle, as a pause may last for days.
 	EndWhenPaused bool
+	// LimitsOutage ends the run with ErrOutage once the API server has been away for the update timeout.
+	LimitsOutage bool
 	// KeepFailures leaves the failed nodes of a resumed rollout as they are.
 	KeepFailures bool
 	// Only, if set, says by name which of the chosen nodes may be members.
@@ -96,6 +98,8 @@ type NodeUpdate struct {
 	Address, ProviderID, Pool string
 	// Key is unique to this try of this node in this rollout.
 	Key string
+	// FailedKeys are those of the failed tries whose work this one may take up, the latest first.
+	FailedKeys []string
 	// Resumed is set when an earlier runner may have made this request. The Updater must find out
 	// before it repeats anything; Member.Before says how the machine was.
 	Resumed bool

@@ -120,8 +120,8 @@ type run struct {
 	hold   string
 	fatal  error
 	giveUp <-chan time.Time
-	// refusedSince is since when the API server has refused to be watched.
-	refusedSince time.Time
+	// refusedSince is since when the API server has refused to be watched, and awaySince since when it has not answered.
+	refusedSince, awaySince time.Time
 	// forbidden holds when a series of writes was first and last refused for a missing right.
 	forbidden struct{ first, last time.Time }
 	display
@@ -213,7 +213,7 @@ func (r *run) step(ctx context.Context) (time.Time, *Result, error) {
 		r.awaitServer(outage)
 		return time.Time{}, nil, nil
 	}
-	r.refusedSince = time.Time{}
+	r.refusedSince, r.awaySince = time.Time{}, time.Time{}
 	now := r.clock.Now()
 	r.state.Stop, r.state.Hold, r.state.Steering = r.stop, r.hold, r.record.Steering
 	if r.slots != nil {
@@ -252,11 +252,18 @@ func (r *run) step(ctx context.Context) (time.Time, *Result, error) {
 	return d.Wake, nil, nil
 }
 
+// ErrOutage marks the end of a run whose API server has stopped answering.
+var ErrOutage = errors.New("its API server has not answered")
+
 // awaitServer waits out an outage, but not credentials that stay refused.
 func (r *run) awaitServer(cause error) {
 	if !apierrors.IsUnauthorized(cause) && !apierrors.IsForbidden(cause) {
-		r.refusedSince = time.Time{}
+		r.refusedSince, r.awaySince = time.Time{}, cmp.Or(r.awaySince, r.clock.Now())
 		r.show(nil, "the API server to answer again")
+		if limit := r.job.Spec.Targets[0].Policy.UpdateTimeout; r.job.LimitsOutage && r.clock.Since(r.awaySince) > limit {
+			r.fail(fmt.Errorf("%w for %s, in the middle of its rollout", ErrOutage, limit))
+			r.giveUp = r.clock.After(0)
+		}
 		return
 	}
 	r.show(nil, withCause("the API server to accept the credentials", cause))

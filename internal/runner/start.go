@@ -261,7 +261,12 @@ func (j *Job) overlap(start *StartState, records []*Record) error {
 		if r == start.Record || !r.Open() || j.ends(r) {
 			continue
 		}
-		// A node's own annotation keeps a rollout and a maintenance apart.
+		for _, m := range r.Members {
+			if j.Spec.Kind == rollout.Undrain && !r.Kind.IsMaintenance() && m.Phase.InFlight() && ours[m.Node] {
+				return &OverlapError{m.Name, r}
+			}
+		}
+		// Otherwise a node's own annotation keeps a rollout and a maintenance apart.
 		if maintains := j.Spec.Kind.IsMaintenance(); maintains != r.Kind.IsMaintenance() || maintains && !r.Attended(start.At) {
 			continue
 		}

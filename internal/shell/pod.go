@@ -48,6 +48,9 @@ export PATH="$PATH:` + Path + `"; printf %s "$1"; end=$2; shift 2; sh -c "$@"; p
 // ErrPodRefused marks a pod that the cluster will not run or enter on any node.
 var ErrPodRefused = errors.New("the cluster refuses the privileged pod")
 
+// ErrNodeFull marks a node that has no room for one more pod until it is drained.
+var ErrNodeFull = errors.New("it runs as many pods as it may")
+
 // ThroughPods reaches each host through a privileged pod of this image, which lasts until Close.
 func ThroughPods(c *cluster.Cluster, image string) Dialer {
 	return func(ctx context.Context, node, _ string) (*Host, error) {
@@ -124,6 +127,9 @@ func whyNotRunning(pod *corev1.Pod, known string) (waiting string, _ error) {
 		} else if w != nil {
 			known = strings.TrimSpace(w.Reason + " " + w.Message)
 		}
+	}
+	if pod.Status.Reason == "OutOfpods" {
+		return "", fmt.Errorf("%w: %w", ErrLost, ErrNodeFull)
 	}
 	if pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
 		return "", fmt.Errorf("%w: its pod ended: %s", ErrLost, cause)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -94,6 +95,30 @@ func (w *world) lead(context, to string) {
 	w.Check(err)
 	config.Contexts[context] = &clientcmdapi.Context{Cluster: to, AuthInfo: map[bool]string{true: to}[to != "lost"]}
 	w.Check(clientcmd.WriteToFile(*config, path))
+}
+
+// tunnel leads a cluster's connections through a relay, until the function that it returns is called.
+func (w *world) tunnel(cluster string) (cut func()) {
+	path := filepath.Join(w.dir, "kubeconfig")
+	config, err := clientcmd.LoadFromFile(path)
+	w.Check(err)
+	ctx, cut := context.WithCancel(w.T.Context())
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	w.Check(err)
+	context.AfterFunc(ctx, func() { listener.Close() })
+	server := strings.TrimPrefix(config.Clusters[cluster].Server, "https://")
+	config.Clusters[cluster].Server = "https://" + listener.Addr().String()
+	w.Check(clientcmd.WriteToFile(*config, path))
+	go func() {
+		for in, err := listener.Accept(); err == nil; in, err = listener.Accept() {
+			if out, err := new(net.Dialer).DialContext(ctx, "tcp", server); err == nil {
+				context.AfterFunc(ctx, func() { _ = errors.Join(in.Close(), out.Close()) })
+				go func() { _, _ = io.Copy(in, out) }()
+				go func() { _, _ = io.Copy(out, in) }()
+			}
+		}
+	}()
+	return cut
 }
 
 func (w *world) write(name, text string) {

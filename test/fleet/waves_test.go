@@ -246,3 +246,59 @@ func TestStoredRunGoesOnWithItsSecondWave(t *testing.T) {
 	w.must(0, roll+"--resume", "Run 1 of Rollout patch is complete")
 	w.want("updated", "b-1")
 }
+
+func TestAlertInAnUpdatedClusterKeepsTheUpdateFromTheNext(t *testing.T) {
+	w := begin(t, 1, 1)
+	server := w.prometheus()
+	w.file("policy: {updateTimeout: 6s}", "waves: [{name: all, clusters: [a, b]}]", "overrides: [{clusters: [a], gates: [{alerts: {url: '"+server.URL+"', ignore: [Watchdog]}}]}]")
+	w.write("hold-a-1", "")
+	p := w.start(roll)
+	w.untilUpdating("a-1")
+	w.raiseAlert(server)
+	w.remove("hold-a-1")
+	p.exits(3, "cluster b: it waits for the gates of cluster a: alert NodeErrors is firing")
+	w.want("updated", "a-1")
+	w.remove("errors")
+	w.Check(server.AwaitCalm(t.Context()))
+	w.must(0, roll)
+	w.want("updated", "a-1 b-1")
+
+	// A later run may have reached only the cluster that it broke.
+	w.file("waves: [{name: first, clusters: [a]}, {name: second, clusters: [b]}]")
+	w.lead("a", "lost")
+	w.must(3, "rollout undo -f rollout.yaml --yes", "may hold a later run")
+	w.must(3, roll+"--resume", "no cluster of the first wave can be reached")
+	w.want("undone", "")
+}
+
+func TestAbortThroughOneClusterStopsTheOneThatIsBeingRolled(t *testing.T) {
+	w := begin(t, 1, 2)
+	w.file("waves: [{name: all, clusters: [a, b]}]")
+	w.write("hold-b-1", "")
+	w.write("hold-b-2", "")
+	p := w.start(roll)
+	w.Eventually("an update in b", func() bool { return strings.Contains(w.read("updated"), "b-") })
+	w.must(0, "rollout abort patch", "its runner stops the other clusters")
+	w.Eventually("the abort to reach b", func() bool {
+		return strings.Contains(w.kubectl("b", "get configmaps -n kube-system -l poolwright.dev/rollout -o jsonpath={..data}"), `aborted`)
+	})
+	w.remove("hold-b-1")
+	w.remove("hold-b-2")
+	if p.exits(1); len(strings.Fields(w.read("updated"))) != 2 {
+		t.Errorf("updated: %q", w.read("updated"))
+	}
+	w.wantCordoned("")
+}
+
+func TestClusterThatStopsAnsweringFailsTheRun(t *testing.T) {
+	w := begin(t, 1, 1)
+	cut := w.tunnel("a")
+	w.file("policy: {updateTimeout: 3s}", "waves: [{name: all, clusters: [a, b]}]")
+	w.write("hold-a-1", "")
+	p := w.start(roll)
+	w.untilUpdating("a-1")
+	cut()
+	w.remove("hold-a-1")
+	p.exits(1, "cluster a: its API server has not answered for 3s")
+	w.want("updated", "a-1")
+}

@@ -146,3 +146,26 @@ func TestCommandThatTheFirstReleaseHadRunIsNotRunAgain(t *testing.T) {
 	w.Must(0, rig.Line("roll --yes -f", file), "resuming")
 	w.want("the updates and reboots", []int{0, 1}, []int{w.state("r1").Updates, w.state("r1").Reboots})
 }
+
+func TestScriptThatOutlastsItsTimeoutIsNotRunAgain(t *testing.T) {
+	w, file := rackOf(t, "r1")
+	roll := func(timeout string) []string {
+		return rig.Line("roll --yes --reboot always --update-timeout "+timeout+" -f", file, "--run", "echo ran >>/ran; until [ -e /go-on ]; do sleep 0.05; done")
+	}
+	w.Must(1, roll("3s"), "the update did not end within 3s")
+	w.edit("r1", func(s *simhost.State) { s.Files["/go-on"] = "" })
+	w.Must(0, roll("1m"), "Rolled 1 of 1")
+	w.want("the script's runs", "ran\n", w.state("r1").Files["/ran"])
+	w.want("the reboots", 1, w.state("r1").Reboots)
+}
+
+func TestRebootDoesNotQueueBehindAJobThatHangs(t *testing.T) {
+	w, file := rackOf(t, "r1")
+	w.Must(1, rig.Line("roll --yes --expect exit --update-timeout 3s -f", file, "--run", "until [ -e /go-on ]; do sleep 0.05; done"))
+	w.Must(0, rig.Line("rollout abort"))
+	w.Must(1, rig.Line("roll --yes --reboot always --include-cordoned --update-timeout 3s -f", file), "earlier work on the host to end")
+	w.Must(0, rig.Line("rollout abort"))
+	w.edit("r1", func(s *simhost.State) { s.Files["/go-on"] = "" })
+	w.Must(0, rig.Line("roll --yes --expect exit --include-cordoned --run true -f", file))
+	w.want("the reboots", 0, w.state("r1").Reboots)
+}

@@ -144,6 +144,7 @@ func TestFailedRunWaitsForAPersonAndADeletedRolloutEndsIt(t *testing.T) {
 	if updates := w.Cluster.Counts().Updates; updates != 1 {
 		t.Fatalf("IBM was asked for %d updates, though the first failed", updates)
 	}
+	w.Must(1, rig.Line("rollout abort -f", d.rolloutFile("patch", "update: {reboot: Always}")), "give the file that metadata.namespace")
 	w.Must(0, rig.Line("rollout resume "+d.namespace+"/patch"))
 	d.Eventually("a second try", func() bool { return w.Cluster.Counts().Updates == 2 })
 	d.awaitRun("patch", "Halted")

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,6 +45,8 @@ func TestUpdatesOfRealHosts(t *testing.T) {
 	w.step("a killed patch run over SSH is finished", func(w world) { w.patch(bySSH, "2", func() {}) })
 	w.step("a killed patch run by pod is finished", patchByPod)
 	w.step("a script runs where it is needed", scriptRunsByPod)
+	w.step("a shutdown ends a script, and a crash fails it", shutdownOrCrash)
+	w.step("a full node is patched with the documented roles", fullNodeIsPatched)
 	w.step("a node that still asks for a reboot fails", stillAskingFails)
 	w.step("dnf patches", dnfPatches)
 	w.step("zypper patches", zypperPatches)
@@ -267,6 +270,50 @@ func scriptRunsByPod(w world) {
 	}
 	w.must(0, "rollout abort")
 	w.on("m1", "kubectl --kubeconfig /etc/kubernetes/admin.conf uncordon w2")
+	w.wantClean()
+}
+
+func shutdownOrCrash(w world) {
+	line := func(script string) []string { return append(strings.Fields(bySSH+"--node w1 --run"), script) }
+	w.mustWith(0, line("systemctl reboot; sleep 100"), "Rolled 1 of 1 node")
+
+	cmd := w.rack.Command(w.Context(), w.program, append(strings.Fields(bySSH+"--node w2 --run"), "touch /run/crashing; sleep 100 # hunter2")...)
+	var said strings.Builder
+	cmd.Stdout, cmd.Stderr = &said, &said
+	w.check(cmd.Start())
+	w.on("w2", "timeout 200 sh -c 'until test -e /run/crashing; do sleep 0.05; done'")
+	w.cutPower("w2")
+	if cmd.Wait() == nil {
+		w.Error("the crash counted as success")
+	}
+	w.holds("the output", said.String(), "the host crashed or was reset")
+	w.want("the files that hold the script", "", w.on("w2", "grep -rl hunter2 /var/lib/poolwright; true"))
+	w.must(0, "rollout abort")
+	w.on("m1", admin+"uncordon w2 && "+admin+"wait node/w2 --for condition=Ready --timeout 2m")
+}
+
+func fullNodeIsPatched(w world) {
+	roles := ""
+	for _, page := range []string{"forecast.md", "rollouts.md", "updates.md"} {
+		text, err := os.ReadFile(checkout + "/docs/" + page)
+		w.check(err)
+		roles += regexp.MustCompile("(?s)```yaml\n(apiVersion: rbac.*?)```").FindStringSubmatch(string(text))[1] + "---\n"
+	}
+	w.on("m1", admin+"apply -f - <<'END'\n"+roles+"END\n"+`for role in forecast roll; do `+admin+`create clusterrolebinding $role --clusterrole poolwright-$role --user patcher; done
+for role in forecast roll hosts; do `+admin+`create rolebinding $role -n kube-system --role poolwright-$role --user patcher; done`)
+	w.on("m1", admin+"create rolebinding heartbeats -n kube-node-lease --role poolwright-heartbeats --user patcher")
+	w.on("m1", admin+`create deployment filler --image `+rack.Image+` --replicas 0 && `+admin+`cordon w1 w3 && `+admin+`scale deployment filler --replicas 1 && `+
+		admin+`rollout status deployment filler --timeout 2m && `+admin+`uncordon w1 w3`)
+	limit := func(pods string) {
+		w.on("w2", "sed -i /^maxPods/d /var/lib/kubelet/config.yaml && echo maxPods: "+pods+" >>/var/lib/kubelet/config.yaml && systemctl restart kubelet")
+		w.eventually("the limit", func() bool { return w.node("w2").Status.Allocatable.Pods().String() == pods })
+	}
+	limit(w.on("m1", admin+"get pods -A --field-selector spec.nodeName=w2,status.phase=Running -o name | wc -l"))
+	w.publish("4")
+	w.must(0, byPod+"--packages --node w2 --as patcher", "w2 has no room for the pod")
+	w.want("w2's version of the package", "4", w.on("w2", "cat /usr/share/rack/tool"))
+	limit("110")
+	w.on("m1", admin+"delete deployment filler")
 	w.wantClean()
 }
 

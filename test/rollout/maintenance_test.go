@@ -123,6 +123,19 @@ func TestDrainThatIsKilledIsFinishedAndOneThatIsInterruptedGivesItsNodeBack(t *t
 	r.start("drain", "--list").exits(0, "drained", "first")
 }
 
+func TestNodeThatARolloutIsUpdatingIsNotGivenBack(t *testing.T) {
+	r := newRig(t, 2)
+	r.sendHeartbeats()
+	r.start("drain", "n-1", "--yes").exits(0)
+	r.write("hold", "")
+	roll := r.roll("--node", "n-1", "--include-cordoned").says("updating")
+	r.start("undrain", "n-1", "--yes").exits(1, "node n-1 is in rollout")
+	r.expectCordoned("n-1")
+	r.remove("hold")
+	roll.exits(0)
+	r.start("undrain", "n-1", "--yes").exits(0)
+}
+
 func TestUndrainLeavesACordonThatWasSomeoneElses(t *testing.T) {
 	r := newRig(t, 2)
 	r.sendHeartbeats()

@@ -18,7 +18,12 @@ detach() {
 	exec setsid "$@"
 }
 
-if [ "$length" != 0 ] && [ ! -e "$job/began" ] && mkdir -p -m 700 "${lock%/*}" "$job" && idle; then
+if [ "$length" != 0 ]; then mkdir -p -m 700 "${lock%/*}" "$job" || exit; fi
+
+# A job never queues on the host, where it might begin long after its node was given back.
+if [ ! -e "$job/began" ] && [ -e "$lock" ] && ! flock -w "$patience" "$lock" true; then
+	fact busy echo yes
+elif [ "$length" != 0 ] && [ ! -e "$job/began" ] && idle; then
 	find "${job%/*}" -mindepth 1 -maxdepth 1 -mtime +30 -exec rm -rf {} +
 	cat >"$job/script"
 	if [ "$(wc -c <"$job/script")" -ne "$length" ]; then
@@ -29,6 +34,8 @@ if [ "$length" != 0 ] && [ ! -e "$job/began" ] && mkdir -p -m 700 "${lock%/*}" "
 		job=$1
 		[ ! -e "$job/began" ] || exit 0
 		cat /proc/sys/kernel/random/boot_id >"$job/boot" && mv "$job/boot" "$job/began" && sync "$job/began" "$job" || exit
+		# A shutdown then leaves a status, and a crash none.
+		trap : TERM
 		read -r first <"$job/script"
 		case $first in '#!'*) interpreter=${first#??} ;; *) interpreter=sh ;; esac
 		POOLWRIGHT_LOG=$job/log $interpreter "$job/script" >>"$job/log" 2>&1
@@ -48,7 +55,11 @@ if [ "$length" != 0 ] && [ ! -e "$job/began" ] && mkdir -p -m 700 "${lock%/*}" "
 	done
 fi
 
-if [ -e "$job/lock" ] && ! flock -w "$patience" "$job/lock" true; then fact running echo yes; fi
+if [ -e "$job/lock" ] && ! flock -w "$patience" "$job/lock" true; then
+	fact running echo yes
+elif [ -e "$job/began" ]; then
+	rm -f "$job/script"
+fi
 fact boot cat /proc/sys/kernel/random/boot_id
 fact began cat "$job/began"
 fact status cat "$job/status"

@@ -1,5 +1,6 @@
 # Prints yes, no, or why it cannot tell whether a reboot is required. The argument is the package manager.
-export LC_ALL=C
+# After a new kernel's boot, SUSE's purge of the old ones holds zypper's lock.
+export LC_ALL=C ZYPP_LOCK_TIMEOUT=600
 
 # Without unattended-upgrades, Debian writes no file for a new kernel.
 kernel_is_new() {

@@ -8,5 +8,8 @@ fact cgroups stat -f -c %T /sys/fs/cgroup
 fact running pgrep -a -x kubelet
 fact configured configured
 fact patches grep -rh '' /etc/kubernetes/patches
-if [ -n "$1" ]; then fact difference difference "$1"; fi
+if [ -n "$1" ]; then
+	fact difference difference "$1"
+	fact etcd cat /etc/kubernetes/manifests/etcd.yaml
+fi
 true
