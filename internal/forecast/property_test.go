@@ -271,6 +271,13 @@ func (o *ordeal) begin(a *rollout.Action) {
 	})
 }
 
+// movesToCanary reports whether an eviction is one of the three by which a canary gets its load.
+// The member is as it was when the eviction was asked for.
+func (o *ordeal) movesToCanary(a *rollout.Action, m *rollout.Member) bool {
+	return a.Verb == rollout.Evict && m.Phase == rollout.Pending && len(a.Pod.Needs.VolumeClaims) == 0 &&
+		slices.ContainsFunc(o.state.Members, func(m *rollout.Member) bool { return m.Moves > 0 && m.Moves <= 3 })
+}
+
 func (o *ordeal) perform(a *rollout.Action, m *rollout.Member, seen map[string]bool, done func(error)) {
 	switch a.Verb {
 	case rollout.UpdateNode:
@@ -279,7 +286,7 @@ func (o *ordeal) perform(a *rollout.Action, m *rollout.Member, seen map[string]b
 		return
 	case rollout.Evict, rollout.DeletePod:
 		o.logf("evict %s from %s", a.Pod.Name, a.Pod.Node)
-		if node := o.Node(a.Pod.Node); node != nil && !node.Cordoned() {
+		if node := o.Node(a.Pod.Node); node != nil && !node.Cordoned() && !o.movesToCanary(a, m) {
 			o.fatalf("%s is evicted from %s, which is not cordoned", a.Pod.Name, node.Name)
 		}
 		done(o.evict(a))

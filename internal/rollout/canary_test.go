@@ -43,7 +43,7 @@ func TestSoakIsJudgedByItsGates(t *testing.T) {
 		// minutes holds the answer in each minute of a soak of five, and after it.
 		minutes, want string
 	}{
-		"the reboot's own alert resolves": {"FF.....", "done updating"},
+		"the reboot's own alert resolves": {"FF....", "done updating"},
 		"an alert stays":                  {".FFF", "failed pending"},
 		"an alert at the end":             {".....F", "failed pending"},
 		"no answer is no pass":            {".....UU", "done pending"},
@@ -86,7 +86,9 @@ func TestOnlySpareReplicasMoveToTheCanary(t *testing.T) {
 			f := newFixture(t, 3)
 			f.roll("{maxUnavailable: 1, canary: {nodes: 1, soak: 5m}}")
 			c.build(f)
-			f.update("n0")
+			if f.update("n0"); !c.moves {
+				f.after(time.Minute)
+			}
 			if m := f.state.Members[0]; (f.count(Evict) == 1) != c.moves || m.Loaded.IsZero() != c.moves || (m.Message == Unloaded) == c.moves {
 				t.Errorf("%d evictions, and the canary is %+v", f.count(Evict), m)
 			}

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -32,19 +33,28 @@ type loadMove struct {
 // nodes that are still to be drained, whose taint steers them, so no pod moves that would have stayed.
 func (s *step) load(i int, node *view.Node) {
 	m := s.members[i]
-	loading := slices.IndexFunc(s.members, s.loads)
-	if loading != i || s.stopping() || s.halted() || s.state.Paused || s.followMove(m) {
+	if s.canariesToCome(m.Target) {
 		return
 	}
-	if !s.steered(node) && s.before(m.Ended.Add(transientTimeout)) {
+	loading := slices.IndexFunc(s.members, func(other *Member) bool { return s.loads(other) && !s.canariesToCome(other.Target) })
+	if loading != i || s.stopping() || s.halted() || s.state.Paused {
+		return
+	}
+	// The run is not idle, and keeps its Lease, until the soak begins.
+	if s.effectsPending = true; s.followMove(m) || !s.steered(node) && s.before(m.Ended.Add(transientTimeout)) {
 		return
 	}
 	pods := slices.DeleteFunc(slices.Clone(node.Pods()), func(pod *view.Pod) bool { return !pod.Movable() || pod.Stopping() })
 	if len(pods) < canaryLoad && m.Moves < canaryLoad && !slices.ContainsFunc(pods, func(pod *view.Pod) bool { return !pod.Ready }) {
-		if move := s.nextMove(); move != nil {
+		move, soon := s.nextMove(m.Target)
+		if move != nil {
 			changed := s.change(i)
-			changed.Moves, changed.scratch.move = m.Moves+1, move
+			changed.Moves, changed.scratch.move, changed.scratch.noSpareSince = m.Moves+1, move, time.Time{}
 			s.followMove(changed)
+			return
+		}
+		if since := cmp.Or(m.scratch.noSpareSince, s.now); soon && s.before(since.Add(transientTimeout)) {
+			s.editScratch(i).noSpareSince = since
 			return
 		}
 	}
@@ -52,6 +62,23 @@ func (s *step) load(i int, node *view.Node) {
 	if changed.Loaded, changed.scratch.move = s.now, nil; len(pods) == 0 {
 		changed.Message = Unloaded
 	}
+}
+
+// canariesToCome reports whether a target's canaries are not all updated yet. Their drains may bring the load by themselves.
+func (s *step) canariesToCome(target int) bool {
+	wanted, pending := s.state.Spec.Targets[target].Policy.Canaries, false
+	for _, m := range s.members {
+		switch {
+		case m.Target != target:
+		case m.Canary && m.Phase.InFlight():
+			return true
+		case m.Canary:
+			wanted--
+		case m.Phase == Pending:
+			pending = true
+		}
+	}
+	return wanted > 0 && pending
 }
 
 // loads reports whether a member is an updated canary whose soak has yet to begin.
@@ -91,7 +118,8 @@ func (s *step) followMove(m *Member) bool {
 }
 
 // nextMove returns a replica that the scheduler would put on a canary, or nil. Workloads that have none there go first.
-func (s *step) nextMove() (best *loadMove) {
+// Soon is set if one could go but for its budget or a replica that is starting, as just after the last move.
+func (s *step) nextMove(target int) (best *loadMove, soon bool) {
 	canaries := map[string]bool{}
 	for _, m := range s.members {
 		if node, _ := s.slotNodeOf(m); m.Canary && m.Phase == Done && node != nil {
@@ -101,7 +129,7 @@ func (s *step) nextMove() (best *loadMove) {
 	scheduler, tried := fit.NewScheduler(s.v, 1), map[view.Workload]bool{}
 	for i, m := range s.members {
 		node := s.nodeOf(m)
-		if m.Phase != Pending || node == nil || node.CordonedByOthers() || s.unchecked(m) || slices.Contains(s.state.Skip, m.Name) {
+		if m.Phase != Pending || m.Target != target || node == nil || node.CordonedByOthers() || s.unchecked(m) || slices.Contains(s.state.Skip, m.Name) {
 			continue
 		}
 		for _, pod := range slices.SortedFunc(slices.Values(node.Pods()), view.ComparePods) {
@@ -114,20 +142,24 @@ func (s *step) nextMove() (best *loadMove) {
 			if to := scheduler.Place(pod); 2*(there+1) > len(replicas) || to == nil || !canaries[to.Name] || there > 0 && best != nil {
 				continue
 			}
-			if best = (&loadMove{i, pod, len(replicas), s.now}); there == 0 {
-				return best
+			if !s.atFullStrength(pod) {
+				soon = true
+			} else if best = (&loadMove{i, pod, len(replicas), s.now}); there == 0 {
+				return best, false
 			}
 		}
 	}
-	return best
+	return best, soon
 }
 
 // spare reports whether a pod's workload would lose nothing but one replica, should the canary fail it.
 func (s *step) spare(m *Member, pod *view.Pod) bool {
 	stateless := (pod.Workload.Kind == "Deployment" || pod.Workload.Kind == "ReplicaSet") && len(pod.Needs.VolumeClaims) == 0
-	if !stateless || !pod.Healthy() || pod.NodeBound || pod.Detached != "" || s.protected(m, pod) || s.intercepted(pod) || s.podBlockerOf(m, pod) != nil {
-		return false
-	}
+	return stateless && pod.Healthy() && !pod.NodeBound && pod.Detached == "" && !s.protected(m, pod) && !s.intercepted(pod) && s.podBlockerOf(m, pod) == nil
+}
+
+// atFullStrength reports whether all of a pod's fellow replicas are healthy, and its budget allows an eviction.
+func (s *step) atFullStrength(pod *view.Pod) bool {
 	if budgets := pod.Budgets(); len(budgets) > 0 && s.useOf(budgets[0]).allowance <= 0 {
 		return false
 	}

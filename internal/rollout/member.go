@@ -161,6 +161,8 @@ type scratch struct {
 	idle       *idleDrain
 	restarting *restart
 	move       *loadMove
+	// noSpareSince is since when a canary has waited for a replica that may move.
+	noSpareSince time.Time
 	// skipUntil is when a member of a large rollout is next examined.
 	skipUntil time.Time
 }

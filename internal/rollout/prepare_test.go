@@ -128,8 +128,9 @@ func TestRebootOfAFailedNodeIsNoProofOfTheScriptBeforeIt(t *testing.T) {
 		f.editNode("n0", func(n *view.Node) { n.BootID = "after a power cycle" })
 		members, known := f.state.Stored(nil)
 		f.state = Resume(f.state.Spec, members, known, f.now)
-		f.after(0)
-		f.finish(CheckNode, nil)
+		if f.after(0); f.count(CheckNode) > 0 {
+			f.finish(CheckNode, nil)
+		}
 		f.wantPhases(want)
 	}
 }

@@ -24,6 +24,8 @@ type Options struct {
 	// OnlyDisruptions excuses a shortfall if the lost pod was neither deleted nor on a machine that
 	// stopped. Operators restart and end pods under their own budgets.
 	OnlyDisruptions bool
+	// CanaryMoves is how many pods may be evicted from nodes that are not cordoned, to give a canary its load.
+	CanaryMoves int
 }
 
 // Budget allows Limit slots to be down at once, of those whose Nodes match a label selector.
@@ -43,11 +45,13 @@ type Witness struct {
 
 	cancel    context.CancelFunc
 	following sync.WaitGroup
+
+	canaryMoves int
 }
 
 // Start notes the cluster's state, and records every later change until Stop or the end of ctx.
 func Start(ctx context.Context, client kubernetes.Interface, options Options) (*Witness, error) {
-	w := &Witness{onlyDisruptions: options.OnlyDisruptions, streams: []*stream{
+	w := &Witness{onlyDisruptions: options.OnlyDisruptions, canaryMoves: options.CanaryMoves, streams: []*stream{
 		newStream(client.CoreV1().RESTClient(), "nodes"),
 		newStream(client.CoreV1().RESTClient(), "pods"),
 		newStream(client.PolicyV1().RESTClient(), "poddisruptionbudgets"),
@@ -98,6 +102,9 @@ func (w *Witness) Stop(ctx context.Context) (Report, error) {
 	// All three kinds share one etcd, so their versions come from one counter.
 	slices.SortFunc(history, func(a, b change) int { return cmp.Compare(a.version, b.version) })
 	report := w.replay(history)
+	if len(report.UncordonedEvictions) <= w.canaryMoves {
+		report.UncordonedEvictions = nil
+	}
 	report.Calls, err = w.audit.calls()
 	return report, err
 }

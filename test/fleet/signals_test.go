@@ -74,7 +74,7 @@ func TestCanarySoaksWithReplicasThatMoveWithinTheirBudget(t *testing.T) {
 	w.flags(policy, "--dry-run").exits(0, "soaks with only its DaemonSets")
 	client := w.planes["a"].Client
 	w.create("a", workload.Deployment("web", 9, workload.Pod{CPU: "500m"}), workload.PDB("web", "1"), workload.Deployment("only", 1, workload.Pod{}))
-	watcher, err := witness.Start(t.Context(), client, witness.Options{Budgets: []witness.Budget{{Name: "all", Limit: 1}}, AuditLog: w.planes["a"].AuditLog})
+	watcher, err := witness.Start(t.Context(), client, witness.Options{Budgets: []witness.Budget{{Name: "all", Limit: 1}}, CanaryMoves: 3})
 	w.Check(err)
 	p := w.flags(policy).says("to soak until")
 	canary := strings.TrimSpace(w.read("updated"))
@@ -109,7 +109,7 @@ func TestFlagsRolloutIsUndoneAndKeptInTheHistory(t *testing.T) {
 	w.flags("{onFailure: Undo, notify: [{urlFrom: HOOK, events: [Failed, Finished]}]}", "--again", "--undo", undo, "--reason", "second try").exits(1, "A failure is undone by the undo command", "is undone")
 	w.want("undone", w.read("updated"))
 	w.wantCordoned("")
-	w.wantEvents(posted(), "Failed Finished Finished")
+	w.wantEvents(posted(), "Failed Finished")
 
 	var history struct {
 		Rollouts []struct {

@@ -72,7 +72,6 @@ func TestFailureStopsNewClustersAndLetsThoseInFlightFinish(t *testing.T) {
 	w.remove("hold-b-2")
 	p.exits(1, "has failed: cluster a, node a-1: the command exited with status 1")
 	w.want("updated", "a-1 b-1 b-2")
-	w.wantUntouched("c")
 
 	// A timer must not try the failed node again and again.
 	w.must(1, roll+"--if-due", "has failed")

@@ -57,7 +57,7 @@ func (d *desk) outdatedPool(name string, plane *controlplane.Plane) *rig.IBM {
 	config.CurrentContext = name
 	file := d.File("")
 	d.Check(clientcmd.WriteToFile(*config, file))
-	d.kubectl("create secret generic "+name+" --from-file kubeconfig="+file+" --from-env-file", d.File(strings.Join(w.Cloud.Env(), "\n")))
+	d.kubectl("create secret generic " + name + " --from-file kubeconfig=" + file + " --from-literal " + strings.Join(w.Cloud.Env(), " --from-literal "))
 	d.kubectl("create role " + name + " --verb get --resource secrets --resource-name " + name)
 	d.kubectl("create rolebinding " + name + " --role " + name + " --serviceaccount " + system + ":poolwright")
 	spec := w.Spec(2, w.Zones[0])

@@ -98,8 +98,10 @@ func demoFleet(ctx context.Context, w *world) (err error) {
 	w.variables = []string{"WEBHOOK_URL=" + webhook.URL}
 
 	var watchers []*witness.Witness
-	for _, plane := range w.fleet {
-		watcher, err := witness.Start(ctx, plane.Client, witness.Options{Budgets: []witness.Budget{{Name: "workers", Limit: 1}}})
+	for i, plane := range w.fleet {
+		// Only the first cluster has a canary twice.
+		moves := map[bool]int{true: 6, false: 3}[i == 0]
+		watcher, err := witness.Start(ctx, plane.Client, witness.Options{Budgets: []witness.Budget{{Name: "workers", Limit: 1}}, CanaryMoves: moves})
 		if err != nil {
 			return err
 		}
