@@ -64,6 +64,8 @@ type ordeal struct {
 	updates map[string]*updateCall
 	doomed  map[string]int
 	updated map[string]int
+	// canaries names the nodes that have been updated as one.
+	canaries []string
 
 	// flapping holds the nodes that are NotReady for a moment, and silent those whose kubelet has stopped.
 	flapping, silent map[string]bool
@@ -392,8 +394,12 @@ func (o *ordeal) update(a *rollout.Action, m *rollout.Member, done func(error)) 
 
 // carryOut lets the call return while the Node still reads Ready, unless nothing else marks the update's end.
 func (o *ordeal) carryOut(m *rollout.Member, node *view.Node, call *updateCall) {
-	if o.updated[m.Name]++; o.updated[m.Name] > 1 && !m.Canary {
+	// Only a canary that has failed its soak is updated again.
+	if o.updated[m.Name]++; o.updated[m.Name] > 1 && (!slices.Contains(o.canaries, m.Name) || !m.KeepCordon) {
 		o.fatalf("%s is updated twice", m.Name)
+	}
+	if m.Canary {
+		o.canaries = append(o.canaries, m.Name)
 	}
 	begun := *m
 	if begun.Drained = o.w.now; o.expect == rollout.ExpectExit {

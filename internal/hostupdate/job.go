@@ -153,6 +153,8 @@ func (s *session) run(ctx context.Context, j job) error {
 		case rebooted && j.mayReboot && (state.status == terminated || s.operation.Expect == rollout.ExpectReboot):
 			s.request.Note(s.request.Node + " rebooted before its command had returned")
 			return "", nil
+		case rebooted && state.status == terminated:
+			return "", s.failure(j, state, "was cut off, as the host rebooted")
 		case rebooted:
 			return "", s.failure(j, state, "was cut off, as the host crashed or was reset")
 		case j.mayReboot && within(&killed, shutdownPatience):
