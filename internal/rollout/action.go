@@ -66,6 +66,8 @@ type Action struct {
 	Resumed, Evident bool
 	// Tolerated holds the UIDs of the pods that may still be on a drained node.
 	Tolerated []string
+	// HasStuckPod is set if one of those is being deleted.
+	HasStuckPod bool
 	// Opener names the controller that is expected to react to an eviction that is refused at first.
 	Opener string
 	// Heartbeat is when the kubelet last renewed its Lease, by its own clock; zero if there is none to read.

@@ -73,7 +73,7 @@ func (s *step) update(i int) {
 	if a.Node != nil {
 		for _, pod := range a.Node.Pods() {
 			if pod.Movable() && s.tolerates(m, pod) {
-				a.Tolerated = append(a.Tolerated, pod.UID)
+				a.Tolerated, a.HasStuckPod = append(a.Tolerated, pod.UID), a.HasStuckPod || pod.Stopping()
 			}
 		}
 	}

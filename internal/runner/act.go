@@ -267,6 +267,7 @@ func (r *run) requestFor(e *runningAction) NodeUpdate {
 	a := &e.action
 	request := r.job.requestFor(r.cluster, e.member, a.Node)
 	request.Key, request.Resumed, request.Evident, request.begunHere = keyOf(r.record, &e.member, a.Step), a.Resumed, a.Evident, e.member.Running == r.state.Host
+	request.HasStuckPod = a.HasStuckPod
 	for earlier := e.member; a.Verb == rollout.UpdateNode && earlier.FailedSince > 0 && earlier.Try > earlier.FailedSince; {
 		earlier.Try--
 		request.FailedKeys = append(request.FailedKeys, keyOf(r.record, &earlier, a.Step))

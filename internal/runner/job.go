@@ -108,6 +108,8 @@ type NodeUpdate struct {
 	// Confirm checks that the node is still cordoned and empty. The runner has just done so unless
 	// the request is Resumed: then call it before the destructive call, and return its error.
 	Confirm func(context.Context) error
+	// HasStuckPod is set when the drain has ended with a pod that does not stop, as on a dead node.
+	HasStuckPod bool
 	// ReadOnly is set on a check that is made for a plan.
 	ReadOnly bool
 	// Note tells the user something. Waiting says what the node waits for, which the record stores too.

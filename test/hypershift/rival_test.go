@@ -44,6 +44,11 @@ func (w world) shrinkPastRival(promote func(hypershift.Machine)) {
 		return false
 	}})
 	w.Check(w.Plane.Client.CoreV1().Pods("default").DeleteCollection(ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{FieldSelector: "spec.nodeName=" + drained.Node}))
+	// The command waits for the machine that stays to be healthy.
+	w.Eventually("the shrink", func() bool { return w.Cluster.Counts().Gone > 0 || running.Ended() })
+	w.Check(machine.Report(ctx, w.Plane.Client, rival.Node, func(node *corev1.Node) {
+		node.Status.Conditions = slices.DeleteFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeMemoryPressure })
+	}))
 	w.Finish(running)
 
 	if !deletedWhilePaused.Load() {

@@ -1,6 +1,7 @@
 package hypershift_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -8,11 +9,15 @@ import (
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/sandbox/machine"
+	"poolwright.dev/poolwright/sandbox/workload"
 )
 
-func (w world) wantTakenBack(size, made int, instanceType string) {
+func (w world) wantTakenBack(size, made, stuck int, instanceType string) {
 	w.T.Helper()
-	w.wantMachines(size, ofType(instanceType))
+	machines, _ := w.Cluster.Machines(name)
+	if len(slices.DeleteFunc(slices.Clone(machines), ofType(instanceType))) > 0 || len(machines) != size || len(w.Cluster.Undrained()) != stuck {
+		w.T.Errorf("the pool has %+v, and pods %v went with their machine", machines, w.Cluster.Undrained())
+	}
 	w.wantField("spec.platform.aws.instanceType", instanceType)
 	w.wantField("spec.management.replace", defaultStrategy)
 	if created := w.Cluster.Counts().Created; created != made {
@@ -34,14 +39,18 @@ func TestUndoGivesThePoolItsEarlierInstanceType(t *testing.T) {
 	w.Must(0, w.on("rollout undo --yes", spec), "is undone")
 	judge()
 	w.Must(0, w.at("rollout undo --yes"), "is undone")
-	w.wantTakenBack(2, 6, before[0].InstanceType)
+	w.wantTakenBack(2, 6, 0, before[0].InstanceType)
 }
 
 func TestFailedCanaryIsUndoneAndTheOtherMachinesStay(t *testing.T) {
 	w := start(t)
 	policy := budget(1, 0)
 	policy.OnFailure, policy.Canary = v1alpha1.FailureUndo, &v1alpha1.Canary{Nodes: 1, Soak: metav1.Duration{Duration: time.Hour}}
-	spec := w.busyPool(3, policy)
+	w.seed(name, 3)
+	// One of these moves to the canary, and never stops once that has died.
+	w.Occupy("web", workload.Pod{Stop: time.Second}, w.Nodes(name)...)
+	spec := w.Spec(3)
+	spec.HyperShift.InstanceType, spec.Rollout = largerType, policy
 	before, _ := w.Cluster.Machines(name)
 	rolling := w.begin(w.on("apply --yes", spec))
 	w.Await(rolling, "to soak")
@@ -50,5 +59,5 @@ func TestFailedCanaryIsUndoneAndTheOtherMachinesStay(t *testing.T) {
 	if undone, result := rolling.Said("is undone"), rolling.Wait(); !undone || result.Code != 1 {
 		t.Fatalf("want exit 1 after an undo, got %d:\n%s", result.Code, result)
 	}
-	w.wantTakenBack(3, 5, before[0].InstanceType)
+	w.wantTakenBack(3, 5, 1, before[0].InstanceType)
 }

@@ -277,7 +277,7 @@ func shutdownOrCrash(w world) {
 	line := func(script string) []string { return append(strings.Fields(bySSH+"--node w1 --run"), script) }
 	w.mustWith(0, line("systemctl reboot; sleep 100"), "Rolled 1 of 1 node")
 
-	cmd := w.rack.Command(w.Context(), w.program, append(strings.Fields(bySSH+"--node w2 --run"), "touch /run/crashing; sleep 100 # hunter2")...)
+	cmd := w.rack.Command(w.Context(), w.program, append(strings.Fields(bySSH+"--node w2 --run"), "touch /run/crashing; sleep 100 # swordfish")...)
 	var said strings.Builder
 	cmd.Stdout, cmd.Stderr = &said, &said
 	w.check(cmd.Start())
@@ -287,7 +287,7 @@ func shutdownOrCrash(w world) {
 		w.Error("the crash counted as success")
 	}
 	w.holds("the output", said.String(), "the host crashed or was reset")
-	w.want("the files that hold the script", "", w.on("w2", "grep -rl hunter2 /var/lib/poolwright; true"))
+	w.want("the files that hold the script", "", w.on("w2", "grep -rl swordfish /var/lib/poolwright; true"))
 	w.must(0, "rollout abort")
 	w.on("m1", admin+"uncordon w2 && "+admin+"wait node/w2 --for condition=Ready --timeout 2m")
 }

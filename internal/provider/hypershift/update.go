@@ -57,6 +57,10 @@ func (u *updater) due(ctx context.Context, request runner.NodeUpdate) (bool, err
 	if remains && request.Resumed {
 		err = request.Confirm(ctx)
 	}
+	// Cluster API would drain it again, and wait for that pod for ever.
+	if remains && err == nil && request.HasStuckPod {
+		err = u.machines.SkipDrain(ctx, request.Member.Machine)
+	}
 	return remains && err == nil, err
 }
 
