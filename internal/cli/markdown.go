@@ -23,7 +23,7 @@ func writePlanMarkdown(w io.Writer, plan *engine.Plan) {
 	// A diff is coloured by the first column.
 	for line := range strings.Lines(strings.TrimSuffix(strings.TrimSpace(text.String()), planSummary(plan))) {
 		rest := strings.TrimLeft(line, " ")
-		if indent := len(line) - len(rest); indent > 0 && len(rest) > 1 && strings.Contains("+-!~", rest[:1]) && rest[1] == ' ' {
+		if indent := len(line) - len(rest); indent > 0 && len(rest) > 1 && strings.ContainsAny(rest[:1], "+-!~") && rest[1] == ' ' {
 			line = rest[:1] + strings.Repeat(" ", indent) + rest[1:]
 		}
 		diff.WriteString(line)

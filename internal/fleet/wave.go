@@ -86,7 +86,7 @@ func (d *driver) rollWave(ctx context.Context, wave *v1alpha1.Wave) (_ stop, fai
 // followAbort passes an abort that was made through one cluster on to those that are being rolled.
 func (d *driver) followAbort(ctx context.Context, w *slots) error {
 	if len(w.running) == 0 || ctx.Err() != nil {
-		return nil
+		return ctx.Err()
 	}
 	_, err := d.refresh(ctx, slices.DeleteFunc(d.holders(d.run), func(s *site) bool { return w.running[s] }))
 	for s := range w.running {
@@ -152,7 +152,7 @@ func (d *driver) fill(ctx context.Context, w *slots) error {
 func (d *driver) start(ctx context.Context, w *slots, s *site) error {
 	w.queue = slices.DeleteFunc(w.queue, func(other *site) bool { return other == s })
 	if s.unreachable != nil || !d.run.Rolled[s.name].IsZero() {
-		return nil
+		return nil //nolint:nilerr // The board has the cause, and the other clusters go on.
 	}
 	record := s.record(d.run)
 	job, err := d.job(ctx, s, d.run)
@@ -206,7 +206,7 @@ func (d *driver) finish(ctx context.Context, w *slots, e ended) error {
 		_ = d.save(ctx) // It may have been the only cluster to hold the run.
 	}
 	if e.err != nil {
-		return nil
+		return nil //nolint:nilerr // The board has the cause, and the other clusters go on.
 	}
 	if record := e.result.Record; record != nil {
 		s.records = append(slices.DeleteFunc(s.records, func(r *runner.Record) bool { return r.ID == record.ID }), record)

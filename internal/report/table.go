@@ -30,8 +30,9 @@ func (f *Format) Set(value string) error {
 	case Wide, JSON, YAML:
 		*f = format
 		return nil
+	default:
+		return errors.New("use json, yaml or wide")
 	}
-	return errors.New("use json, yaml or wide")
 }
 
 func (f *Format) String() string { return string(*f) }

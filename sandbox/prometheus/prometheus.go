@@ -87,7 +87,7 @@ func (s *Server) Await(ctx context.Context, expr string) error {
 		}
 		response, err := http.DefaultClient.Do(request)
 		if err != nil {
-			return false, nil //nolint:nilerr // It is still starting.
+			return false, nil // It is still starting.
 		}
 		defer response.Body.Close()
 		body, _ := io.ReadAll(response.Body)

@@ -141,9 +141,11 @@ func TestSecretsGoOverStdinAndAreNeverShown(t *testing.T) {
 	seen := w.Must(1, w.Command("scaleup --yes -o json"), ".[hidden] is not valid").String()
 	w.Site.Break(simhost.Fault{})
 	seen += w.Must(0, w.Command("scaleup --yes -o json")).String() + w.Must(0, w.Command("list -o json")).String()
+	var commands []string
 	for _, call := range w.Site.Calls() {
-		seen += "\n" + call.Command
+		commands = append(commands, call.Command)
 	}
+	seen += "\n" + strings.Join(commands, "\n")
 	// A password, a token, or a certificate key.
 	if secret := regexp.MustCompile(`hunter|\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[^:][0-9a-f]{64}`).FindString(seen); secret != "" {
 		t.Errorf("%q is in the output or in a command", secret)

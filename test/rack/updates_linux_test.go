@@ -293,13 +293,13 @@ func shutdownOrCrash(w world) {
 }
 
 func fullNodeIsPatched(w world) {
-	roles := ""
+	var roles []string
 	for _, page := range []string{"forecast.md", "rollouts.md", "updates.md"} {
 		text, err := os.ReadFile(checkout + "/docs/" + page)
 		w.check(err)
-		roles += regexp.MustCompile("(?s)```yaml\n(apiVersion: rbac.*?)```").FindStringSubmatch(string(text))[1] + "---\n"
+		roles = append(roles, regexp.MustCompile("(?s)```yaml\n(apiVersion: rbac.*?)```").FindStringSubmatch(string(text))[1])
 	}
-	w.on("m1", admin+"apply -f - <<'END'\n"+roles+"END\n"+`for role in forecast roll; do `+admin+`create clusterrolebinding $role --clusterrole poolwright-$role --user patcher; done
+	w.on("m1", admin+"apply -f - <<'END'\n"+strings.Join(roles, "---\n")+"END\n"+`for role in forecast roll; do `+admin+`create clusterrolebinding $role --clusterrole poolwright-$role --user patcher; done
 for role in forecast roll hosts; do `+admin+`create rolebinding $role -n kube-system --role poolwright-$role --user patcher; done`)
 	w.on("m1", admin+"create rolebinding heartbeats -n kube-node-lease --role poolwright-heartbeats --user patcher")
 	w.on("m1", admin+`create deployment filler --image `+rack.Image+` --replicas 0 && `+admin+`cordon w1 w3 && `+admin+`scale deployment filler --replicas 1 && `+

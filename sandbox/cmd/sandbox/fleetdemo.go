@@ -167,7 +167,7 @@ func (s *fleetStory) write(version string) error {
 	return os.WriteFile(filepath.Join(s.workdir, "driver.yaml"), fmt.Appendf(nil, fleetFile, version, s.prometheus.URL), 0o600)
 }
 
-const fleetRoll = "poolwright roll -f driver.yaml --assume-update 1s --assume-pod-stop 250ms"
+const fleetRoll = "poolwright roll -f driver.yaml --assume-update 1s --assume-pod-start 250ms --assume-pod-stop 250ms"
 
 func (s *fleetStory) forecast(ctx context.Context) error {
 	fmt.Printf("\n$ cat driver.yaml\n"+fleetFile, badDriver, s.prometheus.URL)
