@@ -30,7 +30,9 @@ func (c *cluster) podChanged(pod *corev1.Pod, deleted bool) {
 	}
 	switch was, is := healthy(before), !deleted && healthy(pod); {
 	case was && !is:
-		if leaves || metav1.HasAnnotation(pod.ObjectMeta, machine.PodHalted) || !c.disruption.onlyDisruptions {
+		// The node controller may mark a pod of a stopped machine before the machine does.
+		node := c.nodes[pod.Spec.NodeName]
+		if leaves || metav1.HasAnnotation(pod.ObjectMeta, machine.PodHalted) || node != nil && stopped(node) || !c.disruption.onlyDisruptions {
 			c.disruption.lost(pod, leaves && !evicted, c.pods)
 		}
 	case is && !was:
