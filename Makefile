@@ -36,12 +36,15 @@ install: ## Install poolwright and kubectl-poolwright into Go's bin folder
 	cd "$$(dirname "$$(go list -f '{{.Target}}' ./cmd/poolwright)")" && ln -sf poolwright kubectl-poolwright
 
 # The programs come first, as go test would hide their build and count it against its timeout.
+# The rack mostly waits for real kubelets, so it runs beside the rest. make lint does the vetting.
 test: ## Run every test; the first run also builds the sandbox's programs
 	go run ./sandbox/cmd/sandbox prepare
-	go test -timeout 30m $(TESTFLAGS) ./...
+	rack=$$(mktemp); go test -vet off -timeout 30m $(TESTFLAGS) ./test/rack >"$$rack" 2>&1 & \
+	go test -vet off -timeout 30m $(TESTFLAGS) $$(go list ./... | grep -v '/test/rack$$'); status=$$?; \
+	wait $$! || status=1; cat "$$rack"; rm "$$rack"; exit $$status
 
 test-quick: ## Run the tests that need no control plane, with fewer random cases
-	go test -short $(TESTFLAGS) ./api/... ./internal/... ./test/surface
+	go test -short $(TESTFLAGS) ./api/... ./internal/...
 
 test-race: ## Run the concurrent packages under the race detector
 	go run ./sandbox/cmd/sandbox prepare

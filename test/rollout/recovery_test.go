@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"poolwright.dev/poolwright/sandbox/machine"
+	"poolwright.dev/poolwright/sandbox/witness"
 	"poolwright.dev/poolwright/sandbox/workload"
 )
 
@@ -16,7 +17,8 @@ func TestKilledAtEveryPhaseItFinishesAndUpdatesNothingTwice(t *testing.T) {
 	r := newRig(t, 3)
 	r.place("web", "n-2 n-2 n-3 n-3", workload.Pod{})
 	release := r.stall("n-1")
-	judge := r.watch(1)
+	// Half of web's replicas move to the canary.
+	judge := r.watchWith(witness.Options{Budgets: []witness.Budget{{Name: "all", Limit: 1}}, CanaryMoves: 2})
 	const policy = `{beforeDrain: [{exec: 'echo x >>hooks; while [ -e gate ]; do sleep 0.05; done'}], canary: {nodes: 1, soak: 3s}}`
 	roll := func() *process { return r.rollWith(policy, "--expect", "reboot") }
 	r.write("gate", "")

@@ -157,7 +157,11 @@ func (r *rig) kubectl(args ...string) string {
 
 // watch starts a witness. The function that it returns fails the test for each broken promise.
 func (r *rig) watch(limit int, more ...witness.Budget) func() witness.Report {
-	w, err := witness.Start(r.ctx, r.Client, witness.Options{Budgets: append(more, witness.Budget{Name: "all", Limit: limit}), AuditLog: r.AuditLog})
+	return r.watchWith(witness.Options{Budgets: append(more, witness.Budget{Name: "all", Limit: limit}), AuditLog: r.AuditLog})
+}
+
+func (r *rig) watchWith(options witness.Options) func() witness.Report {
+	w, err := witness.Start(r.ctx, r.Client, options)
 	r.must(err)
 	return func() witness.Report {
 		r.Helper()

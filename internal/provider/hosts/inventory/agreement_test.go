@@ -40,7 +40,10 @@ func listWithAnsible(t *testing.T, folders []string) {
 
 func TestGeneratedInventoriesAgreeWithAnsible(t *testing.T) {
 	t.Parallel()
-	const sound, faulty = 500, 45
+	sound, faulty := 500, 45
+	if testing.Short() {
+		sound, faulty = 50, 5
+	}
 	root, folders := t.TempDir(), make([]string, sound+faulty)
 	for seed := range folders {
 		g := newGenerator(uint64(seed))
