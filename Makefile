@@ -7,6 +7,8 @@ PART ?=
 SEEDS ?= 1-50
 # The tests of the built program that make test-race runs. RACED=. is all of them.
 RACED ?= KilledAtEvery|TwoRunners|PauseLetsGo|DriftIsRepaired|FailureStopsNew
+# The property tests draw the same cases each time. RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
 PAGE ?= bin/forecast.html
 
 VERSION ?= 0.1.0

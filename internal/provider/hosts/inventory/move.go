@@ -210,10 +210,14 @@ func (r route) moveChildren(inv *Inventory, e editor, d *draft, to place) error 
 		if err != nil {
 			return err
 		}
+		var left []string
 		if onlyNamed := l.value == nil || manifest.IsNull(l.value); !onlyNamed || !slices.Contains(inv.groups[r.to].children, l.child) {
 			e.add(to, l.place, d.lines[first:last+1])
+		} else if line := d.lines[first]; strings.Contains(line, "#") {
+			// The other group has this child already, so only its comment stays.
+			left = []string{line[:indentOf(line)] + line[strings.Index(line, "#"):]}
 		}
-		d.replace(first, last, nil)
+		d.replace(first, last, left)
 	}
 	return nil
 }
