@@ -22,6 +22,8 @@ export PROJECT_URL ?= https://poolwright.dev
 # Only lint, generate and the release need these. Without micromamba they come from the PATH.
 TOOL_VERSIONS := golangci-lint=2.12.2 kubernetes-helm=4.2.0 goreleaser=2.11.2 ko=0.18.1 syft=1.44.0 actionlint=1.7.12
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poolwright/tools-$(firstword $(shell echo $(TOOL_VERSIONS) | cksum))
+# The linter's cache holds the paths of files, so another checkout's findings would miss their nolint comments.
+export GOLANGCI_LINT_CACHE := $(dir $(TOOLS))lint-$(firstword $(shell pwd | cksum))
 PROMETHEUS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/poolwright/prometheus
 export PATH := $(TOOLS)/bin:$(PATH):$(PROMETHEUS)/usr/bin
 

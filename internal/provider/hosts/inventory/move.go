@@ -213,9 +213,9 @@ func (r route) moveChildren(inv *Inventory, e editor, d *draft, to place) error 
 		var left []string
 		if onlyNamed := l.value == nil || manifest.IsNull(l.value); !onlyNamed || !slices.Contains(inv.groups[r.to].children, l.child) {
 			e.add(to, l.place, d.lines[first:last+1])
-		} else if line := d.lines[first]; strings.Contains(line, "#") {
+		} else if before, comment, has := strings.Cut(d.lines[first], "#"); has {
 			// The other group has this child already, so only its comment stays.
-			left = []string{line[:indentOf(line)] + line[strings.Index(line, "#"):]}
+			left = []string{before[:indentOf(before)] + "#" + comment}
 		}
 		d.replace(first, last, left)
 	}
