@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"poolwright.dev/poolwright/api/v1alpha1"
 	"poolwright.dev/poolwright/internal/rollout"
+	"poolwright.dev/poolwright/internal/view"
 )
 
 // soakEvery is the time between two looks at a wave that soaks.
@@ -127,10 +127,7 @@ func (s *site) checkNodes(ctx context.Context, run *Run) error {
 	}
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
-		ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-		})
-		if id := s.on.Cluster.MachineID; !ready && (updated[node.Name] || id != nil && updated[id(node)]) {
+		if id := s.on.Cluster.MachineID; !view.NodeOf(node).Ready && (updated[node.Name] || id != nil && updated[id(node)]) {
 			return fmt.Errorf("node %s was updated, and is not Ready", node.Name)
 		}
 	}

@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"poolwright.dev/poolwright/internal/rollout"
 	"poolwright.dev/poolwright/internal/runner"
 	"poolwright.dev/poolwright/internal/shell"
+	"poolwright.dev/poolwright/internal/view"
 )
 
 // Validate implements runner.Preparer. It goes by the Nodes, so a dry run sees its refusals too.
@@ -61,7 +60,7 @@ func (u *Updater) Check(ctx context.Context, request runner.NodeUpdate) error {
 		return rollout.ErrNotNeeded
 	case u.operation.NodeImage != "" && request.ReadOnly:
 		return fmt.Errorf("%w, as that takes a pod", runner.ErrNotProbed)
-	case u.operation.NodeImage != "" && !isReady(node):
+	case u.operation.NodeImage != "" && !view.NodeOf(node).Ready:
 		return &rollout.UnfitError{Cause: "is not Ready, so no pod can reach its host", Remedy: "bring the node back, or leave it out with poolwright rollout skip"}
 	}
 	if s, err = u.open(ctx, request, false); err == nil {
@@ -83,12 +82,6 @@ func (u *Updater) Check(ctx context.Context, request runner.NodeUpdate) error {
 // waitsForDrain reports whether an error is that of a full node, whose update can do without a check and a preparation.
 func (u *Updater) waitsForDrain(err error) bool {
 	return errors.Is(err, shell.ErrNodeFull) && u.operation.When == "" && u.operation.Prepare == "" && u.operation.Host.Kubernetes == ""
-}
-
-func isReady(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
 }
 
 // check asks every question whose answer could be a blocker, even once it is clear that the node needs the update.

@@ -125,7 +125,7 @@ func (s *session) troubleInNodes(ctx context.Context, own bool) (waiting string)
 		node := &nodes.Items[i]
 		noVoter := func(c corev1.NodeCondition) bool { return c.Type == "EtcdIsVoter" && c.Status != corev1.ConditionTrue }
 		podDown := func(pod corev1.Pod) bool { return pod.Spec.NodeName == node.Name && isDown(pod) }
-		if mayRunEtcd(node) && (own || node.Name != s.request.Node) && (!isReady(node) || slices.ContainsFunc(node.Status.Conditions, noVoter) || slices.ContainsFunc(pods.Items, podDown)) {
+		if mayRunEtcd(node) && (own || node.Name != s.request.Node) && (!view.NodeOf(node).Ready || slices.ContainsFunc(node.Status.Conditions, noVoter) || slices.ContainsFunc(pods.Items, podDown)) {
 			return "etcd to be healthy on " + node.Name
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,14 +17,12 @@ import (
 // runWorker makes the runs of one Rollout, one at a time, so that none overlaps another.
 type runWorker struct {
 	*shared
-	log     *slog.Logger
-	enqueue func()
+	log *slog.Logger
 	// changed cuts a sync short, and approved only brings the next one forward.
 	changed, approved chan struct{}
 
-	mu      sync.Mutex
+	reporter[runReport]
 	rollout *v1alpha1.Rollout
-	report  runReport
 
 	// The rest belongs to the goroutine. fleet is as the last sync opened it, and tries counts those that got nowhere.
 	fleet *fleet.Fleet
@@ -36,8 +33,8 @@ type runWorker struct {
 
 func newRunWorker(o *shared, r *v1alpha1.Rollout, enqueue func()) *runWorker {
 	return &runWorker{
-		shared: o, rollout: r, report: runReportFrom(r.Status), log: o.Log.With("namespace", r.Namespace, "rollout", r.Name),
-		enqueue: enqueue, changed: make(chan struct{}, 1), approved: make(chan struct{}, 1),
+		shared: o, rollout: r, log: o.Log.With("namespace", r.Namespace, "rollout", r.Name),
+		reporter: reporter[runReport]{enqueue: enqueue, report: runReportFrom(r.Status)}, changed: make(chan struct{}, 1), approved: make(chan struct{}, 1),
 	}
 }
 
@@ -137,17 +134,4 @@ func (w *runWorker) event(kind, reason, text string) {
 		w.log.Info(text, "reason", reason)
 	}
 	w.events.Event(w.current(), kind, reason, brief(text))
-}
-
-func (w *runWorker) latest() runReport {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.report
-}
-
-func (w *runWorker) updateStatus(edit func(*runReport)) {
-	w.mu.Lock()
-	edit(&w.report)
-	w.mu.Unlock()
-	w.enqueue()
 }

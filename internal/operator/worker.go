@@ -4,7 +4,6 @@ import (
 	"context"
 	"hash/fnv"
 	"log/slog"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,16 +19,13 @@ const firstRetry = time.Second
 // worker makes syncs over one Pool, one at a time. What it remembers only saves calls.
 type worker struct {
 	*shared
-	uid  types.UID
-	name types.NamespacedName
-	log  *slog.Logger
-	// enqueue asks for its report to be written.
-	enqueue func()
+	uid     types.UID
+	name    types.NamespacedName
+	log     *slog.Logger
 	changed chan struct{}
 
-	mu     sync.Mutex
-	pool   *v1alpha1.Pool
-	report report
+	reporter[report]
+	pool *v1alpha1.Pool
 
 	// The rest belongs to the sync under way.
 	// checked is the generation last found valid.
@@ -53,7 +49,7 @@ type worker struct {
 func newWorker(o *shared, p *v1alpha1.Pool, enqueue func()) *worker {
 	return &worker{
 		shared: o, uid: p.UID, name: types.NamespacedName{Namespace: p.Namespace, Name: p.Name}, pool: p,
-		log: o.Log.With("namespace", p.Namespace, "pool", p.Name), enqueue: enqueue, changed: make(chan struct{}, 1),
+		log: o.Log.With("namespace", p.Namespace, "pool", p.Name), reporter: reporter[report]{enqueue: enqueue}, changed: make(chan struct{}, 1),
 	}
 }
 
@@ -169,19 +165,6 @@ func (w *worker) subject() *v1alpha1.Pool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.pool
-}
-
-func (w *worker) latest() report {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.report
-}
-
-func (w *worker) updateStatus(edit func(*report)) {
-	w.mu.Lock()
-	edit(&w.report)
-	w.mu.Unlock()
-	w.enqueue()
 }
 
 // open begins the report on a new revision. A status that is about this generation stands until a sync
